@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(act
+    VERSION 0.1.0
+    DESCRIPTION "Asynchronous Completion Tokens for Asio"
+    LANGUAGES CXX)
+
+option(ACT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ACT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(ACT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ACT_INSTALL "Install the libraries, headers and CMake package" ${PROJECT_IS_TOP_LEVEL})
+option(ACT_USE_LIBURING "Use liburing if it is found" ON)
+option(ACT_TEST_PACKAGE "Test outside projects that use act" ON)
+option(ACT_PRECOMPILE_HEADERS "Precompile Asio, fmt, Catch2 and the standard library" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake/find)
+find_package(Asio 1.22 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(MsgpackCxx REQUIRED)
+find_package(OpenSSL 3 REQUIRED COMPONENTS SSL Crypto)
+find_package(Threads REQUIRED)
+if(ACT_USE_LIBURING)
+    find_package(Liburing)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(lib)
+if(ACT_INSTALL)
+    include(cmake/install.cmake)
+endif()
+if(ACT_BUILD_TESTS)
+    enable_testing()
+endif()
+if(ACT_BUILD_SAMPLES)
+    add_subdirectory(samples)
+endif()
+if(ACT_BUILD_BENCHMARKS AND EXISTS ${PROJECT_SOURCE_DIR}/benchmarks/CMakeLists.txt)
+    add_subdirectory(benchmarks)
+endif()
+if(ACT_BUILD_TESTS)
+    add_subdirectory(test)
+endif()

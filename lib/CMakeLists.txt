@@ -1,0 +1,23 @@
+act_add_layer(core)
+act_add_layer(proactor USES core)
+act_add_layer(reference USES core proactor)
+act_add_layer(services USES core proactor)
+act_add_layer(inspect USES core proactor)
+act_add_layer(topic USES core proactor)
+act_add_layer(reduce USES core proactor)
+act_add_layer(channel USES core proactor)
+
+get_property(layers GLOBAL PROPERTY ACT_LAYERS)
+act_add_library(act EXPORT_NAME act LAYERS ${layers})
+
+if(Liburing_FOUND)
+    target_compile_definitions(act_services PRIVATE ACT_HAS_LIBURING)
+    target_link_libraries(act_services PRIVATE PkgConfig::Liburing)
+    target_link_libraries(act PRIVATE PkgConfig::Liburing)
+endif()
+
+act_add_layer(rpc USES ${layers})
+target_link_libraries(act_rpc PUBLIC MsgpackCxx::MsgpackCxx)
+
+act_add_library(act-rpc EXPORT_NAME rpc LAYERS rpc)
+target_link_libraries(act-rpc PUBLIC act MsgpackCxx::MsgpackCxx)

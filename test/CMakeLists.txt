@@ -1,0 +1,44 @@
+find_package(Catch2 REQUIRED)
+
+# support/catch.hpp picks its includes by this definition.
+add_library(act_catch INTERFACE)
+target_compile_definitions(act_catch INTERFACE ACT_CATCH_VERSION=${Catch2_VERSION_MAJOR})
+target_link_libraries(act_catch INTERFACE Catch2::Catch2)
+
+act_add_precompiled_header(act_test_pch HEADERS support/catch.hpp LIBRARIES act_catch)
+
+act_glob_sources(sources support)
+add_library(act_test_support STATIC ${sources})
+act_target_defaults(act_test_support PCH act_test_pch)
+target_include_directories(act_test_support PUBLIC .)
+target_link_libraries(act_test_support PUBLIC act_catch Catch2::Catch2WithMain ${act_dependencies})
+
+# Makes test_<folder> of the sources in that folder, if it has any.
+function(act_add_test folder layer)
+    act_glob_sources(sources ${folder})
+    if(sources)
+        add_executable(test_${folder} ${sources})
+        act_target_defaults(test_${folder} PCH act_test_pch)
+        act_link_layer(test_${folder} ${layer})
+        target_include_directories(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+        target_compile_definitions(test_${folder} PRIVATE
+            ACT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+        target_link_libraries(test_${folder} PRIVATE act_test_support)
+        add_test(NAME ${folder} COMMAND test_${folder})
+        set_tests_properties(${folder} PROPERTIES TIMEOUT 300)
+    endif()
+endfunction()
+
+get_property(layers GLOBAL PROPERTY ACT_LAYERS)
+foreach(layer IN LISTS layers)
+    act_add_test(${layer} ${layer})
+endforeach()
+
+if(ACT_BUILD_SAMPLES)
+    act_add_test(samples rpc)
+endif()
+if(TARGET test_samples)
+    add_dependencies(test_samples samples)
+    target_compile_definitions(test_samples PRIVATE
+        ACT_SAMPLES_DIR="${PROJECT_BINARY_DIR}/samples")
+endif()
