@@ -1,0 +1,42 @@
+#pragma once
+
+#include "harness/suite.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+/// A contender's figures, one for each round.
+struct series {
+    std::string name;
+    std::vector<double> rounds;
+    std::optional<double> limit;
+
+    [[nodiscard]] double median() const;
+    [[nodiscard]] bool within_limit() const { return !limit || median() <= *limit; }
+};
+
+struct comparison {
+    std::string act;
+    std::string peer;
+    double times; ///< The ratio of the medians, turned so that above 1 act is ahead.
+    std::optional<double> target;
+
+    [[nodiscard]] bool meets_target() const { return !target || times >= *target; }
+};
+
+struct case_result {
+    std::string name;
+    std::string description;
+    bench::unit unit;
+    std::vector<series> contenders;
+    std::vector<comparison> comparisons;
+};
+
+/// Sets what the contenders of a case measured against each other and against its targets.
+case_result judge(const benchmark_case& subject, std::vector<series> act,
+                  const std::vector<series>& peers);
+
+} // namespace bench

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "harness/results.hpp"
+#include "harness/suite.hpp"
+
+#include <cstddef>
+
+namespace bench {
+
+struct schedule {
+    std::size_t rounds;
+    seconds length; ///< Of one contender's measured span in one round.
+};
+
+/// Runs every contender once in each round, so that a machine's drift falls on all alike.
+/// Shows its progress if standard error is a terminal.
+case_result run_interleaved(const benchmark_case& subject, schedule plan);
+
+} // namespace bench

@@ -1,0 +1,69 @@
+#include "harness/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bench {
+namespace {
+
+std::string with_unit(double figure, unit of)
+{
+    switch (of) {
+    case unit::per_second:
+        return figure < 1e6 ? fmt::format("{:.1f}k/s", figure / 1e3)
+                            : fmt::format("{:.2f}M/s", figure / 1e6);
+    case unit::nanoseconds:
+        return figure < 1e3 ? fmt::format("{:.1f} ns", figure)
+                            : fmt::format("{:.1f} µs", figure / 1e3);
+    case unit::bytes:
+        return fmt::format("{:.1f} B", figure);
+    case unit::allocations:
+        break;
+    }
+    return fmt::format("{:.3g}", figure);
+}
+
+std::string_view verdict(bool met)
+{
+    return met ? "met" : "MISSED";
+}
+
+std::string row(const series& contender, unit of)
+{
+    const auto [least, most] = std::ranges::minmax(contender.rounds);
+    auto text =
+        fmt::format("  {:<42}{:>10}   {} to {}", contender.name, with_unit(contender.median(), of),
+                    with_unit(least, of), with_unit(most, of));
+    if (contender.limit) {
+        text += fmt::format("   at most {}: {}", with_unit(*contender.limit, of),
+                            verdict(contender.within_limit()));
+    }
+    return text + '\n';
+}
+
+std::string row(const comparison& pair)
+{
+    auto text = fmt::format("  {:<42}{:>9.2f}×", pair.act + " vs " + pair.peer, pair.times);
+    if (pair.target) {
+        text += fmt::format("   target {}×: {}", *pair.target, verdict(pair.meets_target()));
+    }
+    return text + '\n';
+}
+
+} // namespace
+
+std::string as_table(std::string_view suite_name, const case_result& result)
+{
+    auto text = fmt::format("{}/{}: {}\n  {:<42}{:>10}   range\n", suite_name, result.name,
+                            result.description, "", "median");
+    for (const auto& contender : result.contenders) {
+        text += row(contender, result.unit);
+    }
+    for (const auto& pair : result.comparisons) {
+        text += row(pair);
+    }
+    return text + '\n';
+}
+
+} // namespace bench
