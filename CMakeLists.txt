@@ -11,6 +11,7 @@ option(ACT_INSTALL "Install the libraries, headers and CMake package" ${PROJECT_
 option(ACT_USE_LIBURING "Use liburing if it is found" ON)
 option(ACT_TEST_PACKAGE "Test outside projects that use act" ON)
 option(ACT_PRECOMPILE_HEADERS "Precompile Asio, fmt, Catch2 and the standard library" OFF)
+option(ACT_LINT_UNIT "Gather the headers and samples in one unit for clang-tidy" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -45,4 +46,7 @@ if(ACT_BUILD_BENCHMARKS AND EXISTS ${PROJECT_SOURCE_DIR}/benchmarks/CMakeLists.t
 endif()
 if(ACT_BUILD_TESTS)
     add_subdirectory(test)
+endif()
+if(ACT_LINT_UNIT)
+    include(cmake/lint_unit.cmake)
 endif()

@@ -1,10 +1,13 @@
 # Each NAME.cpp or folder NAME/ here is a program, built into samples/NAME.
 
+find_package(cxxopts 3 REQUIRED)
+
 act_glob_sources(sources support)
-add_library(act_sample_support STATIC ${sources} ${act_empty_source})
+add_library(act_sample_support STATIC ${sources})
 act_target_defaults(act_sample_support)
 target_include_directories(act_sample_support PUBLIC .)
-target_link_libraries(act_sample_support PUBLIC act::rpc)
+target_compile_definitions(act_sample_support PRIVATE CXXOPTS_NO_REGEX)
+target_link_libraries(act_sample_support PUBLIC act::rpc PRIVATE cxxopts::cxxopts)
 
 add_custom_target(samples)
 

@@ -42,3 +42,7 @@ if(TARGET test_samples)
     target_compile_definitions(test_samples PRIVATE
         ACT_SAMPLES_DIR="${PROJECT_BINARY_DIR}/samples")
 endif()
+
+if(ACT_TEST_PACKAGE)
+    add_subdirectory(package)
+endif()

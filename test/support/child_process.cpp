@@ -49,7 +49,6 @@ std::function<void()> executing(const std::vector<std::string>& command)
 }
 
 // noexcept, so that an exception cannot unwind into the child's copy of the test runner.
-// NOLINTNEXTLINE(bugprone-exception-escape)
 [[noreturn]] void run_as_child(const std::function<void()>& body) noexcept
 {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);

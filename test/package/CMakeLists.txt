@@ -1,0 +1,26 @@
+# Outside projects get this build's compiler and dependencies, and nothing else from it.
+file(CONFIGURE OUTPUT settings.cmake CONTENT [[
+set(CMAKE_CXX_COMPILER "@CMAKE_CXX_COMPILER@" CACHE FILEPATH "")
+set(CMAKE_PREFIX_PATH "@CMAKE_PREFIX_PATH@" CACHE STRING "")
+]] @ONLY)
+
+function(act_add_package_test kind)
+    add_test(NAME package_${kind} COMMAND ${CMAKE_COMMAND}
+        -DKIND=${kind}
+        -DACT_SOURCE_DIR=${PROJECT_SOURCE_DIR}
+        -DACT_BINARY_DIR=${PROJECT_BINARY_DIR}
+        -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/${kind}
+        -DGENERATOR=${CMAKE_GENERATOR}
+        -DSETTINGS=${CMAKE_CURRENT_BINARY_DIR}/settings.cmake
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/run.cmake)
+    set_tests_properties(package_${kind} PROPERTIES TIMEOUT 900)
+endfunction()
+
+act_add_package_test(fetched)
+if(ACT_INSTALL)
+    act_add_package_test(installed)
+endif()
+
+# Never built: it gives clang-tidy and editors the program's compile command.
+add_library(act_package_main OBJECT EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(act_package_main PRIVATE act::rpc)

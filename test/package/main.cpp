@@ -1,0 +1,42 @@
+// An outside program: it completes a ticket with act::act, then makes a call with act::rpc.
+#include <act/act.hpp>
+#include <act/rpc.hpp>
+
+#include <asio/io_context.hpp>
+#include <fmt/format.h>
+
+#include <chrono>
+#include <tuple>
+#include <utility>
+
+#ifdef ASIO_NO_DEPRECATED
+#error "act must leave this choice to its users"
+#endif
+
+using namespace std::chrono_literals;
+
+int main()
+{
+    asio::io_context io;
+    act::proactor loop{io};
+
+    int answer = 0;
+    act::ticket<int> ticket =
+        loop.initiate<int>(loop.by_index([&](act::event<int> done) { answer = done.value; }));
+    std::move(ticket).complete(42);
+
+    act::rpc::server server{loop};
+    server.bind("add", [](int a, int b) { return a + b; });
+    act::rpc::client client{loop, server.listen("127.0.0.1:0")};
+
+    int sum = 0;
+    const auto on_sum = [&](act::event<int> done) {
+        sum = done.value;
+        io.stop();
+    };
+    client.async_call<int>("add", std::tuple{1, 2}, loop.by_index(on_sum, {.timeout = 30s}));
+    io.run();
+
+    fmt::print("answer {}, sum {}\n", answer, sum);
+    return answer == 42 && sum == 3 ? 0 : 1;
+}
