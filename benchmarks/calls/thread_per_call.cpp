@@ -1,0 +1,129 @@
+// Each call blocks a new thread. The server is the fastest of the hand-written ones, so that the
+// figure is the cost of the client's threads.
+
+#include "harness/thread_per_call.hpp"
+
+#include "calls/batched_connection.hpp"
+#include "calls/contenders.hpp"
+#include "calls/frame.hpp"
+#include "calls/framed_rpc.hpp"
+#include "harness/check.hpp"
+
+#include <asio/write.hpp>
+
+#include <deque>
+#include <future>
+#include <mutex>
+#include <unordered_map>
+
+namespace bench::calls {
+namespace {
+
+/// Callers share the connection, and one thread reads it and wakes each with its reply.
+class blocking_client {
+public:
+    explicit blocking_client(tcp::socket& socket) : socket_{&socket} {}
+    blocking_client(const blocking_client&) = delete;
+    blocking_client& operator=(const blocking_client&) = delete;
+
+    ~blocking_client()
+    {
+        // Ends the reader's read. Sending stays open, so the server sees no end of input.
+        std::error_code ignored;
+        socket_->shutdown(tcp::socket::shutdown_receive, ignored);
+    }
+
+    payload call(std::uint32_t id, const payload& request)
+    {
+        auto reply = expect(id);
+        send(make_frame(id, view_of(request)));
+        check(reply.wait_for(deadline) == std::future_status::ready, "a call timed out");
+        return reply.get();
+    }
+
+private:
+    std::future<payload> expect(std::uint32_t id)
+    {
+        const std::scoped_lock lock{pending_mutex_};
+        return pending_[id].get_future();
+    }
+
+    void send(std::string_view frame)
+    {
+        const std::scoped_lock lock{write_mutex_};
+        asio::write(*socket_, asio::buffer(frame));
+    }
+
+    void deliver(std::uint32_t id, std::string_view body)
+    {
+        std::unique_lock lock{pending_mutex_};
+        auto entry = pending_.extract(id);
+        lock.unlock();
+        if (entry) {
+            entry.mapped().set_value(to_payload(body));
+        }
+    }
+
+    void read_replies()
+    {
+        frame_reader reader;
+        std::error_code closed;
+        while (!closed) {
+            reader.commit(socket_->read_some(reader.space(), closed),
+                          [this](std::uint32_t id, std::string_view body) { deliver(id, body); });
+        }
+    }
+
+    tcp::socket* socket_;
+    std::mutex write_mutex_;
+    std::mutex pending_mutex_;
+    std::unordered_map<std::uint32_t, std::promise<payload>> pending_;
+    std::future<void> reader_ = std::async(std::launch::async, [this] { read_replies(); });
+};
+
+template <class Call>
+void call_on_threads(tcp::socket& socket, window calls)
+{
+    blocking_client client{socket};
+    std::deque<std::pair<std::uint64_t, Call>> running;
+    const auto start = [&] {
+        const auto number = calls.next_call();
+        running.emplace_back(number, Call{[&client, number] {
+                                 return client.call(static_cast<std::uint32_t>(number),
+                                                    payload_of(number));
+                             }});
+    };
+    while (running.size() < calls.size()) {
+        start();
+    }
+    while (!running.empty()) {
+        auto [number, oldest] = std::move(running.front());
+        running.pop_front();
+        if (calls.replied(number, oldest.get())) {
+            start();
+        }
+    }
+}
+
+template <class Call>
+void threaded_echo(trial& run, std::size_t in_flight)
+{
+    asio_sides sides;
+    socket_pair sockets{sides};
+    echo_server<batched_connection> server{std::move(sockets.server)};
+    sides.serve_during([&] { call_on_threads<Call>(sockets.client, {run, in_flight}); });
+}
+
+} // namespace
+
+void std_thread(trial& run, std::size_t in_flight)
+{
+    threaded_echo<thread_call<payload>>(run, in_flight);
+}
+
+void std_async(trial& run, std::size_t in_flight)
+{
+    threaded_echo<async_call<payload>>(run, in_flight);
+}
+
+} // namespace bench::calls

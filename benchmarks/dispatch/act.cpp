@@ -1,0 +1,11 @@
+#include "dispatch/act_contenders.hpp"
+#include "dispatch/workloads.hpp"
+
+namespace bench::dispatch {
+
+const immediate_workloads by_index = immediate<act_by_index>;
+const immediate_workloads by_pointer = immediate<act_by_pointer>;
+const waiting_workload waiting_by_index = waiting<act_by_index>::drive;
+const waiting_workload waiting_by_pointer = waiting<act_by_pointer>::drive;
+
+} // namespace bench::dispatch

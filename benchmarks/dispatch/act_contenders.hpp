@@ -1,0 +1,97 @@
+#pragma once
+
+#include "dispatch/loop_contender.hpp"
+#include "dispatch/shapes.hpp"
+#include "harness/check.hpp"
+
+#include <act/act.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace bench::dispatch {
+
+/// Operations of an `act::proactor`, whose tags come from `Tags`.
+template <class Tags, class Handler>
+class act_contender : public loop_contender {
+public:
+    act_contender(std::size_t lanes, Handler handler)
+        : handler_{handler},
+          tags_{lanes, [this](std::size_t lane) { return handler_of(lane); }},
+          tickets_(lanes)
+    {
+    }
+
+    void submit(std::size_t lane) { initiate(lane, {}).complete(result_of(lane)); }
+
+    void start(std::size_t lane) { tickets_[lane] = initiate(lane, {.timeout = deadline}); }
+
+    void complete(std::size_t lane) { std::move(tickets_[lane]).complete(result_of(lane)); }
+
+private:
+    /// The 16 bytes that every contender's handler captures.
+    struct lane_handler {
+        act_contender* self;
+        std::size_t lane;
+
+        void operator()(act::event<int> done) const
+        {
+            check(done.error);
+            check_result(lane, done.value);
+            self->handler_(*self, lane);
+        }
+    };
+
+    lane_handler handler_of(std::size_t lane) { return {this, lane}; }
+
+    act::ticket<int> initiate(std::size_t lane, const act::options& options)
+    {
+        return loop_.initiate<int>(tags_.make(loop_, lane, handler_of(lane), options));
+    }
+
+    Handler handler_;
+    Tags tags_;
+    act::proactor loop_{context()};
+    std::vector<act::ticket<int>> tickets_;
+};
+
+/// The handler goes into the proactor's table at each start.
+struct index_tags {
+    index_tags(std::size_t /*lanes*/, const auto& /*handler_of*/) {}
+
+    static auto make(act::proactor& loop, std::size_t /*lane*/, auto handler,
+                     const act::options& options)
+    {
+        return loop.by_index(std::move(handler), options);
+    }
+};
+
+/// Each lane has a record that holds its handler and is used again and again.
+class pointer_tags {
+public:
+    pointer_tags(std::size_t lanes, const auto& handler_of) : records_(lanes)
+    {
+        for (std::size_t lane = 0; lane < lanes; ++lane) {
+            records_[lane].emplace(handler_of(lane));
+        }
+    }
+
+    auto make(act::proactor& loop, std::size_t lane, const auto& /*handler*/,
+              const act::options& options)
+    {
+        return loop.by_pointer(*records_[lane], options);
+    }
+
+private:
+    // A record cannot move, so each is built in place.
+    std::vector<std::optional<act::operation<int>>> records_;
+};
+
+template <class Handler>
+using act_by_index = act_contender<index_tags, Handler>;
+template <class Handler>
+using act_by_pointer = act_contender<pointer_tags, Handler>;
+
+} // namespace bench::dispatch

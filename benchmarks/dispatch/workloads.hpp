@@ -1,0 +1,30 @@
+#pragma once
+
+#include "dispatch/shapes.hpp"
+#include "harness/trial.hpp"
+
+namespace bench::dispatch {
+
+/// A contender in the two shapes that have no deadline.
+struct immediate_workloads {
+    void (*chained)(trial&);
+    void (*batched)(trial&);
+};
+
+using waiting_workload = void (*)(trial&, completion_order);
+
+template <template <class> class Contender>
+inline constexpr immediate_workloads immediate{chained<Contender>, batched<Contender>};
+
+extern const immediate_workloads by_index;
+extern const immediate_workloads by_pointer;
+extern const waiting_workload waiting_by_index;
+extern const waiting_workload waiting_by_pointer;
+
+extern const immediate_workloads by_post;
+extern const immediate_workloads by_map;
+extern const immediate_workloads by_thread;
+extern const immediate_workloads by_async;
+extern const waiting_workload waiting_by_timer;
+
+} // namespace bench::dispatch
