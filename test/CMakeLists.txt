@@ -12,6 +12,8 @@ add_library(act_test_support STATIC ${sources})
 act_target_defaults(act_test_support PCH act_test_pch)
 target_include_directories(act_test_support PUBLIC .)
 target_link_libraries(act_test_support PUBLIC act_catch Catch2::Catch2WithMain ${act_dependencies})
+# A shared Catch2 from another prefix may need that prefix's newer libstdc++, found only at run time.
+target_link_options(act_test_support INTERFACE LINKER:--allow-shlib-undefined)
 
 # Makes test_<folder> of the sources in that folder, if it has any.
 function(act_add_test folder layer)
