@@ -1,0 +1,8 @@
+#pragma once
+
+#include <act/core/alarm.hpp>
+#include <act/core/demultiplexer.hpp>
+#include <act/core/parent_scope.hpp>
+#include <act/proactor/chain.hpp>
+#include <act/proactor/group.hpp>
+#include <act/proactor/proactor.hpp>

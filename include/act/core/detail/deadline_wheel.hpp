@@ -1,0 +1,49 @@
+#pragma once
+
+#include <act/core/detail/task.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace act::detail {
+
+/// A hierarchical timing wheel that spans the clock's whole range in ticks of 66 microseconds.
+/// Inserting is O(1). To remove a task, unlink it.
+class deadline_wheel {
+public:
+    void insert(task& timed) noexcept;
+
+    /// Moves tasks whose deadline is at or before `now` to `due`, earliest tick first. It does a
+    /// bounded amount of work; if some is left, `next_advance()` is not after `now`.
+    void advance(time_point now, task_list& due) noexcept;
+
+    /// When to advance next: at most a tick after the earliest deadline. Empty if nothing waits.
+    [[nodiscard]] std::optional<time_point> next_advance() noexcept;
+
+    void clear() noexcept;
+
+private:
+    static constexpr int tick_bits = 16;
+    static constexpr int level_bits = 6;
+    static constexpr std::size_t slots_per_level = 1U << level_bits;
+    static constexpr std::size_t level_count = 8;
+
+    struct bucket {
+        task_list* tasks;
+        std::uint64_t first_tick;
+    };
+
+    [[nodiscard]] static std::uint64_t tick_of(const task& timed) noexcept;
+    [[nodiscard]] std::optional<bucket> earliest_bucket() noexcept;
+
+    std::uint64_t current_tick_ = 0;
+    /// A bit may stay set for a bucket that unlinking has emptied.
+    std::array<std::uint64_t, level_count> occupied_{};
+    /// Tasks whose bucket has come up, on their way to a finer one or to `due`.
+    task_list unsorted_;
+    std::array<std::array<task_list, slots_per_level>, level_count> buckets_;
+};
+
+} // namespace act::detail

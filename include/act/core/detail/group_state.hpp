@@ -1,0 +1,47 @@
+#pragma once
+
+#include <act/core/detail/record.hpp>
+#include <act/core/ticket.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace act::detail {
+
+/// The part of `act::group` that needs no Asio.
+class group_state {
+public:
+    explicit group_state(std::shared_ptr<dispatcher> owner) noexcept : owner_{std::move(owner)} {}
+    group_state(const group_state&) = delete;
+    group_state& operator=(const group_state&) = delete;
+
+    /// Cancels the members. None of their handlers runs afterwards.
+    ~group_state();
+
+    /// Cancels the members, whose handlers run as usual. The group stays open.
+    void cancel() noexcept;
+
+    /// Cancels the members, refuses new ones, and completes `closed` once all have finished.
+    void close(ticket<void> closed);
+
+    /// How many members have yet to finish.
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+private:
+    friend class dispatcher;
+
+    /// False if the group is closing; `member` has joined all the same.
+    bool join(const dispatcher& starter, extras& member) noexcept;
+    void leave(extras& member) noexcept;
+    void stop_members() noexcept;
+    void report_if_drained() noexcept;
+
+    std::shared_ptr<dispatcher> owner_;
+    list<extras, member_tag> members_;
+    std::size_t size_ = 0;
+    bool closing_ = false;
+    std::vector<ticket<void>> waiters_;
+};
+
+} // namespace act::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <act/core/detail/record.hpp>
+
+#include <unordered_map>
+
+namespace act::detail {
+
+/// The caller-owned records in flight, so that a pointer token is looked up and never followed.
+/// Records are hashed only when a lookup happens, which most programs never need.
+class pointer_index {
+public:
+    void add(pointer_record& added) noexcept { unindexed_.push_back(added); }
+
+    void remove(pointer_record& removed) noexcept
+    {
+        removed.list_node<in_flight_tag>::unlink();
+        if (removed.indexed) [[unlikely]] {
+            removed.indexed = false;
+            indexed_.erase(removed.token);
+        }
+    }
+
+    [[nodiscard]] pointer_record* find(token token);
+
+    /// Any one record, or null if there is none.
+    [[nodiscard]] pointer_record* any() noexcept;
+
+    template <class Visit>
+    void for_each(Visit visit)
+    {
+        for (const auto& entry : indexed_) {
+            visit(*entry.second);
+        }
+        unindexed_.for_each(visit);
+    }
+
+private:
+    list<pointer_record, in_flight_tag> unindexed_;
+    std::unordered_map<token, pointer_record*> indexed_;
+};
+
+} // namespace act::detail

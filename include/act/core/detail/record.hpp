@@ -1,0 +1,145 @@
+#pragma once
+
+#include <act/core/detail/block_pool.hpp>
+#include <act/core/detail/task.hpp>
+#include <act/core/error.hpp>
+#include <act/core/options.hpp>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace act::detail {
+
+class feed;
+struct record;
+
+/// How a service hears that its operation was cancelled.
+struct cancel_hook {
+    virtual void call(std::error_code reason) noexcept = 0;
+    virtual void destroy(block_pool& pool) noexcept = 0;
+
+protected:
+    ~cancel_hook() = default;
+};
+
+/// An outcome given by someone other than the ticket's holder, who may be writing the record's own.
+struct verdict {
+    std::error_code error;
+    std::shared_ptr<void> value;
+};
+
+struct sibling_tag;
+struct member_tag;
+
+/// What few operations have, kept aside so that the others do not pay for it.
+struct extras : list_node<sibling_tag>, list_node<member_tag> {
+    explicit extras(record& of) noexcept : owner{of} {}
+
+    record& owner;
+    list<extras, sibling_tag> children;
+    group_state* group = nullptr;
+    act::label label;
+    std::unique_ptr<detail::verdict> verdict;
+};
+
+enum class phase : std::uint8_t {
+    idle,      ///< Not in use.
+    waiting,   ///< For its service.
+    ready,     ///< Ended, and queued for its handler.
+    delivered, ///< Its handler is gone, but a ticket still points here.
+};
+
+/// Who can still answer.
+enum class holder : std::uint8_t { nobody, ticket, bare_token };
+
+/// How the ticket came back.
+enum class answer : std::uint8_t { none, value, error, error_and_value, dropped, released };
+
+/// The typed half of a record.
+struct record_ops : task_ops {
+    /// Identifies the result type.
+    const void* type;
+    /// Passes an `event<T>` to the handler and keeps the handler. Null if it can run only once.
+    void (*repeat)(record&, void* event);
+    void (*drop_handler)(block_pool&, record&) noexcept;
+    /// Destroys the value if there is one, and gives back its space.
+    void (*drop_value)(block_pool&, record&) noexcept;
+};
+
+/// One operation. It stays in place until its ticket is back, so a ticket on any thread writes its
+/// answer straight here. Until then the loop leaves the ticket's fields alone.
+struct record : task {
+    static constexpr std::size_t storage_size = 32;
+
+    struct flag_bits {
+        bool by_pointer : 1 = false;
+        bool held : 1 = false;      ///< The handler waits for the service.
+        bool revocable : 1 = false; ///< A cancel beats a result that is not yet delivered.
+        bool muted : 1 = false;     ///< Its group is gone, so the handler must not run.
+        bool paused : 1 = false;
+        bool timed : 1 = false;   ///< `deadline` is set.
+        bool stamped : 1 = false; ///< `deadline` is a time, no longer a length.
+    };
+
+    act::token token;
+    cancel_hook* hook = nullptr;
+    detail::extras* extras = nullptr;
+
+    // The ticket's fields, with `next_in_stack` and the value in `storage`.
+    std::atomic<detail::feed*> feed = nullptr;
+    const std::error_category* error_category = nullptr;
+    int error_value = 0;
+    std::atomic<std::uint32_t> annotation = 0;
+    detail::answer answer = answer::none;
+
+    /// Why the loop ended it early, or zero. The ticket may read it from any thread.
+    std::atomic<errc> stop = errc{};
+    detail::phase phase = phase::idle;
+    detail::holder holder = holder::nobody;
+    /// The ticket's fields are the loop's to read, and give the outcome.
+    bool answered = false;
+    flag_bits flags;
+
+    /// The value, then the handler; for one that does not fit, its address.
+    alignas(8) std::array<std::byte, storage_size> storage;
+
+    [[nodiscard]] const record_ops& typed() const noexcept
+    {
+        return static_cast<const record_ops&>(*ops);
+    }
+
+    [[nodiscard]] errc stop_reason() const noexcept { return stop.load(std::memory_order_relaxed); }
+    [[nodiscard]] bool is_stopped() const noexcept { return stop_reason() != errc{}; }
+    [[nodiscard]] bool is_open() const noexcept { return phase == phase::waiting && !is_stopped(); }
+
+    [[nodiscard]] bool has_value() const noexcept
+    {
+        return answer == answer::value || answer == answer::error_and_value;
+    }
+
+    [[nodiscard]] bool has_feed() const noexcept
+    {
+        return feed.load(std::memory_order_relaxed) != nullptr;
+    }
+
+    void set_error(std::error_code error) noexcept
+    {
+        error_category = &error.category();
+        error_value = error.value();
+    }
+};
+
+static_assert(sizeof(record) == 128, "two cache lines");
+
+struct in_flight_tag;
+
+/// The record inside an `act::operation`.
+struct pointer_record : record, list_node<in_flight_tag> {
+    dispatcher* owner = nullptr;
+    bool indexed = false;
+};
+
+} // namespace act::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <act/core/detail/record.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace act::detail {
+
+/// The records behind index tokens. They never move.
+///
+/// A token is 24 bits of slot and 40 of generation, times an odd key. Each table has its own key,
+/// so a token from another table, or with a bit changed, all but surely names nothing here.
+class slot_table {
+public:
+    static constexpr int slot_bits = 24;
+    static constexpr std::uint64_t max_generation = (std::uint64_t{1} << (64 - slot_bits)) - 1;
+
+    /// A slot retires for good after `last_generation` uses.
+    explicit slot_table(std::uint64_t key, std::uint64_t last_generation = max_generation) noexcept;
+
+    /// An idle record, with a token that was never issued before.
+    [[nodiscard]] record& acquire()
+    {
+        if (free_ == nullptr) [[unlikely]] {
+            grow();
+        }
+        return static_cast<record&>(*std::exchange(free_, free_->next_in_stack));
+    }
+
+    void release(record& slot) noexcept
+    {
+        slot.phase = phase::idle;
+        const std::uint64_t bits = slot.token.bits();
+        if ((bits * inverse_) >> slot_bits != last_generation_) [[likely]] {
+            slot.token = token::from_bits(bits + (key_ << slot_bits));
+            slot.next_in_stack = std::exchange(free_, &slot);
+        }
+    }
+
+    /// The record in use under `token`, or null.
+    [[nodiscard]] record* find(token token) const noexcept
+    {
+        const std::uint64_t index = (token.bits() * inverse_) % (std::uint64_t{1} << slot_bits);
+        if (index / chunk_size >= chunks_.size()) {
+            return nullptr;
+        }
+        record& slot = chunks_[index / chunk_size]->slots[index % chunk_size];
+        return slot.token == token && slot.phase != phase::idle ? &slot : nullptr;
+    }
+
+    template <class Visit>
+    void for_each_in_use(Visit visit)
+    {
+        for (const auto& part : chunks_) {
+            for (record& slot : part->slots) {
+                if (slot.phase != phase::idle) {
+                    visit(slot);
+                }
+            }
+        }
+    }
+
+private:
+    static constexpr std::size_t chunk_size = 256;
+
+    struct alignas(64) chunk {
+        std::array<record, chunk_size> slots;
+    };
+
+    void grow();
+
+    task* free_ = nullptr;
+    std::uint64_t key_;
+    std::uint64_t inverse_;
+    std::uint64_t last_generation_;
+    std::vector<std::unique_ptr<chunk>> chunks_;
+};
+
+} // namespace act::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <act/proactor/initiator.hpp>
+
+#include <asio/post.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace act {
+
+/// A handler that ends `upstream` the way that its own operation ended: one link of a nested chain.
+/// Of a repeating operation it takes the first item.
+template <class T>
+class forward_to {
+public:
+    using runs_once = void;
+
+    explicit forward_to(ticket<T> upstream) noexcept : upstream_{std::move(upstream)} {}
+
+    void operator()(event<T>&& done) { std::move(upstream_).forward(std::move(done)); }
+
+private:
+    ticket<T> upstream_;
+};
+
+/// A tag for a child of `upstream`, whose outcome becomes that of `upstream`.
+template <class T>
+[[nodiscard]] tag<forward_to<T>> on_behalf_of(const initiator& loop, ticket<T> upstream,
+                                              options chosen = {})
+{
+    chosen.parent = upstream.token();
+    return loop.by_index(forward_to<T>{std::move(upstream)}, chosen);
+}
+
+/// Nests a chain across threads. Call it on the loop that issued `upstream`.
+///
+/// `service(ticket<T>)` runs on `other`, with a child that has the time that is left and is
+/// cancelled with `upstream`. The handler of `upstream` waits for the child's outcome.
+template <class T, class Service>
+void relay(ticket<T> upstream, const initiator& other, Service service)
+{
+    const auto child = std::make_shared<token>(); // Only `other` touches it.
+    const options inherited{.timeout = upstream.time_left()};
+    upstream.hold();
+    upstream.on_cancel([other, child] {
+        asio::post(other.get_executor(), [other, child] { other.cancel(*child); });
+    });
+    asio::post(other.get_executor(), [other, child, inherited, upstream = std::move(upstream),
+                                      service = std::move(service)]() mutable {
+        if (!upstream.stopped()) {
+            *child = other.async<T>(other.by_index(forward_to<T>{std::move(upstream)}, inherited),
+                                    std::move(service));
+        }
+    });
+}
+
+} // namespace act

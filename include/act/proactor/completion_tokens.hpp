@@ -1,0 +1,66 @@
+#pragma once
+
+// Makes tags and `with` completion tokens for all of Asio's operations.
+//
+// Asio's cancellation points into the I/O object. So a socket must stay alive and unmoved while a
+// tagged operation on it can still be cancelled: let the handler own it, or declare a group after
+// it.
+
+#include <act/proactor/detail/ticket_handler.hpp>
+#include <act/proactor/initiator.hpp>
+
+#include <asio/async_result.hpp>
+
+#include <utility>
+
+template <class Target, class... Args>
+class asio::async_result<act::tag<Target>, void(Args...)> {
+public:
+    using return_type = act::token;
+
+    template <class Initiation, class Tag, class... InitArgs>
+    static act::token initiate(Initiation&& initiation, Tag&& tagged, InitArgs&&... init_args)
+    {
+        using value_type = typename act::detail::shape_of<Args...>::value_type;
+        const act::initiator& loop = tagged.loop();
+        act::ticket<value_type> work = loop.initiate<value_type>(std::forward<Tag>(tagged));
+        const act::token issued = work.token();
+        act::detail::start_asio_operation<Args...>(loop.driver(), std::move(work),
+                                                   std::forward<Initiation>(initiation),
+                                                   std::forward<InitArgs>(init_args)...);
+        return issued;
+    }
+};
+
+template <class Token, class... Args>
+class asio::async_result<act::with_options<Token>, void(Args...)> {
+    using shape = act::detail::shape_of<Args...>;
+
+    template <class Initiation>
+    struct wrapped_initiation {
+        const act::initiator* loop;
+        act::options options;
+        Initiation initiation;
+
+        template <class Handler, class... InitArgs>
+        void operator()(Handler&& handler, InitArgs&&... init_args)
+        {
+            using completion = act::detail::asio_completion<std::decay_t<Handler>, shape>;
+            act::detail::start_asio_operation<Args...>(
+                loop->driver(),
+                completion::start(*loop, loop->driver(), std::forward<Handler>(handler), options),
+                std::move(initiation), std::forward<InitArgs>(init_args)...);
+        }
+    };
+
+public:
+    template <class Initiation, class... InitArgs>
+    static auto initiate(Initiation&& initiation, act::with_options<Token> with,
+                         InitArgs&&... init_args)
+    {
+        return asio::async_initiate<Token, typename shape::signature>(
+            wrapped_initiation<std::decay_t<Initiation>>{with.loop, with.options,
+                                                         std::forward<Initiation>(initiation)},
+            with.token, std::forward<InitArgs>(init_args)...);
+    }
+};

@@ -1,0 +1,130 @@
+#pragma once
+
+// The bridge from a ticket to one of Asio's handlers.
+
+#include <act/core/issuer.hpp>
+#include <act/proactor/detail/asio_driver.hpp>
+#include <act/proactor/detail/signature.hpp>
+
+#include <asio/associated_cancellation_slot.hpp>
+#include <asio/associated_executor.hpp>
+#include <asio/cancellation_type.hpp>
+#include <asio/dispatch.hpp>
+#include <asio/executor_work_guard.hpp>
+#include <asio/system_executor.hpp>
+
+#include <memory>
+#include <tuple>
+#include <utility>
+
+namespace act::detail {
+
+/// Sits in a handler's cancellation slot. It may outlive the operation and the proactor.
+class slot_canceller {
+public:
+    slot_canceller(std::weak_ptr<asio_driver> driver, token target, bool from_elsewhere) noexcept
+        : driver_{std::move(driver)}, target_{target}, from_elsewhere_{from_elsewhere}
+    {
+    }
+
+    void operator()(asio::cancellation_type type) const;
+
+private:
+    std::weak_ptr<asio_driver> driver_;
+    token target_;
+    bool from_elsewhere_;
+};
+
+/// An Asio handler as the handler of an `event`. It runs on its associated executor.
+template <class Handler, class Shape>
+class asio_completion {
+    using value_type = typename Shape::value_type;
+    using executor_type = asio::associated_executor_t<Handler, asio::any_io_executor>;
+    using work_guard = asio::executor_work_guard<executor_type>;
+
+    static constexpr bool has_own_executor =
+        std::is_same_v<executor_type, asio::associated_executor_t<Handler, asio::system_executor>>;
+
+public:
+    using runs_once = void;
+
+    [[nodiscard]] static ticket<value_type> start(const issuer& loop,
+                                                  const std::shared_ptr<asio_driver>& driver,
+                                                  Handler handler, const options& chosen)
+    {
+        auto slot = asio::get_associated_cancellation_slot(handler);
+        asio_completion completion{*driver, std::move(handler)};
+        const bool elsewhere = completion.elsewhere_ != nullptr;
+        ticket<value_type> started = loop.start<value_type>(std::move(completion), chosen);
+        if (started && slot.is_connected()) {
+            slot.template emplace<slot_canceller>(driver, started.token(), elsewhere);
+        }
+        return started;
+    }
+
+    void operator()(event<value_type>&& done)
+    {
+        if constexpr (has_own_executor) {
+            if (elsewhere_) {
+                asio::dispatch(elsewhere_->get_executor(),
+                               [handler = std::move(handler_), all = arguments(done)]() mutable {
+                                   std::apply(std::move(handler), std::move(all));
+                               });
+                return;
+            }
+        }
+        std::apply(std::move(handler_), arguments(done));
+    }
+
+private:
+    asio_completion(asio_driver& driver, Handler&& handler)
+        : handler_(std::move(handler)), driver_{&driver}
+    {
+        if constexpr (has_own_executor) {
+            const executor_type executor =
+                asio::get_associated_executor(handler_, driver.executor());
+            if (!is_loop(executor)) {
+                elsewhere_ = std::make_unique<work_guard>(executor);
+            }
+        }
+    }
+
+    [[nodiscard]] bool is_loop([[maybe_unused]] const executor_type& executor) const
+    {
+        if constexpr (std::is_same_v<executor_type, asio::any_io_executor>) {
+            return executor == driver_->executor();
+        } else if constexpr (std::is_convertible_v<executor_type, asio::any_io_executor>) {
+            return asio::any_io_executor{executor} == driver_->executor();
+        } else {
+            return false;
+        }
+    }
+
+    auto arguments(event<value_type>& done) const
+    {
+        typename Shape::error_type error = [&] {
+            if constexpr (std::is_same_v<typename Shape::error_type, std::exception_ptr>) {
+                return to_exception(done.error);
+            } else {
+                return done.error;
+            }
+        }();
+        if constexpr (Shape::value_count == 0) {
+            return std::make_tuple(std::move(error));
+        } else if constexpr (Shape::value_count > 1) {
+            return std::tuple_cat(std::make_tuple(std::move(error)), std::move(done.value));
+        } else if constexpr (io_object<value_type>) {
+            return std::make_tuple(std::move(error), done.value ? std::move(*done.value)
+                                                                : value_type(driver_->executor()));
+        } else {
+            return std::make_tuple(std::move(error), std::move(done.value));
+        }
+    }
+
+    Handler handler_;
+    asio_driver* driver_;
+    /// Keeps the handler's executor running, if that is not the loop's.
+    std::unique_ptr<work_guard> elsewhere_;
+};
+
+} // namespace act::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <act/core/detail/group_state.hpp>
+#include <act/proactor/initiator.hpp>
+
+#include <utility>
+
+namespace act {
+
+/// Owns the operations that are started with `{.group = group}`.
+///
+/// Destroying it cancels them, and none of their handlers runs afterwards; each is destroyed once
+/// its service lets go. Declare it after whatever those handlers and operations use.
+class group : public detail::group_state {
+public:
+    explicit group(const initiator& loop) : group_state{loop.state()}, loop_{loop} {}
+
+    /// Cancels the members, refuses new ones as `errc::cancelled`, and completes when every
+    /// member's handler has run and been destroyed.
+    ///
+    /// Signature: `void(std::error_code)`. Cancelling it ends only the wait.
+    template <class Token>
+    auto async_close(Token&& token)
+    {
+        return loop_.async<void>(std::forward<Token>(token),
+                                 [this](ticket<void> closed) { close(std::move(closed)); });
+    }
+
+private:
+    using group_state::close;
+
+    initiator loop_;
+};
+
+} // namespace act

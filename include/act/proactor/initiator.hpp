@@ -1,0 +1,141 @@
+#pragma once
+
+#include <act/core/issuer.hpp>
+#include <act/proactor/detail/asio_completion.hpp>
+#include <act/proactor/detail/asio_driver.hpp>
+#include <act/proactor/tags.hpp>
+
+#include <asio/any_io_executor.hpp>
+#include <asio/async_result.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace act {
+
+/// A copyable handle to a proactor, with all of its operations. Services keep one.
+///
+/// It may outlive the proactor, though not the io_context. From then on, a start destroys its
+/// handler uncalled and gives an empty ticket. Use it on the proactor's thread or strand.
+class initiator : public issuer {
+public:
+    using executor_type = asio::any_io_executor;
+
+    /// Any thread.
+    [[nodiscard]] const executor_type& get_executor() const noexcept { return driver_->executor(); }
+
+    /// A tag for an index token: the handler is kept in the proactor's table.
+    template <class Handler>
+    [[nodiscard]] tag<std::decay_t<Handler>> by_index(Handler&& handler,
+                                                      const options& chosen = {}) const
+    {
+        return {*this, std::forward<Handler>(handler), chosen};
+    }
+
+    /// A tag for a pointer token: the address of `record`.
+    template <class T>
+    [[nodiscard]] tag<operation<T>&> by_pointer(operation<T>& record,
+                                                const options& chosen = {}) const noexcept
+    {
+        return {*this, record, chosen};
+    }
+
+    /// Gives options to one of Asio's completion tokens. An operation that had no error argument
+    /// gains one.
+    template <class Token>
+    [[nodiscard]] with_options<std::decay_t<Token>> with(const options& chosen, Token&& token) const
+    {
+        return {*this, chosen, std::forward<Token>(token)};
+    }
+
+    /// Starts an operation, and returns the ticket for its service.
+    template <class T, detail::instance_of<tag> Tag>
+    [[nodiscard]] ticket<T> initiate(Tag&& tagged) const
+    {
+        check_same_loop(tagged.loop());
+        const options& chosen = tagged.options();
+        return start<T>(std::forward<Tag>(tagged).target(), chosen);
+    }
+
+    /// Makes an asynchronous operation out of `service(ticket<T>, args...)`, for any tag and any of
+    /// Asio's completion tokens. The service is not called if the start is refused.
+    ///
+    /// Signature: `void(std::error_code, T)`, or `event<T>` for a tag. Cancellation: terminal and
+    /// partial. A lazy token, such as `deferred`, keeps copies of `service` and `args`.
+    template <class T, class Token, class Service, class... Args>
+    auto async(Token&& token, Service service, Args&&... args) const
+    {
+        if constexpr (detail::instance_of<Token, tag>) {
+            ticket<T> work = initiate<T>(std::forward<Token>(token));
+            const act::token issued = work.token();
+            serve(service, std::move(work), std::forward<Args>(args)...);
+            return issued;
+        } else if constexpr (detail::instance_of<Token, with_options>) {
+            check_same_loop(*token.loop);
+            const options chosen = token.options;
+            auto wrapped = std::forward<Token>(token).token;
+            return async_for_asio<T, decltype(wrapped)>(wrapped, chosen, std::move(service),
+                                                        std::forward<Args>(args)...);
+        } else {
+            return async_for_asio<T, Token>(token, {}, std::move(service),
+                                            std::forward<Args>(args)...);
+        }
+    }
+
+    /// For a service that is called back by Asio: calls `work()`, then the handlers of the tickets
+    /// that it completed, with no post between. Call it last, as they may destroy the service.
+    template <class Work>
+    void run_in_turn(Work&& work) const
+    {
+        const std::shared_ptr<detail::asio_driver> keep = driver_;
+        keep->run_in_turn(std::forward<Work>(work));
+    }
+
+    /// For the library's own layers.
+    [[nodiscard]] const std::shared_ptr<detail::asio_driver>& driver() const noexcept
+    {
+        return driver_;
+    }
+
+protected:
+    explicit initiator(std::shared_ptr<detail::asio_driver> driver) noexcept
+        : issuer{driver->state()}, driver_{std::move(driver)}
+    {
+    }
+
+private:
+    void check_same_loop(const initiator& other) const noexcept
+    {
+        if (other.driver_ != driver_) [[unlikely]] {
+            detail::fatal("a tag of one proactor was given to a service of another");
+        }
+    }
+
+    template <class Service, class T, class... Args>
+    static void serve(Service& service, ticket<T>&& work, Args&&... args)
+    {
+        if (!work.stopped()) [[likely]] {
+            service(std::move(work), std::forward<Args>(args)...);
+        }
+    }
+
+    template <class T, class Token, class Service, class... Args>
+    auto async_for_asio(std::remove_reference_t<Token>& token, const options& chosen,
+                        Service service, Args&&... args) const
+    {
+        using shape = detail::native_shape<T>;
+        return asio::async_initiate<Token, typename shape::signature>(
+            [this, chosen, service = std::move(service)](auto handler, auto&&... given) mutable {
+                serve(service,
+                      detail::asio_completion<decltype(handler), shape>::start(
+                          *this, driver_, std::move(handler), chosen),
+                      std::forward<decltype(given)>(given)...);
+            },
+            token, std::forward<Args>(args)...);
+    }
+
+    std::shared_ptr<detail::asio_driver> driver_;
+};
+
+} // namespace act

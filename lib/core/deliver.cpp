@@ -1,0 +1,115 @@
+// The untyped part of giving an operation its final event.
+
+#include <act/core/detail/dispatcher.hpp>
+#include <act/core/detail/feed.hpp>
+#include <act/core/detail/group_state.hpp>
+
+namespace act::detail {
+namespace {
+
+std::error_code service_error(const record& ended) noexcept
+{
+    switch (ended.answer) {
+    case answer::value:
+        return {};
+    case answer::error:
+    case answer::error_and_value:
+        return {ended.error_value, *ended.error_category};
+    default:
+        return errc::abandoned;
+    }
+}
+
+std::error_code final_error(const record& ended) noexcept
+{
+    if (ended.extras != nullptr && ended.extras->verdict) {
+        return ended.extras->verdict->error;
+    }
+    const errc stop = ended.stop_reason();
+    if (!ended.answered) {
+        return stop;
+    }
+    const std::error_code error = service_error(ended);
+    if (stop == errc{}) {
+        return error;
+    }
+    // The service gave up because it was told to, so the cause is the answer.
+    const bool gave_up = error == errc::abandoned || error == std::errc::operation_canceled;
+    const bool revoked = ended.flags.revocable && stop != errc::timed_out;
+    return gave_up || revoked ? stop : error;
+}
+
+} // namespace
+
+std::error_code dispatcher::settle_error(const record& ended) noexcept
+{
+    const std::error_code error = final_error(ended);
+    if (error == errc::timed_out) {
+        ++counts_.timed_out;
+    } else if (error == errc::cancelled) {
+        ++counts_.cancelled;
+    } else if (error == errc::abandoned) {
+        ++counts_.abandoned;
+    }
+    return error;
+}
+
+statistics dispatcher::stats() const noexcept
+{
+    statistics current = counts_;
+    current.started = started_;
+    current.finished = finished_;
+    current.pending = pending();
+    return current;
+}
+
+void dispatcher::release_extras(record& ended) noexcept
+{
+    extras* const released = std::exchange(ended.extras, nullptr);
+    // Nobody is left to want the children's work. Those of a parent that answered carry on.
+    if (ended.answered && ended.answer == answer::dropped && !released->children.empty()) {
+        collect();
+        released->children.for_each([this](extras& child) {
+            if (child.owner.is_open()) {
+                stop(child.owner, errc::cancelled);
+            }
+        });
+    }
+    if (released->group != nullptr) {
+        released->group->leave(*released);
+    }
+    pool_.destroy(released);
+}
+
+void dispatcher::release_feed(record& ended) noexcept
+{
+    ended.feed.exchange(nullptr, std::memory_order_relaxed)->retire();
+}
+
+void dispatcher::release_delivered(record& ended) noexcept
+{
+    if (ended.has_feed()) {
+        release_feed(ended);
+    }
+    ended.typed().drop_value(pool_, ended);
+    slots_.release(ended);
+}
+
+bool dispatcher::discard_if_muted(pointer_record& ended) noexcept
+{
+    collect();
+    notify_stopped();
+    if (!ended.flags.muted || ended.holder != holder::nobody) {
+        return false;
+    }
+    ended.task::unlink();
+    static_cast<void>(settle_error(ended));
+    static_cast<void>(finish(ended));
+    ended.typed().drop_value(pool_, ended);
+    release(ended);
+    notify_stopped();
+    request_turn();
+    return true;
+}
+
+} // namespace act::detail

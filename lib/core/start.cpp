@@ -1,0 +1,112 @@
+// How an operation starts: its parent, group and deadline, or its refusal.
+
+#include <act/core/detail/dispatcher.hpp>
+#include <act/core/detail/group_state.hpp>
+
+#include <algorithm>
+#include <random>
+
+namespace act::detail {
+namespace {
+
+std::uint64_t random_key()
+{
+    std::random_device source;
+    return std::uniform_int_distribution<std::uint64_t>{}(source);
+}
+
+} // namespace
+
+dispatcher::dispatcher(driver& outside, const limits& bounds)
+    : slots_{random_key()}, max_pending_{bounds.max_pending}, driver_{outside}, inbox_{outside}
+{
+}
+
+void dispatcher::relate(record& started, token parent, group_ref group, label name) noexcept
+{
+    errc refusal{};
+    if (parent || implicit_parent_) {
+        refusal = adopt(started, parent ? parent : implicit_parent_);
+    }
+    if (group.get() != nullptr && !group.get()->join(*this, extras_of(started))) {
+        refusal = errc::cancelled;
+    }
+    if (name) {
+        extras_of(started).label = name;
+    }
+    if (pending() > max_pending_) {
+        refusal = shut_down_ ? errc::shut_down : errc::overloaded;
+    }
+    if (refusal != errc{}) {
+        stop(started, refusal);
+        notify_unless_deeply_nested();
+    }
+}
+
+errc dispatcher::adopt(record& child, token parent)
+{
+    record* const found = find_any(parent);
+    // A reused pointer token can name the child itself.
+    if (found == nullptr || found == &child || !found->is_open()) {
+        const bool timed_out = found != nullptr && found->stop_reason() == errc::timed_out;
+        return timed_out ? errc::timed_out : errc::cancelled;
+    }
+    extras_of(*found).children.push_back(extras_of(child));
+    if (found->flags.timed) {
+        inherit_deadline(child, *found);
+    }
+    return {};
+}
+
+// The child gets its own place on the wheel, since it may outlive a parent that succeeds.
+void dispatcher::inherit_deadline(record& child, const record& parent) noexcept
+{
+    const timeout own = child.flags.timed ? timeout{child.deadline} : timeout::never();
+    if (!parent.flags.stamped) {
+        start_timeout(child, std::min(own.duration(), parent.deadline));
+        return;
+    }
+    child.deadline = parent.deadline;
+    if (own.is_finite()) {
+        child.deadline = std::min(child.deadline, own.after(now()).time_since_epoch());
+    }
+    child.flags.timed = true;
+    child.flags.stamped = true;
+    wheel_.insert(child);
+}
+
+void dispatcher::started_outside_turn() noexcept
+{
+    // The next turn may be far off, so a start here reads the clock. A burst does so only now and
+    // then: its last few deadlines may then be late, but none is early.
+    constexpr unsigned burst = 32;
+    if (!unstamped_.empty() &&
+        (++stamps_outside_turn_ < burst || stamps_outside_turn_ % burst == 0)) {
+        tick();
+    }
+    request_turn();
+}
+
+timeout dispatcher::time_left(const record& of) const noexcept
+{
+    if (!of.flags.timed) {
+        return {};
+    }
+    return of.flags.stamped ? of.deadline - now().time_since_epoch() : of.deadline;
+}
+
+record* dispatcher::find_any(token token)
+{
+    record* const slot = slots_.find(token);
+    return slot != nullptr ? slot : pointers_.find(token);
+}
+
+extras& dispatcher::extras_of(record& owner)
+{
+    if (owner.extras == nullptr) {
+        owner.extras = pool_.make<extras>(owner);
+    }
+    return *owner.extras;
+}
+
+} // namespace act::detail

@@ -1,0 +1,85 @@
+#include <act/core/ticket.hpp>
+
+namespace act {
+
+void any_ticket::fail(std::error_code error) && noexcept
+{
+    give_back([&](detail::record& to) {
+        // Success with no value would hand the handler a result that nobody gave.
+        to.set_error(error ? error : errc::failed);
+        to.answer = detail::answer::error;
+    });
+}
+
+void any_ticket::drop() noexcept
+{
+    give_back([](detail::record& to) { to.answer = detail::answer::dropped; });
+}
+
+token any_ticket::release() && noexcept
+{
+    if (by_pointer()) {
+        std::move(*this).fail(errc::unsupported);
+        return {};
+    }
+    const act::token bare = token();
+    give_back([](detail::record& to) { to.answer = detail::answer::released; });
+    return bare;
+}
+
+std::error_code any_ticket::stop_reason() const noexcept
+{
+    const errc kind = stop_kind();
+    return kind != errc{} ? kind : std::error_code{};
+}
+
+errc any_ticket::stop_kind_outside() const noexcept
+{
+    if (owner_ != nullptr && !by_pointer()) {
+        const errc kind = record().stop_reason();
+        return kind == errc{} && owner_->is_closed() ? errc::shut_down : kind;
+    }
+    errc kind = errc::shut_down;
+    with_record([&](const detail::record& of, const auto& /*held*/) { kind = of.stop_reason(); });
+    return kind;
+}
+
+void any_ticket::annotate(std::uint32_t annotation) noexcept
+{
+    with_record([&](detail::record& of, const auto& /*held*/) {
+        of.annotation.store(annotation, std::memory_order_relaxed);
+    });
+}
+
+void any_ticket::on_cancel(std::nullptr_t) noexcept
+{
+    if (is_attached()) {
+        owner_->set_hook(record(), nullptr);
+    }
+}
+
+void any_ticket::hold() noexcept
+{
+    if (is_attached()) {
+        detail::dispatcher::hold(record());
+    }
+}
+
+void any_ticket::make_revocable() noexcept
+{
+    if (is_attached()) {
+        record().flags.revocable = true;
+    }
+}
+
+void any_ticket::set_timeout(timeout length) noexcept
+{
+    if (record().is_open() && length.is_set()) {
+        owner_->start_timeout(record(), length);
+        if (!owner_->in_turn()) {
+            owner_->started_outside_turn();
+        }
+    }
+}
+
+} // namespace act

@@ -1,0 +1,61 @@
+#include <act/proactor/detail/asio_completion.hpp>
+#include <act/proactor/detail/ticket_handler.hpp>
+
+#include <asio/error.hpp>
+#include <asio/post.hpp>
+#include <asio/recycling_allocator.hpp>
+
+namespace act::detail {
+
+void slot_canceller::operator()(asio::cancellation_type type) const
+{
+    // Total cancellation promises no side effects, which a service may already have had.
+    using enum asio::cancellation_type;
+    const std::shared_ptr<asio_driver> driver = driver_.lock();
+    if (!driver || (type & (terminal | partial)) == none) {
+        return;
+    }
+    if (from_elsewhere_) {
+        asio::post(driver->executor(),
+                   [loop = driver->state(), target = target_] { loop->cancel(target); });
+    } else {
+        driver->state()->cancel(target_);
+    }
+}
+
+void recycle_signal::operator()(asio::cancellation_signal* signal) const noexcept
+{
+    std::destroy_at(signal);
+    asio::recycling_allocator<asio::cancellation_signal>{}.deallocate(signal, 1);
+}
+
+signal_pointer connect_signal(any_ticket& work)
+{
+    signal_pointer signal{
+        std::construct_at(asio::recycling_allocator<asio::cancellation_signal>{}.allocate(1))};
+    work.hold();
+    work.on_cancel([target = signal.get()] { target->emit(asio::cancellation_type::terminal); });
+    return signal;
+}
+
+std::error_code from_asio(std::error_code error) noexcept
+{
+    return error && error == asio::error::operation_aborted ? errc::cancelled : error;
+}
+
+std::error_code from_asio(const std::exception_ptr& exception)
+{
+    if (!exception) {
+        return {};
+    }
+    try {
+        std::rethrow_exception(exception);
+    } catch (const std::system_error& error) {
+        return error.code() == asio::error::operation_aborted ? errc::cancelled
+                                                              : to_error(exception);
+    } catch (...) {
+        return to_error(exception);
+    }
+}
+
+} // namespace act::detail

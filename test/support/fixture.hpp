@@ -1,0 +1,85 @@
+// A loop for one test, which checks at the end that nothing was left behind.
+#pragma once
+
+#include "catch.hpp"
+#include "system.hpp"
+
+#include <act/act.hpp>
+
+#include <asio/io_context.hpp>
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+namespace act::test {
+
+/// Keeps the events that it is given as a handler. Copies share them.
+template <class T>
+class recorder {
+public:
+    void operator()(event<T> received) const { events_->push_back(std::move(received)); }
+
+    [[nodiscard]] std::vector<event<T>>& events() const noexcept { return *events_; }
+    [[nodiscard]] std::size_t size() const noexcept { return events_->size(); }
+
+    /// The event, of which there must be exactly one.
+    [[nodiscard]] event<T>& only() const
+    {
+        REQUIRE(size() == 1);
+        return events_->front();
+    }
+
+private:
+    std::shared_ptr<std::vector<event<T>>> events_ = std::make_shared<std::vector<event<T>>>();
+};
+
+class loop_fixture {
+public:
+    /// Long enough for a loaded machine under a sanitizer: only a failing test waits this long.
+    static constexpr std::chrono::seconds patience{30};
+
+    explicit loop_fixture(const limits& bounds = {}) : loop{io, bounds} {}
+    loop_fixture(const loop_fixture&) = delete;
+    loop_fixture& operator=(const loop_fixture&) = delete;
+
+    /// The test's own objects are gone by now, so whatever they started must end by itself.
+    ~loop_fixture()
+    {
+        io.restart();
+        io.run_for(patience);
+        CHECK(io.stopped());
+        CHECK(loop.stats().started == loop.stats().finished);
+        CHECK(loop.stats().pending == 0);
+        CHECK(open_descriptors() == descriptors_);
+    }
+
+    /// Runs until there is no work left.
+    void run()
+    {
+        io.restart();
+        io.run_for(patience);
+        REQUIRE(io.stopped());
+    }
+
+    /// Runs until `done()`, which may also wait on another thread or process.
+    template <class Condition>
+    void run_until(Condition done)
+    {
+        const auto give_up = std::chrono::steady_clock::now() + patience;
+        const auto keep_running = asio::make_work_guard(io);
+        while (!done() && std::chrono::steady_clock::now() < give_up) {
+            io.restart();
+            io.run_one_for(std::chrono::milliseconds{2});
+        }
+        REQUIRE(done());
+    }
+
+    asio::io_context io;
+    proactor loop;
+
+private:
+    std::size_t descriptors_ = open_descriptors();
+};
+
+} // namespace act::test
