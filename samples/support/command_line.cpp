@@ -36,6 +36,20 @@ command_line& command_line::required(std::string name, std::string help, std::st
     return *this;
 }
 
+command_line& command_line::positional(std::string name, std::string& target)
+{
+    operands_.push_back(
+        {std::move(name), false, [&target](const std::string& text) { target = text; }});
+    return *this;
+}
+
+command_line& command_line::positionals(std::string name, std::vector<std::string>& target)
+{
+    operands_.push_back(
+        {std::move(name), true, [&target](const std::string& text) { target.push_back(text); }});
+    return *this;
+}
+
 command_line& command_line::number(std::string name, std::string help, std::string fallback,
                                    std::uint64_t least, std::uint64_t most,
                                    std::function<void(std::uint64_t)> assign)
@@ -78,7 +92,11 @@ int command_line::run(int argc, const char* const* argv, const std::function<voi
 bool command_line::parse(int argc, const char* const* argv) const
 {
     cxxopts::Options options{program_, summary_};
-    options.set_width(100);
+    std::string usage = "[OPTION...]";
+    for (const operand& each : operands_) {
+        usage += fmt::format(" {}{}", each.name, each.repeats ? "..." : "");
+    }
+    options.set_width(100).custom_help(usage);
     for (const entry& each : entries_) {
         const auto value =
             each.placeholder.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>();
@@ -94,9 +112,7 @@ bool command_line::parse(int argc, const char* const* argv) const
         fmt::print("{}", options.help());
         return false;
     }
-    if (!given.unmatched().empty()) {
-        throw std::invalid_argument{fmt::format("unexpected '{}'", given.unmatched().front())};
-    }
+    assign_operands(given.unmatched());
     for (const entry& each : entries_) {
         if (!each.fallback && given.count(each.name) == 0) {
             throw std::invalid_argument{fmt::format("--{} is required", each.name)};
@@ -108,6 +124,22 @@ bool command_line::parse(int argc, const char* const* argv) const
         }
     }
     return true;
+}
+
+void command_line::assign_operands(const std::vector<std::string>& given) const
+{
+    auto next = given.begin();
+    for (const operand& each : operands_) {
+        if (next == given.end()) {
+            throw std::invalid_argument{fmt::format("{} is required", each.name)};
+        }
+        do {
+            each.assign(*next++);
+        } while (each.repeats && next != given.end());
+    }
+    if (next != given.end()) {
+        throw std::invalid_argument{fmt::format("unexpected '{}'", *next)};
+    }
 }
 
 } // namespace sample

@@ -43,6 +43,12 @@ public:
                       [&target](std::uint64_t value) { target = static_cast<Number>(value); });
     }
 
+    /// The next argument that is not a flag, which must be given.
+    command_line& positional(std::string name, std::string& target);
+
+    /// All the other arguments that are not flags, of which there must be at least one.
+    command_line& positionals(std::string name, std::vector<std::string>& target);
+
     /// Reads the flags, calls `body` and returns the exit status: 0 if it returns or after --help,
     /// 1 if it throws, and 2 for bad flags. A failure is one line on stderr.
     int run(int argc, const char* const* argv, const std::function<void()>& body) const;
@@ -56,16 +62,24 @@ private:
         std::function<void(const std::string&)> assign;
     };
 
+    struct operand {
+        std::string name;
+        bool repeats;
+        std::function<void(const std::string&)> assign;
+    };
+
     command_line& number(std::string name, std::string help, std::string fallback,
                          std::uint64_t least, std::uint64_t most,
                          std::function<void(std::uint64_t)> assign);
 
     /// Returns false if it printed the help instead.
     bool parse(int argc, const char* const* argv) const;
+    void assign_operands(const std::vector<std::string>& given) const;
 
     std::string program_;
     std::string summary_;
     std::vector<entry> entries_;
+    std::vector<operand> operands_;
 };
 
 } // namespace sample
