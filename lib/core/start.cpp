@@ -45,6 +45,7 @@ void dispatcher::relate(record& started, token parent, group_ref group, label na
 
 errc dispatcher::adopt(record& child, token parent)
 {
+    collect(); // A parent that answered outside a turn has ended too.
     record* const found = find_any(parent);
     // A reused pointer token can name the child itself.
     if (found == nullptr || found == &child || !found->is_open()) {

@@ -68,7 +68,7 @@ public:
     /// Fails an operation of any result type by its bare token. Refuses as `complete` does.
     bool fail(token token, std::error_code error) const
     {
-        return answer<void>(token, nullptr, error, nullptr);
+        return answer<void>(token, nullptr, error ? error : errc::failed, nullptr);
     }
 
     /// Cancels an operation and its children. False, and harmless, if it has ended, however long
