@@ -61,6 +61,13 @@ public:
         slot.ops = &ops;
     }
 
+    /// The handler in `slot`, or null if that is gone or of another type.
+    [[nodiscard]] static Handler* handler_in(record& slot) noexcept
+    {
+        return slot.ops == &ops && slot.phase != phase::delivered ? &handler_space::get(slot)
+                                                                  : nullptr;
+    }
+
 private:
     // The slot is given back before the handler runs, so the handler's next operation reuses it.
     static void deliver(dispatcher& loop, task& ready)
