@@ -6,3 +6,4 @@
 #include <act/proactor/chain.hpp>
 #include <act/proactor/group.hpp>
 #include <act/proactor/proactor.hpp>
+#include <act/reference/registry.hpp>

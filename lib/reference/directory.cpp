@@ -1,0 +1,32 @@
+#include "reference/directory.hpp"
+
+namespace act::detail {
+
+directory::~directory()
+{
+    while (!objects_.empty()) {
+        const std::shared_ptr<named_object> object = objects_.begin()->second;
+        remove(*object);
+    }
+}
+
+bool directory::add(const std::shared_ptr<named_object>& object)
+{
+    return objects_.try_emplace(object->name, object).second;
+}
+
+void directory::remove(named_object& object) noexcept
+{
+    objects_.erase(object.name);
+    while (!object.sealed.empty()) {
+        loop_.cancel(object.sealed.pop_front().sealed);
+    }
+}
+
+std::shared_ptr<named_object> directory::find(std::string_view name) const
+{
+    const auto found = objects_.find(name);
+    return found != objects_.end() ? found->second : nullptr;
+}
+
+} // namespace act::detail

@@ -1,0 +1,23 @@
+#include "reference/used_references.hpp"
+
+#include <act/core/error.hpp>
+
+namespace act::detail {
+
+std::error_code used_references::check(const identity& candidate, wall_time now)
+{
+    // A few at a time: faster than they come, and never a long pause.
+    for (int count = 0; count < 8 && !used_.empty() && used_.begin()->expiry <= now; ++count) {
+        forgotten_until_ = used_.begin()->expiry;
+        used_.erase(used_.begin());
+    }
+    if (candidate.expiry <= forgotten_until_) {
+        return errc::expired;
+    }
+    if (used_.contains(candidate)) {
+        return errc::replayed;
+    }
+    return used_.size() < capacity_ ? std::error_code{} : errc::overloaded;
+}
+
+} // namespace act::detail
