@@ -7,3 +7,4 @@
 #include <act/proactor/group.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/reference/registry.hpp>
+#include <act/services/thread_pool.hpp>

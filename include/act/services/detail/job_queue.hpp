@@ -1,0 +1,52 @@
+#pragma once
+
+#include <act/core/alarm.hpp>
+#include <act/services/detail/job.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace act::detail {
+
+class crew;
+
+/// The loop's side of a thread pool. It gathers the jobs of a turn, and hands them over at once.
+class job_queue {
+public:
+    job_queue(const issuer& loop, std::size_t threads, std::size_t max_queued);
+    job_queue(const job_queue&) = delete;
+    job_queue& operator=(const job_queue&) = delete;
+    ~job_queue();
+
+    /// Holds `work` until the job has run or been discarded.
+    template <class Body>
+    void push(any_ticket work, Body body)
+    {
+        if (admits(work)) {
+            stage(*memory_.make<job_of<Body>>(std::move(work), std::move(body)));
+        }
+    }
+
+    [[nodiscard]] std::size_t thread_count() const noexcept { return thread_count_; }
+
+private:
+    [[nodiscard]] bool admits(any_ticket& work) noexcept;
+    void stage(job& added);
+    void hand_over() noexcept;
+    void cancel(job& target, std::error_code reason) noexcept;
+
+    list<job> staged_;
+    std::size_t staged_count_ = 0;
+    std::uint64_t staged_batch_ = 0;
+    /// How many jobs the crew had waiting at the last hand-over. It has no more now.
+    std::size_t handed_over_ = 0;
+    std::size_t max_queued_;
+    std::size_t thread_count_;
+    alarm end_of_turn_;
+    std::shared_ptr<crew> crew_;
+    block_pool& memory_;
+};
+
+} // namespace act::detail

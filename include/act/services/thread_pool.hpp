@@ -1,0 +1,63 @@
+#pragma once
+
+#include <act/proactor/initiator.hpp>
+#include <act/services/detail/function_job.hpp>
+#include <act/services/detail/job_queue.hpp>
+
+#include <cstddef>
+#include <utility>
+
+namespace act {
+
+struct pool_options {
+    /// Zero means one for each core that the process may use.
+    std::size_t threads = 0;
+    /// A job beyond this many that wait for a thread ends as `errc::overloaded`.
+    std::size_t max_queued = std::size_t{1} << 20;
+};
+
+/// Runs functions on threads of its own, oldest first, and gives their results to the loop.
+///
+/// It belongs to its proactor's thread or strand. Destroying it ends the queued jobs as
+/// `errc::cancelled`, asks the running ones to stop, and waits for them.
+class thread_pool {
+public:
+    explicit thread_pool(const initiator& loop, const pool_options& chosen = {})
+        : loop_{loop}, jobs_{loop, chosen.threads, chosen.max_queued}
+    {
+    }
+
+    /// Calls `function()` or `function(std::stop_token)` on one of the threads.
+    ///
+    /// Signature: `void(std::error_code, Result)`. An exception arrives as `to_error` makes it.
+    /// Lifetime: the function is destroyed before the handler runs, so it may use whatever the
+    /// handler keeps alive.
+    /// Cancellation: a queued job ends at once and never runs. A running one is waited for. If it
+    /// takes a stop token it then ends with the error, and what it returned is the partial result;
+    /// if not, it is reported as done.
+    template <detail::job_function Function, class Token>
+    auto async_run(Function function, Token&& token)
+    {
+        using result = detail::job_result<Function>;
+        return loop_.async<result>(
+            std::forward<Token>(token),
+            [this](ticket<result> work, Function&& job) { run(std::move(work), std::move(job)); },
+            std::move(function));
+    }
+
+    /// The same for a service that already has a ticket, which must be from this pool's proactor.
+    template <class T, detail::job_function Function>
+    void run(ticket<T> work, Function function)
+    {
+        jobs_.push(std::move(work), detail::function_job<T, Function>{std::move(function)});
+    }
+
+    [[nodiscard]] std::size_t size() const noexcept { return jobs_.thread_count(); }
+    [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
+
+private:
+    initiator loop_;
+    detail::job_queue jobs_;
+};
+
+} // namespace act

@@ -1,0 +1,98 @@
+#include <act/services/detail/job_queue.hpp>
+
+#include "services/crew.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <thread>
+
+#include <sched.h>
+
+namespace act::detail {
+namespace {
+
+/// A long turn hands over this many jobs at a time, so that the threads work while it goes on.
+constexpr std::size_t largest_batch = 128;
+
+std::size_t usable_cores() noexcept
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? static_cast<std::size_t>(CPU_COUNT(&allowed))
+               : std::max(1U, std::thread::hardware_concurrency());
+}
+
+} // namespace
+
+job_queue::job_queue(const issuer& loop, std::size_t threads, std::size_t max_queued)
+    : max_queued_{max_queued},
+      thread_count_{threads != 0 ? threads : usable_cores()},
+      end_of_turn_{loop, [this] { hand_over(); }},
+      crew_{std::make_shared<crew>()},
+      memory_{crew_->memory()}
+{
+    if (max_queued == 0) {
+        throw std::invalid_argument{"a pool needs room for at least one queued job"};
+    }
+    try {
+        crew_->hire(thread_count_);
+    } catch (...) {
+        crew_->dismiss(staged_);
+        throw;
+    }
+}
+
+job_queue::~job_queue()
+{
+    list<job> unstarted;
+    crew_->dismiss(unstarted);
+    unstarted.append(staged_);
+    unstarted.for_each([](job& each) { each.discard(errc::cancelled); });
+    crew_->recycle(unstarted);
+}
+
+bool job_queue::admits(any_ticket& work) noexcept
+{
+    const auto is_full = [this] { return handed_over_ + staged_count_ >= max_queued_; };
+    if (is_full()) [[unlikely]] {
+        hand_over();
+        if (is_full()) {
+            std::move(work).fail(errc::overloaded);
+        }
+    }
+    return !work.stopped();
+}
+
+void job_queue::stage(job& added)
+{
+    added.ticket.hold();
+    // A job is recycled only after its ticket is back, and a hook is not called after that.
+    added.ticket.on_cancel([this, &added](std::error_code reason) { cancel(added, reason); });
+    added.batch = staged_batch_;
+    staged_.push_back(added);
+    if (++staged_count_ == largest_batch) {
+        hand_over();
+    } else if (!end_of_turn_.is_set()) {
+        end_of_turn_.at_end_of_turn();
+    }
+}
+
+void job_queue::hand_over() noexcept
+{
+    ++staged_batch_;
+    handed_over_ = crew_->take_on(staged_, std::exchange(staged_count_, 0));
+}
+
+void job_queue::cancel(job& target, std::error_code reason) noexcept
+{
+    if (target.batch == staged_batch_) {
+        target.unlink();
+        --staged_count_;
+    } else if (!crew_->withdraw(target)) {
+        return;
+    }
+    target.discard(reason);
+    target.recycle(memory_);
+}
+
+} // namespace act::detail
