@@ -28,12 +28,20 @@ void dispatcher::close() noexcept
     next_stopped_ = 0;
 
     // The caller may destroy these records as soon as this returns.
+    std::vector<cancel_hook*> hooks;
     while (pointer_record* const released = pointers_.any()) {
         release(*released);
+        if (released->hook != nullptr) {
+            hooks.push_back(std::exchange(released->hook, nullptr));
+        }
         strip(*released);
         if (released->holder != holder::ticket) {
             released->typed().drop_value(pool_, *released);
         }
+    }
+    // Only now, since a hook's captures may own those records.
+    for (cancel_hook* const hook : hooks) {
+        hook->destroy(pool_);
     }
     // A handler that destroys its own loop is still running, so its turn does the rest.
     if (!turn_is_on_this_thread()) {

@@ -113,4 +113,21 @@ TEST_CASE("destroying the loop, even from a handler, calls nothing more and leav
     waiting.complete(1);
 }
 
+TEST_CASE("a hook may own the records that the loop's destructor releases")
+{
+    struct connection {
+        operation<int> read{recorder<int>{}};
+        operation<int> write{recorder<int>{}};
+    };
+    manual_driver outside;
+    std::optional<demultiplexer> loop{outside};
+    auto link = std::make_shared<connection>();
+    const std::weak_ptr<connection> watched = link;
+    ticket<int> reading = loop->start(link->read);
+    const ticket<int> writing = loop->start(link->write);
+    reading.on_cancel([link = std::move(link)] {});
+    loop.reset();
+    CHECK(watched.expired());
+}
+
 } // namespace act::test
