@@ -7,4 +7,7 @@
 #include <act/proactor/group.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/reference/registry.hpp>
+#include <act/services/c_bridge.hpp>
+#include <act/services/file_service.hpp>
 #include <act/services/thread_pool.hpp>
+#include <act/services/timer_service.hpp>

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <act/proactor/initiator.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace act {
+
+/// Any number of timers on the proactor's deadline wheel. None fires early.
+///
+/// It belongs to its proactor's thread or strand. Destroying it ends its timers as
+/// `errc::cancelled`.
+class timer_service {
+public:
+    explicit timer_service(const initiator& loop);
+    timer_service(const timer_service&) = delete;
+    timer_service& operator=(const timer_service&) = delete;
+    ~timer_service();
+
+    /// Signature: `void(std::error_code)`.
+    /// Cancellation: at once, and it wins until the moment that the handler runs.
+    template <class Token>
+    auto async_wait(timeout delay, Token&& token)
+    {
+        return loop_.async<void>(std::forward<Token>(token), [this, delay](ticket<void> work) {
+            const time_point now = loop_.now();
+            wait(std::move(work), delay.after(now), now);
+        });
+    }
+
+    /// As `async_wait`, for a time on the clock of `loop.now()`.
+    template <class Token>
+    auto async_wait_until(time_point when, Token&& token)
+    {
+        return loop_.async<void>(std::forward<Token>(token), [this, when](ticket<void> work) {
+            wait(std::move(work), when, loop_.now());
+        });
+    }
+
+    /// Ticks at each multiple of `period` from now, until it is cancelled. Ticks that the handler
+    /// is too late for are merged: the value is how many periods have ended since the last event.
+    ///
+    /// Signature: `void(std::error_code, std::uint64_t)`, repeating. A period of zero gives
+    /// `errc::bad_arguments`.
+    /// Cancellation: at once. No tick follows it.
+    template <class Token>
+    auto async_every(timeout period, Token&& token)
+    {
+        return loop_.async<std::uint64_t>(
+            std::forward<Token>(token),
+            [this, period](ticket<std::uint64_t> work) { repeat(std::move(work), period); });
+    }
+
+private:
+    class timer;
+
+    void wait(ticket<void> work, time_point when, time_point now);
+    void repeat(ticket<std::uint64_t> work, timeout period);
+    timer& idle_timer();
+
+    initiator loop_;
+    std::vector<std::unique_ptr<timer>> timers_;
+    timer* first_idle_ = nullptr;
+};
+
+} // namespace act

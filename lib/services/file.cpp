@@ -1,0 +1,27 @@
+#include <act/services/file.hpp>
+
+#include "services/descriptor.hpp"
+
+#include <cerrno>
+
+#include <unistd.h>
+
+namespace act {
+
+detail::descriptor::~descriptor()
+{
+    const int error = number_ < 0 || ::close(number_) == 0 ? 0 : errno;
+    std::move(closed_).fail({error, std::system_category()}, {});
+}
+
+file::file(int descriptor)
+    : descriptor_{descriptor >= 0 ? std::make_shared<detail::descriptor>(descriptor) : nullptr}
+{
+}
+
+int file::native_handle() const noexcept
+{
+    return is_open() ? descriptor_->number() : -1;
+}
+
+} // namespace act
