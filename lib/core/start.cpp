@@ -81,9 +81,11 @@ void dispatcher::started_outside_turn() noexcept
     // The next turn may be far off, so a start here reads the clock. A burst does so only now and
     // then: its last few deadlines may then be late, but none is early.
     constexpr unsigned burst = 32;
-    if (!unstamped_.empty() &&
-        (++stamps_outside_turn_ < burst || stamps_outside_turn_ % burst == 0)) {
-        tick();
+    if (!unstamped_.empty()) {
+        ++stamps_outside_turn_;
+        if (stamps_outside_turn_ < burst || stamps_outside_turn_ % burst == 0) {
+            tick();
+        }
     }
     request_turn();
 }

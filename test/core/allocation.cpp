@@ -38,7 +38,9 @@ namespace act::test {
 TEST_CASE_METHOD(manual_loop, "a warm loop does not allocate")
 {
     detail::group_state owner{loop.state()};
-    const auto large_handler = [ballast = std::array<char, 200>{}](event<int> /*done*/) {};
+    const auto large_handler = [ballast = std::array<char, 200>{}](event<int> /*done*/) {
+        static_cast<void>(ballast);
+    };
     operation<int> record{large_handler};
     const auto allocations_in_round = [&] {
         const std::size_t before = allocations;

@@ -99,13 +99,13 @@ public:
     call(const call&) = delete;
     call& operator=(const call&) = delete;
 
-    /// Lets the operation end, so that a failed assertion is reported and does not abort the run.
+    /// Ends the operation, so that a failed assertion leaves no handler pointing here.
     ~call()
     {
         then = nullptr;
         work = {};
-        if (record_ && record_->in_flight()) {
-            record_->cancel();
+        cancel();
+        while (!loop_.state()->is_closed() && loop_.state()->has_ready_work()) {
             detail::dispatcher::turn{*loop_.state()}.dispatch();
         }
     }

@@ -12,6 +12,13 @@ class random_history : manual_loop {
 public:
     explicit random_history(unsigned seed) : random_{seed} {}
 
+    ~random_history()
+    {
+        for (subject& each : subjects_) {
+            each.real->then = nullptr;
+        }
+    }
+
     void play()
     {
         for (int count = 0; count < 300; ++count) {

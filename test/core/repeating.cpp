@@ -100,7 +100,7 @@ TEST_CASE_METHOD(manual_loop, "a handler that runs once takes the first item as 
     ticket<int> work = loop.start<int>(seen);
     emit_up_to(work, 2);
     if (GENERATE(false, true)) {
-        std::move(work).complete(9);
+        std::exchange(work, {}).complete(9);
     }
     run();
     CHECK(work.emit(3) == emitted::ended);

@@ -196,7 +196,7 @@ TEST_CASE("a tagged signal wait gives the signal, or a timeout")
     asio::signal_set signals{io, SIGUSR1};
     const recorder<int> late;
     signals.async_wait(loop.by_index(late, {.timeout = 1ms}));
-    io.run_for(3s);
+    io.run_for(loop_fixture::patience);
     CHECK(late.only().error == errc::timed_out);
 
     const recorder<int> raised;

@@ -9,6 +9,7 @@ namespace act::detail {
 
 class dispatcher;
 struct task;
+struct queue_tag;
 
 enum class task_kind : std::uint8_t { record, feed, alarm };
 
@@ -18,7 +19,7 @@ struct task_ops {
 };
 
 /// Anything that waits on the wheel, crosses threads through the inbox, or runs in a turn.
-struct task : list_node<task> {
+struct task : list_node<queue_tag> {
     const task_ops* ops = nullptr;
     /// Since the clock's epoch, while on the wheel.
     clock::duration deadline{};
@@ -26,6 +27,6 @@ struct task : list_node<task> {
     task* next_in_stack = nullptr;
 };
 
-using task_list = list<task>;
+using task_list = list<task, queue_tag>;
 
 } // namespace act::detail
