@@ -6,8 +6,10 @@ namespace act::detail {
 template <class Tag>
 class list_node {
 public:
+    // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): a tag only names a list.
     list_node() noexcept = default;
     list_node(const list_node&) = delete;
+    // NOLINTEND(bugprone-crtp-constructor-accessibility)
     list_node& operator=(const list_node&) = delete;
     ~list_node() { unlink(); }
 
