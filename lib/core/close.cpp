@@ -10,6 +10,7 @@ void dispatcher::close() noexcept
     check_thread();
     closed_ = true;
     shut_down_ = true;
+    end_notice_.give();
     if (in_turn()) {
         current_dispatcher = nullptr; // From here on, every ticket comes by mail.
     }

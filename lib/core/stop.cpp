@@ -107,6 +107,7 @@ void dispatcher::shutdown() noexcept
     slots_.for_each_in_use(end);
     pointers_.for_each(end);
     notify_stopped();
+    end_notice_.give();
     ready_.append(at_shutdown_);
     request_turn();
 }

@@ -2,6 +2,7 @@
 
 #include <act/core/detail/block_pool.hpp>
 #include <act/core/detail/deadline_wheel.hpp>
+#include <act/core/detail/end_notice.hpp>
 #include <act/core/detail/inbox.hpp>
 #include <act/core/detail/pointer_index.hpp>
 #include <act/core/detail/record.hpp>
@@ -43,6 +44,8 @@ public:
     [[nodiscard]] slot_table& slots() noexcept { return slots_; }
     /// Any thread.
     [[nodiscard]] detail::inbox& inbox() noexcept { return inbox_; }
+    /// Any thread.
+    [[nodiscard]] detail::end_notice& end_notice() noexcept { return end_notice_; }
 
     // Starting (start.cpp)
 
@@ -305,6 +308,7 @@ private:
     block_pool pool_;
     deadline_wheel wheel_;
     detail::inbox inbox_;
+    detail::end_notice end_notice_;
 
     /// What is left after `close`. One thread at a time has the job of burying it.
     struct remains {
