@@ -1,0 +1,103 @@
+#include <act/proactor/detail/blocking_call.hpp>
+
+#include "proactor/waiting.hpp"
+
+#include <asio/post.hpp>
+
+namespace act::detail {
+
+std::error_code blocking_call::run(const initiator& loop, starter start, options chosen)
+{
+    const std::shared_ptr<dispatcher> state = loop.state();
+    // Shared, since a call that is withdrawn leaves its post behind.
+    const auto call = std::make_shared<blocking_call>();
+    call->deadline_ = chosen.timeout.after(clock::now());
+    {
+        const end_notice::lock held = state->end_notice().acquire();
+        if (state->end_notice().is_given(held)) {
+            return errc::shut_down;
+        }
+        if (const std::error_code deadlock = check_may_block(loop)) {
+            return deadlock;
+        }
+        asio::post(loop.get_executor(), [call, loop, start = std::move(start), chosen] {
+            call->start_on(loop, start, chosen);
+        });
+        state->end_notice().add(held, *call);
+    }
+    call->wait();
+    state->end_notice().remove(*call);
+
+    if (call->exception_) {
+        std::rethrow_exception(std::exchange(call->exception_, nullptr));
+    }
+    if (call->refusal_) {
+        return call->refusal_;
+    }
+    return state->is_closed() ? errc::shut_down : errc::abandoned;
+}
+
+void blocking_call::start_on(const initiator& loop, const starter& start, options chosen)
+{
+    {
+        const std::scoped_lock held{mutex_};
+        if (stage_ != stage::posted) {
+            return;
+        }
+        stage_ = stage::started;
+        claims_ = 1;
+    }
+    if (chosen.timeout.is_finite()) {
+        chosen.timeout = deadline_ - clock::now();
+    }
+    loop.run_in_turn([&] {
+        try {
+            start(loop, *this, chosen);
+        } catch (...) {
+            exception_ = std::current_exception();
+        }
+        release();
+    });
+}
+
+void blocking_call::wait()
+{
+    const auto is_over = [this] { return stage_ == stage::over; };
+    std::unique_lock held{mutex_};
+    if (!wait_until(over_, held, deadline_, is_over)) {
+        withdraw(held, errc::timed_out);
+        over_.wait(held, is_over); // Once started, the operation has the deadline itself.
+    }
+}
+
+void blocking_call::claim() noexcept
+{
+    const std::scoped_lock held{mutex_};
+    ++claims_;
+}
+
+void blocking_call::release() noexcept
+{
+    // Notifies under the lock, since the caller may destroy this as soon as it can go on.
+    const std::scoped_lock held{mutex_};
+    if (--claims_ == 0) {
+        stage_ = stage::over;
+        over_.notify_one();
+    }
+}
+
+void blocking_call::loop_ending() noexcept
+{
+    withdraw(std::unique_lock{mutex_}, errc::shut_down);
+}
+
+void blocking_call::withdraw(const std::unique_lock<std::mutex>& /*held*/, errc reason) noexcept
+{
+    if (stage_ == stage::posted) {
+        stage_ = stage::over;
+        refusal_ = reason;
+        over_.notify_one();
+    }
+}
+
+} // namespace act::detail
