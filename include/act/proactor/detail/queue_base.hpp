@@ -1,0 +1,116 @@
+#pragma once
+
+#include <act/core/alarm.hpp>
+#include <act/proactor/initiator.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace act::detail {
+
+class queue_base;
+
+/// What a queue's handlers share. Its destruction says that no more events are on their way.
+struct queue_inlet {
+    queue_inlet(std::shared_ptr<dispatcher> on, queue_base& to) noexcept
+        : loop{std::move(on)}, queue{&to}
+    {
+    }
+
+    queue_inlet(const queue_inlet&) = delete;
+    queue_inlet& operator=(const queue_inlet&) = delete;
+    ~queue_inlet();
+
+    std::shared_ptr<dispatcher> loop;
+    /// Null once the queue is destroyed.
+    queue_base* queue;
+};
+
+/// A completion queue without its events: the hand-over, the waiting and the back-pressure.
+///
+/// The loop stages events with no lock, and publishes them once, when its turn ends.
+class queue_base : end_notice::watcher {
+public:
+    queue_base(const queue_base&) = delete;
+    queue_base& operator=(const queue_base&) = delete;
+
+    /// Loop only. Has the drainers told `errc::shut_down` once they have taken every event of the
+    /// operations that are under way. It cancels nothing.
+    void close() noexcept { own_inlet_.reset(); }
+
+    /// How many events are ready to be taken. Any thread.
+    [[nodiscard]] std::size_t size() const noexcept
+    {
+        return ready_count_.load(std::memory_order_relaxed);
+    }
+
+protected:
+    using lock = std::unique_lock<std::mutex>;
+
+    queue_base(const initiator& loop, std::size_t capacity);
+    virtual ~queue_base() = default;
+
+    /// The derived destructor calls this, while the events still exist.
+    void detach() noexcept;
+
+    [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
+    [[nodiscard]] std::shared_ptr<queue_inlet> inlet();
+
+    void count_staged(token source, bool more)
+    {
+        if (staged_count_++ == 0) {
+            publisher_.at_end_of_turn();
+        }
+        if (more && staged_count_ + size() >= capacity_) [[unlikely]] {
+            pause(source);
+        }
+    }
+
+    /// Locks the queue, and waits for an event. On success there is one.
+    [[nodiscard]] std::error_code wait(lock& held, timeout patience);
+    void count_taken(const lock& held, std::size_t count);
+
+    void add_waiter(any_ticket waiter);
+
+    /// Moves the staged events behind the ready ones. Under the lock.
+    virtual void hand_over() = 0;
+    /// Completes `waiter` with the next event, or says why there is none.
+    [[nodiscard]] virtual std::error_code serve(any_ticket& waiter) = 0;
+
+private:
+    friend queue_inlet;
+
+    void publish();
+    void serve_waiters();
+    void end();
+    void loop_ending() noexcept override;
+
+    void pause(token source);
+    void resume_paused();
+    [[nodiscard]] bool has_room() const noexcept { return size() <= capacity_ / 2; }
+
+    // The loop's side.
+    initiator loop_;
+    std::size_t capacity_;
+    std::size_t staged_count_ = 0;
+    alarm publisher_;
+    std::shared_ptr<queue_inlet> own_inlet_;
+    std::vector<token> paused_;
+    std::list<any_ticket> waiters_;
+
+    // Written under the lock.
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::atomic<std::size_t> ready_count_ = 0;
+    std::weak_ptr<queue_inlet> inlet_;
+    std::size_t sleepers_ = 0;
+    bool owes_resume_ = false;
+    bool ended_ = true;
+};
+
+} // namespace act::detail
