@@ -3,7 +3,10 @@
 #include <act/core/alarm.hpp>
 #include <act/core/demultiplexer.hpp>
 #include <act/core/parent_scope.hpp>
+#include <act/proactor/blocking.hpp>
 #include <act/proactor/chain.hpp>
+#include <act/proactor/combinators.hpp>
+#include <act/proactor/completion_queue.hpp>
 #include <act/proactor/group.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/reference/registry.hpp>

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <act/core/alarm.hpp>
+#include <act/core/detail/group_state.hpp>
+#include <act/proactor/attempt_policies.hpp>
+#include <act/proactor/initiator.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+namespace act::detail {
+
+/// The combinators differ only in when a child starts, and in which end settles the matter.
+struct combinator_plan {
+    enum class goal : std::uint8_t { every_end, first_end, first_success };
+
+    [[nodiscard]] static combinator_plan all(std::size_t count) noexcept;
+    [[nodiscard]] static combinator_plan first(std::size_t count) noexcept;
+    [[nodiscard]] static combinator_plan retry(const retry_policy& policy) noexcept;
+    [[nodiscard]] static combinator_plan hedge(const hedge_policy& policy) noexcept;
+
+    goal wants;
+    /// From one child's start to the next, if none fails first.
+    timeout stagger;
+    /// How many children there are, and what follows a failure.
+    retry_policy children;
+};
+
+/// Runs the children of one operation, and ends it once all that were started have ended.
+///
+/// Each child's handler owns it, and so does the operation's cancel hook. So the caller's handler
+/// outlives every child, even if the proactor does not.
+class combinator : public std::enable_shared_from_this<combinator> {
+public:
+    combinator(const initiator& loop, any_ticket work, const combinator_plan& plan);
+    virtual ~combinator() = default;
+
+    void begin();
+
+    /// Any thread.
+    [[nodiscard]] bool is_closed() const noexcept { return dispatcher_->is_closed(); }
+
+protected:
+    virtual void start_child(const initiator& loop, std::size_t index, const options& chosen) = 0;
+    virtual void finish(any_ticket work, std::error_code error) = 0;
+
+    /// Takes in the end of a child. True if, so far, that child's outcome is the operation's.
+    [[nodiscard]] bool judge(std::error_code error);
+    /// After `judge`, once the child's event is put away.
+    void child_ended();
+
+private:
+    class stop_hook;
+
+    [[nodiscard]] bool may_start() const noexcept;
+    void start_children();
+    void follow_failure();
+    [[nodiscard]] timeout next_backoff();
+    void decide() noexcept;
+    void finish_if_idle();
+
+    any_ticket work_;
+    std::shared_ptr<dispatcher> dispatcher_;
+    /// Kept only while children may start, since a handle must not outlive the io_context.
+    std::optional<initiator> loop_;
+    combinator_plan plan_;
+    group_state children_;
+    alarm next_start_;
+    std::size_t started_ = 0;
+    std::size_t running_ = 0;
+    std::size_t succeeded_ = 0;
+    std::error_code error_;
+    bool decided_ = false;
+};
+
+} // namespace act::detail

@@ -1,0 +1,211 @@
+#include <act/proactor/detail/combinator.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace act::detail {
+namespace {
+
+constexpr timeout at_once = std::chrono::seconds::zero();
+
+} // namespace
+
+combinator_plan combinator_plan::all(std::size_t count) noexcept
+{
+    return {goal::every_end, at_once, {.attempts = count}};
+}
+
+combinator_plan combinator_plan::first(std::size_t count) noexcept
+{
+    return {goal::first_end, at_once, {.attempts = count}};
+}
+
+combinator_plan combinator_plan::retry(const retry_policy& policy) noexcept
+{
+    return {goal::first_success, timeout::never(), policy};
+}
+
+combinator_plan combinator_plan::hedge(const hedge_policy& policy) noexcept
+{
+    return {goal::first_success,
+            policy.delay,
+            {.attempts = policy.attempts, .backoff = at_once, .retry_if = policy.retry_if}};
+}
+
+/// Lives until the operation is stopped or answered, or its proactor is destroyed.
+class combinator::stop_hook {
+public:
+    explicit stop_hook(std::shared_ptr<combinator> owner) noexcept : owner_{std::move(owner)} {}
+    stop_hook(stop_hook&&) noexcept = default;
+
+    ~stop_hook()
+    {
+        if (owner_) {
+            owner_->loop_.reset();
+        }
+    }
+
+    void operator()() const { owner_->finish_if_idle(); }
+
+private:
+    std::shared_ptr<combinator> owner_;
+};
+
+combinator::combinator(const initiator& loop, any_ticket work, const combinator_plan& plan)
+    : work_{std::move(work)},
+      dispatcher_{loop.state()},
+      loop_{loop},
+      plan_{plan},
+      children_{loop.state()},
+      next_start_{loop, [this] { shared_from_this()->start_children(); }}
+{
+}
+
+void combinator::begin()
+{
+    const retry_policy& policy = plan_.children;
+    if (policy.attempts == 0 && plan_.wants != combinator_plan::goal::every_end) {
+        std::move(work_).fail(explain(errc::bad_arguments, "at least one child is needed"));
+        return;
+    }
+    const bool sound = policy.growth >= 1 && policy.jitter >= 0 && policy.jitter <= 1 &&
+                       policy.retry_if != nullptr;
+    if (!sound) {
+        std::move(work_).fail(
+            explain(errc::bad_arguments,
+                    "a policy needs a growth of 1 or more, a jitter from 0 to 1, and a retry_if"));
+        return;
+    }
+    work_.hold();
+    work_.on_cancel(stop_hook{shared_from_this()});
+    start_children();
+}
+
+bool combinator::may_start() const noexcept
+{
+    return started_ < plan_.children.attempts && !decided_ && !work_.stopped();
+}
+
+void combinator::start_children()
+{
+    ++running_; // Nothing may finish the operation while `start` is on the stack.
+    try {
+        // A copy, since `start` may cancel the operation while its tag points here.
+        const std::optional<initiator> loop = loop_;
+        for (bool due = true; due && may_start(); due = plan_.stagger == at_once) {
+            // First, so that a child that fails inside `start` can bring it forward.
+            if (plan_.stagger.is_finite() && plan_.stagger != at_once) {
+                next_start_.after(plan_.stagger);
+            }
+            ++running_;
+            start_child(*loop, started_++,
+                        {.timeout = plan_.children.attempt_timeout,
+                         .parent = work_.token(),
+                         .group = children_});
+        }
+    } catch (...) {
+        error_ = to_error(std::current_exception());
+        decide();
+    }
+    child_ended();
+}
+
+bool combinator::judge(std::error_code error)
+{
+    using enum combinator_plan::goal;
+    if (plan_.wants == every_end) {
+        if (!error) {
+            ++succeeded_;
+        } else if (!error_) {
+            error_ = error;
+        }
+        return false;
+    }
+    // Work that was done is reported as done, even after another child's failure ended the trying.
+    const bool first_success_of_all = !error && succeeded_++ == 0;
+    if (decided_ && !(plan_.wants == first_success && first_success_of_all)) {
+        if (!error && plan_.wants == first_success) {
+            dispatcher_->count_stale();
+        }
+        return false;
+    }
+    error_ = error;
+    if (!error) {
+        decide();
+    } else if (!work_.stopped()) {
+        plan_.wants == first_end ? decide() : follow_failure();
+    }
+    return true;
+}
+
+void combinator::follow_failure()
+{
+    try {
+        if (!plan_.children.retry_if(error_)) {
+            decide();
+        }
+    } catch (...) {
+        error_ = to_error(std::current_exception());
+        decide();
+    }
+    if (!may_start()) {
+        return;
+    }
+    const timeout pause = next_backoff();
+    if (pause == at_once) {
+        next_start_.at_end_of_turn();
+    } else if (pause.duration() < work_.time_left().duration()) {
+        next_start_.after(pause);
+    } else {
+        decide();
+    }
+}
+
+timeout combinator::next_backoff()
+{
+    const retry_policy& policy = plan_.children;
+    using nanoseconds = std::chrono::duration<double, std::nano>;
+    if (policy.backoff == at_once) {
+        return at_once;
+    }
+    const nanoseconds grown =
+        policy.backoff.duration() * std::pow(policy.growth, static_cast<double>(started_ - 1));
+    // Tokens differ between operations and between processes, which is all that jitter needs.
+    const std::uint64_t bits = work_.token().bits();
+    std::seed_seq seed{bits, bits >> 32, std::uint64_t{started_}};
+    std::minstd_rand random{seed};
+    const double kept = 1 - std::uniform_real_distribution<double>{0, policy.jitter}(random);
+    return std::min<nanoseconds>(grown, policy.max_backoff.duration()) * kept;
+}
+
+void combinator::decide() noexcept
+{
+    decided_ = true;
+    children_.cancel();
+}
+
+void combinator::child_ended()
+{
+    --running_;
+    finish_if_idle();
+}
+
+void combinator::finish_if_idle()
+{
+    if (may_start()) {
+        return;
+    }
+    next_start_.cancel();
+    if (running_ != 0 || !work_) {
+        return;
+    }
+    const bool complete = plan_.wants == combinator_plan::goal::every_end
+                              ? succeeded_ == plan_.children.attempts
+                              : succeeded_ != 0;
+    const bool cut_short = work_.stopped() && (error_ || !complete);
+    const std::error_code error = cut_short ? work_.stop_reason() : error_;
+    finish(std::move(work_), error);
+}
+
+} // namespace act::detail
