@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/channel.hpp>
 #include <act/core/alarm.hpp>
 #include <act/core/demultiplexer.hpp>
 #include <act/core/parent_scope.hpp>

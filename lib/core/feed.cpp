@@ -21,6 +21,15 @@ bool feed::reserve() noexcept
     return true;
 }
 
+void feed::reserve_or_pause(dispatcher& loop, token source)
+{
+    if (!reserve()) {
+        ++filling_;
+        loop.set_paused(source, true);
+        on_room_ = [&loop, source] { loop.set_paused(source, false); };
+    }
+}
+
 void feed::send(dispatcher& loop, const inbox::lock& held) noexcept
 {
     if (held) {

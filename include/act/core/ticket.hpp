@@ -316,6 +316,34 @@ public:
         }
     }
 
+    /// Loop only. Has `on_room` called once the handler has begun on all that was emitted so far,
+    /// as if `emit` had answered `full`: the time to grant a remote producer more credit.
+    void expect_room()
+    {
+        if (is_attached()) {
+            feed_of(record()).expect_room();
+        }
+    }
+
+    /// In the handler of another repeating operation of this loop: emits its item, and pauses that
+    /// operation for as long as this one is full. It takes the place of `on_room`.
+    void pass_on(event<T>&& item)
+    {
+        if (!is_attached() || stopped()) {
+            return;
+        }
+        auto& items = feed_of(record());
+        items.reserve_or_pause(owner(), item.token);
+        if constexpr (std::is_void_v<T>) {
+            items.push({});
+        } else if constexpr (std::same_as<event_value<T>, T>) {
+            items.push(std::move(item.value));
+        } else {
+            items.push(std::move(item.value).value());
+        }
+        items.wake(owner(), {});
+    }
+
 private:
     friend class issuer;
 

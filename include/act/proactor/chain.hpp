@@ -10,19 +10,31 @@
 namespace act {
 
 /// A handler that ends `upstream` the way that its own operation ended: one link of a nested chain.
-/// Of a repeating operation it takes the first item.
+/// Items of a repeating operation are passed on, with back-pressure.
 template <class T>
 class forward_to {
 public:
-    using runs_once = void;
-
     explicit forward_to(ticket<T> upstream) noexcept : upstream_{std::move(upstream)} {}
 
-    void operator()(event<T>&& done) { std::move(upstream_).forward(std::move(done)); }
+    void operator()(event<T>&& done)
+    {
+        done.more ? upstream_.pass_on(std::move(done))
+                  : std::move(upstream_).forward(std::move(done));
+    }
 
 private:
     ticket<T> upstream_;
 };
+
+namespace detail {
+
+template <class T>
+struct forward_across_threads : forward_to<T> {
+    using runs_once = void;
+    using forward_to<T>::forward_to;
+};
+
+} // namespace detail
 
 /// A tag for a child of `upstream`, whose outcome becomes that of `upstream`.
 template <class T>
@@ -36,7 +48,8 @@ template <class T>
 /// Nests a chain across threads. Call it on the loop that issued `upstream`.
 ///
 /// `service(ticket<T>)` runs on `other`, with a child that has the time that is left and is
-/// cancelled with `upstream`. The handler of `upstream` waits for the child's outcome.
+/// cancelled with `upstream`. The handler of `upstream` waits for the child's outcome. Of a
+/// repeating child, that is its first item.
 template <class T, class Service>
 void relay(ticket<T> upstream, const initiator& other, Service service)
 {
@@ -49,8 +62,9 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
     asio::post(other.get_executor(), [other, child, inherited, upstream = std::move(upstream),
                                       service = std::move(service)]() mutable {
         if (!upstream.stopped()) {
-            *child = other.async<T>(other.by_index(forward_to<T>{std::move(upstream)}, inherited),
-                                    std::move(service));
+            *child = other.async<T>(
+                other.by_index(detail::forward_across_threads<T>{std::move(upstream)}, inherited),
+                std::move(service));
         }
     });
 }

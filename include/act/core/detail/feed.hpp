@@ -35,6 +35,11 @@ public:
     /// For the service: claims a place for one item.
     [[nodiscard]] bool reserve() noexcept;
 
+    /// For the service: claims a place in any case, and pauses `source` until there is room again.
+    void reserve_or_pause(dispatcher& loop, token source);
+
+    void expect_room() noexcept { was_full_ = true; }
+
     /// For the service: has the feed run, unless it will anyway. `held` is empty inside a turn.
     void wake(dispatcher& loop, const inbox::lock& held) noexcept
     {

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <act/channel/detail/link.hpp>
+
+#include <concepts>
+#include <memory>
+#include <utility>
+
+namespace act {
+
+/// A client for any request-and-reply protocol: `Codec` (see `act::codec`) gives the bytes, and the
+/// channel gives correlation, batching, deadlines, back-pressure and reconnection.
+///
+/// It belongs to the loop's thread. It keeps `io.run()` going only while it has work.
+template <std::derived_from<codec> Codec>
+class channel {
+    using line_type = coded_multiplexer<Codec>;
+
+public:
+    /// Starts to connect. Calls may be made at once.
+    template <class... CodecArgs>
+    channel(const initiator& loop, const endpoint& remote, channel_options options = {},
+            CodecArgs&&... codec_args)
+        : loop_{loop},
+          line_{std::make_shared<line_type>(loop, std::move(options), framing_for(remote),
+                                            std::forward<CodecArgs>(codec_args)...)},
+          link_{detail::dial(loop, line_, remote)}
+    {
+    }
+
+    /// Runs on a stream that is already connected (see `make_transport`), and closes with it.
+    template <class... CodecArgs>
+    channel(const initiator& loop, std::unique_ptr<transport> connected,
+            channel_options options = {}, CodecArgs&&... codec_args)
+        : loop_{loop},
+          line_{std::make_shared<line_type>(loop, std::move(options), multiplexer::framing::stream,
+                                            std::forward<CodecArgs>(codec_args)...)},
+          link_{detail::attach(loop, line_, std::move(connected))}
+    {
+    }
+
+    channel(const channel&) = delete;
+    channel& operator=(const channel&) = delete;
+    ~channel() { close(); }
+
+    /// Signature: `void(std::error_code, T)`. The request is encoded when the call starts, and not
+    /// used afterwards. A cancel or timeout ends the call at once; a request that is still queued
+    /// is then never sent, and the reply to one that was sent is read and refused.
+    template <class T, class Request, class Token>
+    auto async_call(Request&& request, Token&& token)
+    {
+        return loop_.async<T>(
+            std::forward<Token>(token),
+            [this](ticket<T> caller, const auto& given) { call(std::move(caller), given); },
+            std::forward<Request>(request));
+    }
+
+    /// The same for a ticket of this loop that is handed down a forwarded chain.
+    template <class T, class Request>
+    void call(ticket<T> caller, const Request& request)
+    {
+        line_->call(std::move(caller), request);
+    }
+
+    /// Ends the calls in flight as `errc::disconnected`, as it will all later ones.
+    void close() { line_->close(); }
+
+    [[nodiscard]] bool is_connected() const noexcept { return line_->is_open(); }
+    /// Why the last connection ended or could not be made.
+    [[nodiscard]] std::error_code close_reason() const noexcept { return line_->close_reason(); }
+    /// Replies that were late, repeated or never asked for.
+    [[nodiscard]] std::uint64_t strays() const noexcept { return line_->strays(); }
+
+    [[nodiscard]] Codec& codec() const noexcept { return line_->codec(); }
+    [[nodiscard]] const std::shared_ptr<line_type>& line() const noexcept { return line_; }
+
+private:
+    static multiplexer::framing framing_for(const endpoint& remote) noexcept
+    {
+        return remote.over() == endpoint::protocol::udp ? multiplexer::framing::datagrams
+                                                        : multiplexer::framing::stream;
+    }
+
+    initiator loop_;
+    std::shared_ptr<line_type> line_;
+    detail::link link_;
+};
+
+} // namespace act

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <act/channel/codec.hpp>
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+namespace act::detail {
+
+/// Decodes a reply for a ticket whose type only it knows.
+using reply_reader = void (*)(multiplexer&, std::string_view frame, any_ticket& caller);
+
+/// The requests of one connection that have had no reply, by id.
+///
+/// A request sits at its serial number modulo the table's size. A number whose place is taken is
+/// passed over, so there are no collisions, and no id is issued while its reply could still come.
+class call_table {
+public:
+    enum class use : std::uint8_t {
+        none,
+        /// Free, but its reply came late, and may come twice: its id sits out one more round.
+        cooling,
+        awaited,
+        abandoned,
+        /// The codec's own request, with no ticket.
+        asked,
+    };
+
+    struct entry {
+        std::uint64_t serial = 0;
+        std::uint64_t id = 0;
+        any_ticket caller;
+        reply_reader read = nullptr;
+        /// Where the request lies in the outbox.
+        std::uint64_t position = 0;
+        std::uint32_t size = 0;
+        use state = use::none;
+
+        [[nodiscard]] bool in_use() const noexcept { return state >= use::awaited; }
+    };
+
+    call_table(id_policy ids, std::size_t limit);
+
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] bool is_full() const noexcept { return size_ >= limit_; }
+    [[nodiscard]] bool carries_tokens() const noexcept { return from_ == id_policy::source::token; }
+
+    /// The table must not be full. Other entries may move. `token_bits` are the id if not zero.
+    [[nodiscard]] entry& add(use state, std::uint64_t token_bits);
+
+    void remove(entry& gone) noexcept
+    {
+        if (carries_tokens()) [[unlikely]] {
+            serial_of_token_.erase(gone.id);
+        }
+        gone.state = gone.state == use::abandoned ? use::cooling : use::none;
+        --size_;
+    }
+
+    [[nodiscard]] entry* find(std::uint64_t id) noexcept
+    {
+        entry& found = at(carries_tokens() ? serial_of(id) : id);
+        return found.in_use() && found.id == id ? &found : nullptr;
+    }
+
+    [[nodiscard]] entry& at(std::uint64_t serial) noexcept
+    {
+        return entries_[serial & place_mask_];
+    }
+
+    [[nodiscard]] entry* oldest() noexcept;
+
+    /// Empties the table, and returns the entries that have a caller, oldest first.
+    [[nodiscard]] std::vector<entry> clear();
+
+private:
+    [[nodiscard]] std::uint64_t serial_of(std::uint64_t id) const noexcept;
+    [[nodiscard]] std::uint64_t random_number();
+    void grow();
+
+    id_policy::source from_;
+    std::uint64_t id_mask_;
+    std::size_t limit_;
+    std::vector<entry> entries_;
+    std::uint64_t place_mask_;
+    std::size_t size_ = 0;
+    std::uint64_t next_serial_ = 1;
+    std::uint64_t oldest_serial_ = 1;
+    std::unordered_map<std::uint64_t, std::uint64_t> serial_of_token_;
+    std::vector<std::uint64_t> random_numbers_;
+};
+
+} // namespace act::detail

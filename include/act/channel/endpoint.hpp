@@ -1,0 +1,57 @@
+#pragma once
+
+#include <asio/ip/tcp.hpp>
+#include <asio/local/stream_protocol.hpp>
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace act {
+
+/// Where to listen or connect: `HOST:PORT`, `[IPV6]:PORT`, `udp:HOST:PORT` or `unix:PATH`.
+class endpoint {
+public:
+    enum class protocol : std::uint8_t { tcp, udp, local };
+
+    endpoint() = default;
+
+    /// Throws `std::invalid_argument`, with the cause. White space around the text and `//` after
+    /// the scheme are allowed, as are `tcp:` and a bare absolute path.
+    endpoint(std::string_view text);
+    endpoint(const std::string& text) : endpoint{std::string_view{text}} {}
+    endpoint(const char* text) : endpoint{std::string_view{text}} {}
+
+    endpoint(std::string host, std::uint16_t port, protocol over = protocol::tcp);
+    endpoint(const asio::ip::tcp::endpoint& address);
+    endpoint(const asio::local::stream_protocol::endpoint& address);
+
+    [[nodiscard]] protocol over() const noexcept { return over_; }
+
+    /// A name, a numeric address, or the path of a Unix socket.
+    [[nodiscard]] const std::string& host() const noexcept { return host_; }
+    [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
+
+    [[nodiscard]] std::string to_string() const;
+
+    /// Throws unless the host is a numeric address, as it is in what `listen` returns.
+    operator asio::ip::tcp::endpoint() const;
+
+    friend bool operator==(const endpoint&, const endpoint&) = default;
+
+private:
+    std::string host_;
+    std::uint16_t port_ = 0;
+    protocol over_ = protocol::tcp;
+};
+
+} // namespace act
+
+template <>
+struct fmt::formatter<act::endpoint> : fmt::formatter<fmt::string_view> {
+    auto format(const act::endpoint& where, fmt::format_context& context) const
+    {
+        return formatter<fmt::string_view>::format(where.to_string(), context);
+    }
+};

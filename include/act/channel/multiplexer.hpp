@@ -1,0 +1,327 @@
+#pragma once
+
+#include <act/channel/codec.hpp>
+#include <act/channel/detail/call_table.hpp>
+#include <act/channel/detail/outbox.hpp>
+#include <act/channel/options.hpp>
+#include <act/core/alarm.hpp>
+
+#include <deque>
+#include <memory>
+#include <utility>
+
+namespace act {
+
+/// A channel without its socket: a state machine from bytes to bytes, that matches replies to
+/// calls, gathers frames for one write a turn, and keeps every queue within its bound.
+class multiplexer : public std::enable_shared_from_this<multiplexer> {
+public:
+    /// What moves the bytes.
+    class carrier {
+    public:
+        /// At the end of a turn in which output, or the need for input, may have changed.
+        virtual void attend() = 0;
+        /// Before the first frame after `rest()`: the time to notice that the peer has left.
+        virtual void wake() {}
+        /// Sends what is queued, then closes. No other connection follows.
+        virtual void close() = 0;
+        /// Ends the present connection at once.
+        virtual void drop(std::error_code reason) = 0;
+
+    protected:
+        ~carrier() = default;
+    };
+
+    enum class framing : std::uint8_t { stream, datagrams };
+
+    /// How much input is wanted.
+    enum class interest : std::uint8_t {
+        none,
+        /// Only replies that no caller waits for are due.
+        passing,
+        keen,
+    };
+
+    multiplexer(const issuer& loop, channel_options options, id_policy ids, framing frames);
+    multiplexer(const multiplexer&) = delete;
+    multiplexer& operator=(const multiplexer&) = delete;
+    virtual ~multiplexer() = default;
+
+    [[nodiscard]] const channel_options& options() const noexcept { return options_; }
+    [[nodiscard]] bool carries_datagrams() const noexcept { return framing_ == framing::datagrams; }
+    [[nodiscard]] bool is_open() const noexcept { return open_; }
+    [[nodiscard]] bool is_closed() const noexcept { return closed_; }
+    /// Why the last connection ended or could not be made.
+    [[nodiscard]] std::error_code close_reason() const noexcept { return close_reason_; }
+    /// Replies that were late, repeated or never asked for.
+    [[nodiscard]] std::uint64_t strays() const noexcept { return strays_; }
+    [[nodiscard]] std::size_t awaited() const noexcept { return awaited_; }
+
+    // For a codec
+
+    /// Queues `encode(buffer)`, a frame that expects no reply. On an error, nothing is queued.
+    template <class Encode>
+    [[nodiscard]] std::error_code send(Encode&& encode)
+    {
+        prepare();
+        return has_room() ? append(encode) : refusal();
+    }
+
+    /// As `send`, for a few bytes that must go even when the queue is full.
+    template <class Encode>
+    void send_control(Encode&& encode)
+    {
+        prepare();
+        if (!closed_) {
+            static_cast<void>(append(encode));
+        }
+    }
+
+    /// Sends a frame that the peer caused. A peer that does not read these stops being read.
+    template <class Encode>
+    [[nodiscard]] std::error_code send_reply(Encode&& encode, bool even_if_full = false)
+    {
+        if (!has_room() && (closed_ || !even_if_full)) [[unlikely]] {
+            return refusal();
+        }
+        const std::size_t before = outbox_.size();
+        const std::error_code error = append(encode);
+        unread_replies_ += outbox_.size() - before;
+        return error;
+    }
+
+    /// Sends `encode(buffer, id)`, a request of the codec's own. Its reply goes to `on_answer`.
+    template <class Encode>
+    void ask(Encode&& encode)
+    {
+        prepare();
+        if (!closed_ && !calls_.is_full()) {
+            const std::uint64_t id = calls_.add(detail::call_table::use::asked, 0).id;
+            send_control([&](byte_buffer& out) { encode(out, id); });
+        }
+    }
+
+    /// Whether the peer has left too many replies unread. While this side awaits replies itself it
+    /// reads for longer, or two peers that call each other could both stop.
+    [[nodiscard]] bool is_congested() const noexcept
+    {
+        return unread_replies_ >
+               (awaited_ == 0 ? options_.max_unread_replies : options_.max_queued);
+    }
+
+    /// Ends the calls in flight as `errc::disconnected`, sends what else is queued, and closes for
+    /// good.
+    void close(std::error_code reason = errc::disconnected);
+
+    /// Has the carrier look again at what `listens()` and `is_serving()` say.
+    void request_attention() noexcept
+    {
+        if (!attention_.is_set()) {
+            attention_.at_end_of_turn();
+        }
+    }
+
+    // For a carrier
+
+    void set_carrier(carrier* moving) noexcept { carrier_ = moving; }
+    [[nodiscard]] bool is_carried_by(const carrier* moving) const noexcept
+    {
+        return carrier_ == moving;
+    }
+
+    /// For a carrier that cannot connect again: the first loss then closes for good.
+    void forbid_reconnection() noexcept { options_.reconnect = false; }
+
+    void opened();
+
+    /// The carrier has stopped reading, for lack of interest.
+    void rest() noexcept { prepared_ = false; }
+
+    /// The connection has ended. Frames that are not calls go to `unsent`, if it is given.
+    void lost(std::error_code reason, byte_buffer* unsent = nullptr);
+
+    /// Takes in whole frames until it is congested, and returns how many bytes they had. If the
+    /// input is invalid it sets `fault`. On datagrams, `input` is one datagram.
+    [[nodiscard]] virtual std::size_t receive(std::string_view input, std::error_code& fault) = 0;
+
+    [[nodiscard]] bool has_output() const noexcept { return outbox_.size() != 0; }
+    /// Whether there is more to send than a greeting.
+    [[nodiscard]] bool needs_connection() const noexcept { return outbox_.size() > greeting_size_; }
+    void take_output(byte_buffer& empty) noexcept;
+    void output_written();
+    [[nodiscard]] std::size_t capacity() noexcept { return outbox_.bytes().capacity(); }
+    void trim() noexcept { outbox_.bytes().trim(); }
+
+    [[nodiscard]] interest wants_input() const noexcept;
+    [[nodiscard]] bool depends_on_peer() const noexcept { return awaited_ != 0 || is_serving(); }
+    virtual bool probe() = 0;
+
+protected:
+    /// Queues `encode(buffer, call)`, and keeps `caller` for the reply.
+    template <class Encode>
+    void call(any_ticket&& caller, detail::reply_reader read, Encode&& encode)
+    {
+        if (detail::call_table::entry* const added = admit(caller)) [[likely]] {
+            const std::size_t offset = outbox_.bytes().size();
+            const std::error_code error =
+                append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); });
+            await(*added, std::move(caller), read, offset, error);
+        }
+    }
+
+    /// Acts on what `scan` found at the start of `input`. Returns the bytes used up; zero to stop.
+    [[nodiscard]] std::size_t take_frame(const frame& found, std::string_view input,
+                                         std::error_code& fault);
+
+    // The codec's members of the same names.
+    virtual void on_start() = 0;
+    virtual void on_open() = 0;
+    virtual void on_close(std::error_code reason) = 0;
+    virtual void on_message(std::string_view frame) = 0;
+    virtual void on_answer(std::string_view frame) = 0;
+    virtual void on_abandoned(std::uint64_t id) = 0;
+    virtual void on_written() = 0;
+    [[nodiscard]] virtual bool listens() const noexcept = 0;
+    [[nodiscard]] virtual bool is_serving() const noexcept = 0;
+
+private:
+    struct abandoned_call {
+        std::uint64_t serial;
+        time_point forget_at;
+    };
+
+    [[nodiscard]] bool has_room() const noexcept
+    {
+        return !closed_ && outbox_.bytes_held() + being_written_ < options_.max_queued;
+    }
+
+    [[nodiscard]] std::error_code refusal() const noexcept;
+
+    template <class Encode>
+    [[nodiscard]] std::error_code append(Encode&& encode)
+    {
+        const std::size_t offset = begin_frame();
+        try {
+            encode(outbox_.bytes());
+        } catch (...) {
+            outbox_.bytes().resize(offset);
+            return to_error(std::current_exception());
+        }
+        return end_frame(offset);
+    }
+
+    void prepare()
+    {
+        if (!prepared_) [[unlikely]] {
+            wake_and_greet();
+        }
+    }
+
+    void wake_and_greet();
+    [[nodiscard]] std::size_t begin_frame();
+    [[nodiscard]] std::error_code end_frame(std::size_t offset);
+    [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
+    void await(detail::call_table::entry& added, any_ticket&& caller, detail::reply_reader read,
+               std::size_t offset, std::error_code error);
+    void abandon(std::uint64_t serial);
+    void forget_old_calls();
+    void take_reply(detail::call_table::entry* answered, const frame& found,
+                    std::string_view bytes);
+    void count_stray() noexcept;
+    void withdraw_calls();
+    void report_end(std::error_code reason);
+    void attend();
+
+    issuer loop_;
+    channel_options options_;
+    framing framing_;
+    carrier* carrier_ = nullptr;
+
+    detail::call_table calls_;
+    std::size_t awaited_ = 0;
+    /// On datagrams, where a reply may never come.
+    std::deque<abandoned_call> abandoned_;
+    std::uint64_t strays_ = 0;
+
+    detail::outbox outbox_;
+    std::size_t greeting_size_ = 0;
+    std::size_t being_written_ = 0;
+    std::size_t unread_replies_ = 0;
+    std::size_t replies_being_written_ = 0;
+
+    bool prepared_ = false;
+    bool greeted_ = false;
+    bool open_ = false;
+    bool closed_ = false;
+    std::error_code close_reason_;
+
+    alarm attention_;
+    alarm shutdown_;
+};
+
+/// A multiplexer for one codec.
+template <class Codec>
+class coded_multiplexer final : public multiplexer {
+public:
+    template <class... CodecArgs>
+    coded_multiplexer(const issuer& loop, channel_options options, framing frames,
+                      CodecArgs&&... codec_args)
+        : multiplexer{loop, std::move(options), Codec::ids, frames},
+          codec_(std::forward<CodecArgs>(codec_args)...)
+    {
+        static_cast<act::codec&>(codec_).line_ = this;
+    }
+
+    [[nodiscard]] Codec& codec() noexcept { return codec_; }
+
+    /// Encodes `request` at once, and ends `caller` with the reply.
+    template <class T, class... Request>
+    void call(ticket<T> caller, const Request&... request)
+    {
+        multiplexer::call(std::move(caller), &read<T>, [&](byte_buffer& out, outgoing_call call) {
+            codec_.encode(out, call, request...);
+        });
+    }
+
+    std::size_t receive(std::string_view input, std::error_code& fault) override
+    {
+        std::string_view rest = input;
+        while (!rest.empty() && is_open() && !is_congested()) {
+            const std::size_t used = take_frame(codec_.scan(rest), rest, fault);
+            if (used == 0) {
+                break;
+            }
+            rest.remove_prefix(used);
+        }
+        return input.size() - rest.size();
+    }
+
+    bool probe() override { return codec_.probe(); }
+
+private:
+    template <class T>
+    static void read(multiplexer& self, std::string_view frame, any_ticket& erased)
+    {
+        auto caller = ticket<T>::restore(std::move(erased));
+        try {
+            static_cast<coded_multiplexer&>(self).codec_.decode(frame, caller);
+        } catch (...) {
+            std::move(caller).fail(to_error(std::current_exception()));
+        }
+        erased = std::move(caller); // Still there if the frame was an item.
+    }
+
+    void on_start() override { codec_.on_start(); }
+    void on_open() override { codec_.on_open(); }
+    void on_close(std::error_code reason) override { codec_.on_close(reason); }
+    void on_message(std::string_view frame) override { codec_.on_message(frame); }
+    void on_answer(std::string_view frame) override { codec_.on_answer(frame); }
+    void on_abandoned(std::uint64_t id) override { codec_.on_abandoned(id); }
+    void on_written() override { codec_.on_written(); }
+    [[nodiscard]] bool listens() const noexcept override { return codec_.listens(); }
+    [[nodiscard]] bool is_serving() const noexcept override { return codec_.is_serving(); }
+
+    Codec codec_;
+};
+
+} // namespace act

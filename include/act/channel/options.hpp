@@ -1,0 +1,45 @@
+#pragma once
+
+#include <act/channel/tls.hpp>
+#include <act/core/timeout.hpp>
+
+#include <chrono>
+#include <cstddef>
+
+namespace act {
+
+/// The bounds and timing of one connection.
+struct channel_options {
+    /// For a call with no timeout or parent deadline of its own. It covers every stage of the call.
+    timeout call_timeout = std::chrono::seconds{30};
+
+    /// A larger message is refused: going out, as `errc::too_large`; coming in, by closing.
+    std::size_t max_message = std::size_t{16} << 20;
+    /// Calls in flight in each direction. One more ends as `errc::overloaded`.
+    std::size_t max_calls = std::size_t{1} << 20;
+    /// Bytes not yet written. Beyond this a call, or its reply, becomes `errc::overloaded`.
+    std::size_t max_queued = std::size_t{256} << 20;
+    /// A peer that leaves this many bytes of replies unread is not read until it catches up.
+    std::size_t max_unread_replies = std::size_t{8} << 20;
+
+    /// To resolve and connect, and again for the TLS handshake.
+    timeout connect_timeout = std::chrono::seconds{10};
+    /// A peer that stops this long in the middle of a message is dropped.
+    timeout stall_timeout = std::chrono::seconds{30};
+    /// A peer that this long takes no bytes, or answers no probe, is dropped as dead.
+    timeout peer_timeout = std::chrono::seconds{60};
+    /// After `close()`, how long to wait for a peer that does not take what is left to send.
+    timeout close_timeout = std::chrono::seconds{5};
+
+    /// After a loss, the next call connects again. Calls that were in flight are never sent again.
+    bool reconnect = true;
+    /// Connects again without waiting for a call, and so keeps `io.run()` going until `close()`.
+    bool stay_connected = false;
+    /// The pause after a failed attempt doubles from the first to the last, less up to half.
+    std::chrono::milliseconds first_backoff{50};
+    std::chrono::milliseconds last_backoff{5000};
+
+    act::tls tls = {};
+};
+
+} // namespace act

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <act/channel/detail/link.hpp>
+#include <act/rpc/methods.hpp>
+#include <act/rpc/peer.hpp>
+
+namespace act::rpc {
+
+/// A connection to a MessagePack-RPC server, which may also call the methods that are bound here.
+///
+/// It keeps `io.run()` going while calls are in flight, or for as long as it is connected if it has
+/// methods or an `on_close` hook. After a loss, the next call connects again.
+class client : public methods, public peer {
+public:
+    /// Starts to connect. Calls may be made at once.
+    client(const initiator& loop, const endpoint& remote, const options& chosen = {});
+
+    /// Runs on a stream that is already connected (see `make_transport`), and closes with it.
+    client(const initiator& loop, std::unique_ptr<transport> connected, const options& chosen = {});
+
+    client(const client&) = delete;
+    client& operator=(const client&) = delete;
+
+    /// Closes as `close()` does.
+    ~client();
+
+private:
+    act::detail::link link_;
+};
+
+} // namespace act::rpc

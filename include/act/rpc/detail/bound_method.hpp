@@ -1,0 +1,197 @@
+#pragma once
+
+// Turns a callable into a method: it reads the arguments, calls, and answers.
+
+#include <act/proactor/detail/ticket_handler.hpp>
+#include <act/rpc/detail/session.hpp>
+
+#include <asio/awaitable.hpp>
+#include <asio/co_spawn.hpp>
+
+#include <functional>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace act::rpc::detail {
+
+template <class Param>
+concept ticket_param = act::detail::instance_of<Param, ticket>;
+
+template <class Param>
+concept request_param = std::same_as<std::remove_cvref_t<Param>, request>;
+
+template <class Result>
+inline constexpr bool is_awaitable = false;
+
+template <class T>
+inline constexpr bool is_awaitable<asio::awaitable<T>> = true;
+
+/// Reads the params of one call, and throws what the caller should be told if they do not fit.
+class argument_reader {
+public:
+    /// `expected` is empty if any number will do.
+    argument_reader(const request& call, arena& memory, std::optional<std::size_t> expected)
+        : call_{call}, memory_{memory}, in_{call.params.bytes().data()}
+    {
+        const head params = in_.step();
+        if (params.type != msgpack::type::ARRAY ||
+            params.number != expected.value_or(params.number)) [[unlikely]] {
+            throw_wrong_count(expected);
+        }
+    }
+
+    /// A ticket is left empty: its operation starts only once the arguments have been read.
+    template <class Param>
+    decltype(auto) next()
+    {
+        using type = std::remove_cvref_t<Param>;
+        if constexpr (request_param<Param>) {
+            return (call_);
+        } else if constexpr (ticket_param<Param>) {
+            return type{};
+        } else {
+            const char* const argument = in_.position();
+            ++count_;
+            try {
+                return read_as<type>(in_, memory_);
+            } catch (const std::bad_cast&) {
+                throw_wrong_type(argument, wanted<type>());
+            }
+        }
+    }
+
+private:
+    template <class T>
+    static std::string wanted()
+    {
+        if constexpr (std::same_as<T, bool>) {
+            return "true or false";
+        } else if constexpr (std::integral<T>) {
+            return fmt::format("an integer from {} to {}", +std::numeric_limits<T>::min(),
+                               +std::numeric_limits<T>::max());
+        } else if constexpr (std::floating_point<T>) {
+            return "a number";
+        } else if constexpr (std::convertible_to<T, std::string_view>) {
+            return "a string";
+        } else {
+            return "of another shape";
+        }
+    }
+
+    [[noreturn]] void throw_wrong_count(std::optional<std::size_t> expected) const;
+    [[noreturn]] void throw_wrong_type(const char* argument, std::string_view wanted) const;
+
+    const request& call_;
+    arena& memory_;
+    reader in_;
+    std::size_t count_ = 0;
+};
+
+template <class Function, class Signature, bool TakesAnyParams>
+class bound_method;
+
+template <class Function, class Result, class... Params, bool TakesAnyParams>
+class bound_method<Function, std::function<Result(Params...)>, TakesAnyParams> final
+    : public method {
+    static constexpr std::size_t tickets = (std::size_t{ticket_param<Params>} + ... + 0);
+    static constexpr std::size_t on_wire =
+        sizeof...(Params) - tickets - (std::size_t{request_param<Params>} + ... + 0);
+    static constexpr bool is_coroutine = is_awaitable<Result>;
+
+    static_assert(tickets == 0 || (tickets == 1 && std::is_void_v<Result>),
+                  "a method that answers through a ticket takes one, and returns void");
+    static_assert(!TakesAnyParams || on_wire == 0,
+                  "a catch-all method finds its arguments in a const act::rpc::request&");
+
+    using arguments = std::tuple<decltype(std::declval<argument_reader&>().next<Params>())...>;
+
+public:
+    explicit bound_method(Function function) : function_(std::move(function)) {}
+
+    void invoke(responder& replies, request& call) override
+    {
+        if constexpr (is_coroutine) {
+            spawn<typename Result::value_type>(replies, call);
+        } else {
+            arguments given = read_arguments(call, replies.memory());
+            if constexpr (tickets == 1) {
+                if (std::apply([&](auto&... each) { return (begin(replies, call, each) && ...); },
+                               given)) {
+                    std::apply(function_, std::move(given));
+                }
+            } else if constexpr (std::is_void_v<Result>) {
+                std::apply(function_, std::move(given));
+                replies.reply(call.id, msgpack::type::nil_t{});
+            } else {
+                replies.reply(call.id, std::apply(function_, std::move(given)));
+            }
+        }
+    }
+
+private:
+    static arguments read_arguments(const request& call, arena& memory)
+    {
+        [[maybe_unused]] argument_reader in{
+            call, memory, TakesAnyParams ? std::nullopt : std::optional<std::size_t>{on_wire}};
+        return arguments{in.next<Params>()...};
+    }
+
+    /// False if `argument` is the ticket, and its operation was refused.
+    template <class Argument>
+    static bool begin([[maybe_unused]] responder& replies, [[maybe_unused]] request& call,
+                      [[maybe_unused]] Argument& argument)
+    {
+        if constexpr (ticket_param<Argument>) {
+            argument = replies.begin<typename Argument::value_type>(call);
+            return !argument.stopped();
+        } else {
+            return true;
+        }
+    }
+
+    template <class T>
+    void spawn(responder& replies, request& call)
+    {
+        using handler = std::conditional_t<
+            std::is_void_v<T>, act::detail::ticket_handler<std::exception_ptr>,
+            act::detail::ticket_handler<std::exception_ptr, act::detail::stored_value<T>>>;
+        ticket<T> work = replies.begin<T>(call);
+        if (!work.stopped()) {
+            std::string bytes{call.method};
+            bytes += call.params.bytes();
+            asio::co_spawn(replies.loop().get_executor(),
+                           run(shared_from_this(), call.session->share(), call, std::move(bytes)),
+                           handler{replies.loop().driver(), std::move(work)});
+        }
+    }
+
+    // The frame owns all that the method's own coroutine may refer to: the callable with its
+    // captures, the request, and the arguments.
+    static Result run(std::shared_ptr<method> self,
+                      [[maybe_unused]] std::shared_ptr<multiplexer> line, request call,
+                      std::string bytes)
+    {
+        call.params = value_view::trust(std::string_view{bytes}.substr(call.method.size()));
+        call.method = std::string_view{bytes}.substr(0, call.method.size());
+        arena memory;
+        arguments given = read_arguments(call, memory);
+        Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
+        co_return co_await std::move(body);
+    }
+
+    Function function_;
+};
+
+template <bool TakesAnyParams, class Function>
+std::shared_ptr<method> make_method(Function function)
+{
+    static_assert(
+        std::is_pointer_v<Function> || requires { &Function::operator(); },
+        "a method's parameters must have fixed types, so that its arguments can be read");
+    using signature = decltype(std::function{std::move(function)});
+    return std::make_shared<bound_method<Function, signature, TakesAnyParams>>(std::move(function));
+}
+
+} // namespace act::rpc::detail

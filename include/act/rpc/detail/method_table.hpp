@@ -1,0 +1,71 @@
+#pragma once
+
+#include <act/core/detail/unique_function.hpp>
+#include <act/rpc/request.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <unordered_map>
+
+namespace act::rpc::detail {
+
+class responder;
+
+class method : public std::enable_shared_from_this<method> {
+public:
+    method() = default;
+    method(const method&) = delete;
+    method& operator=(const method&) = delete;
+    virtual ~method() = default;
+
+    /// An exception becomes the caller's error.
+    virtual void invoke(responder& replies, request& call) = 0;
+};
+
+/// What the owner of a client or server has bound. Its connections share it.
+class method_table {
+public:
+    /// Throws `std::invalid_argument` if the name is taken or reserved.
+    void add(std::string name, std::shared_ptr<method> bound);
+    void set_catch_all(std::shared_ptr<method> bound);
+
+    /// The catch-all for any other name; null if there is none.
+    [[nodiscard]] method* find(std::string_view name)
+    {
+        // Calls come in runs, and a comparison is cheaper than a hash.
+        return last_ != nullptr && last_->first == name ? last_->second.get() : look_up(name);
+    }
+
+    /// Whether anything here would want to hear from the peer.
+    [[nodiscard]] bool listens() const noexcept
+    {
+        return !by_name_.empty() || catch_all_ || on_close;
+    }
+
+    act::detail::unique_function<void(const peer&)> on_open;
+    act::detail::unique_function<void(const peer&, std::error_code)> on_close;
+    act::detail::unique_function<void(const peer&, std::error_code)> on_notification_error;
+    /// Its owner is being destroyed, so nothing here may be called.
+    bool retired = false;
+
+private:
+    struct name_hash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+    using map =
+        std::unordered_map<std::string, std::shared_ptr<method>, name_hash, std::equal_to<>>;
+
+    [[nodiscard]] method* look_up(std::string_view name);
+
+    map by_name_;
+    const map::value_type* last_ = nullptr;
+    std::shared_ptr<method> catch_all_;
+};
+
+/// A name from the peer as it goes in a message: shortened, and escaped so that it stays text.
+[[nodiscard]] std::string quote_name(std::string_view method_name);
+
+} // namespace act::rpc::detail

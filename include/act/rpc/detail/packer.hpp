@@ -1,0 +1,44 @@
+#pragma once
+
+#include <act/channel/byte_buffer.hpp>
+
+#include <msgpack.hpp>
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+namespace act::rpc::detail {
+
+using packer = msgpack::packer<byte_buffer>;
+
+template <class Bits>
+std::array<char, 1 + sizeof(Bits)> marked_big_endian(unsigned char marker, Bits bits) noexcept
+{
+    std::array<char, 1 + sizeof(Bits)> bytes{static_cast<char>(marker)};
+    for (std::size_t index = sizeof(Bits); index != 0; --index, bits >>= 8U) {
+        bytes[index] = static_cast<char>(bits);
+    }
+    return bytes;
+}
+
+} // namespace act::rpc::detail
+
+// Older releases of msgpack-cxx pack 2.0 as the integer 2, which a typed peer takes for a mistake.
+
+template <>
+inline act::rpc::detail::packer& act::rpc::detail::packer::pack_float(float d)
+{
+    const auto bytes = act::rpc::detail::marked_big_endian(0xca, std::bit_cast<std::uint32_t>(d));
+    append_buffer(bytes.data(), bytes.size());
+    return *this;
+}
+
+template <>
+inline act::rpc::detail::packer& act::rpc::detail::packer::pack_double(double d)
+{
+    const auto bytes = act::rpc::detail::marked_big_endian(0xcb, std::bit_cast<std::uint64_t>(d));
+    append_buffer(bytes.data(), bytes.size());
+    return *this;
+}

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <act/rpc/detail/head.hpp>
+
+#include <bit>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace act::rpc::detail {
+
+/// Memory for the containers of `msgpack::object`s, made only when one needs it.
+class arena {
+public:
+    template <class T>
+    [[nodiscard]] T* allocate(std::size_t count)
+    {
+        if (!zone_) {
+            zone_ = std::make_unique<msgpack::zone>();
+        }
+        used_ = true;
+        return static_cast<T*>(zone_->allocate_align(count * sizeof(T), alignof(T)));
+    }
+
+    void clear()
+    {
+        if (std::exchange(used_, false)) {
+            zone_->clear();
+        }
+    }
+
+private:
+    std::unique_ptr<msgpack::zone> zone_;
+    bool used_ = false;
+};
+
+/// Walks bytes that a scanner has accepted, so it checks no bounds.
+class reader {
+public:
+    reader() noexcept = default;
+    explicit reader(const char* at) noexcept : at_{at} {}
+
+    [[nodiscard]] const char* position() const noexcept { return at_; }
+
+    /// Steps over an item, but into a container.
+    [[gnu::always_inline]] head step() noexcept
+    {
+        const head found = read_head(at_, std::numeric_limits<std::size_t>::max());
+        at_ += found.size + found.payload();
+        return found;
+    }
+
+    /// The next item. Strings point into the input; a container has its size but no contents yet.
+    [[gnu::always_inline]] msgpack::object shallow() noexcept
+    {
+        using enum msgpack::type::object_type;
+        const head found = step();
+        const auto size = static_cast<std::uint32_t>(found.number);
+        msgpack::object item;
+        item.type = found.type;
+        switch (found.type) {
+        case NEGATIVE_INTEGER:
+            item.via.i64 = static_cast<std::int64_t>(found.number);
+            item.type = item.via.i64 < 0 ? NEGATIVE_INTEGER : POSITIVE_INTEGER;
+            break;
+        case BOOLEAN:
+            item.via.boolean = found.number != 0;
+            break;
+        case FLOAT32:
+            item.via.f64 = static_cast<double>(std::bit_cast<float>(size));
+            break;
+        case FLOAT64:
+            item.via.f64 = std::bit_cast<double>(found.number);
+            break;
+        case STR:
+            item.via.str = {size, at_ - size};
+            break;
+        case BIN:
+            item.via.bin = {size, at_ - size};
+            break;
+        case EXT:
+            item.via.ext = {size, at_ - size - 1};
+            break;
+        case ARRAY:
+            item.via.array = {size, nullptr};
+            break;
+        case MAP:
+            item.via.map = {size, nullptr};
+            break;
+        default:
+            item.via.u64 = found.number;
+        }
+        return item;
+    }
+
+    /// The next value, whole.
+    [[nodiscard]] msgpack::object object(arena& memory)
+    {
+        msgpack::object item = shallow();
+        if (item.type == msgpack::type::ARRAY || item.type == msgpack::type::MAP) {
+            fill(item, memory);
+        }
+        return item;
+    }
+
+    /// The bytes of the next value.
+    std::string_view skip() noexcept
+    {
+        const char* const start = at_;
+        for (std::uint64_t owed = 1; owed != 0; --owed) {
+            owed += step().children();
+        }
+        return {start, at_};
+    }
+
+private:
+    void fill(msgpack::object& container, arena& memory);
+
+    const char* at_ = nullptr;
+};
+
+/// For a message, such as "a string" or "an array of 3".
+[[nodiscard]] std::string describe(const char* value);
+
+} // namespace act::rpc::detail

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <act/channel/multiplexer.hpp>
+#include <act/proactor/group.hpp>
+#include <act/rpc/detail/method_table.hpp>
+#include <act/rpc/detail/wire.hpp>
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace act::rpc::detail {
+
+/// The serving half of a connection: it runs the peer's calls, and answers each exactly once.
+/// The members that look into the session are defined in session.hpp.
+class responder {
+public:
+    using call_id = std::optional<std::uint64_t>;
+
+    explicit responder(session& owner);
+
+    void serve(method* target, request& call);
+
+    // For methods
+
+    [[nodiscard]] inline const initiator& loop() const noexcept;
+    [[nodiscard]] inline arena& memory() noexcept;
+
+    template <class T>
+    void reply(call_id id, const T& result)
+    {
+        if (!id) {
+            return;
+        }
+        const std::error_code error = line().send_reply([&](byte_buffer& out) {
+            const std::size_t start = out.size();
+            wire::begin_result(out, *id);
+            pack_checked(out, start, result);
+        });
+        if (error) [[unlikely]] {
+            reply_error(id, error);
+        }
+    }
+
+    void reply_error(call_id id, std::error_code error);
+
+    /// Starts the operation that stands for `call`. Its outcome is the reply.
+    template <class T>
+    [[nodiscard]] ticket<T> begin(request& call)
+    {
+        auto work = loop().start<T>([this, id = call.id](event<T>&& done) { on_event(id, done); },
+                                    options_for(call));
+        call.token = work.token();
+        remember(call);
+        return work;
+    }
+
+    // For the session
+
+    void cancel(std::uint64_t id);
+    void add_credit(std::uint64_t id, std::uint64_t credit);
+    void resume_streams();
+
+    /// Refuses new calls, and closes the connection once the others are answered.
+    void drain();
+
+    void close_if_drained()
+    {
+        if (draining_) [[unlikely]] {
+            close_if_idle();
+        }
+    }
+
+    /// Cancels all that was started for a connection that has ended. None of it is answered.
+    void reset();
+
+    /// Whether an `act` peer is waiting for an answer.
+    [[nodiscard]] bool is_serving() const noexcept { return !calls_.empty(); }
+
+private:
+    struct served_call {
+        act::token token;
+        std::int64_t credit = wire::stream_window;
+    };
+
+    /// The peer chooses the ids, so it must not be able to choose their buckets.
+    struct salted_hash {
+        std::uint64_t salt;
+        std::size_t operator()(std::uint64_t id) const noexcept
+        {
+            return (id ^ salt) * (salt | 1U);
+        }
+    };
+
+    using call_map = std::unordered_map<std::uint64_t, served_call, salted_hash>;
+
+    [[nodiscard]] inline multiplexer& line() const noexcept;
+
+    template <class T>
+    void pack_checked(byte_buffer& out, std::size_t start, const T& content) const;
+
+    template <class T>
+    static const auto& result_of([[maybe_unused]] const event<T>& done)
+    {
+        if constexpr (std::is_void_v<T>) {
+            static constexpr msgpack::type::nil_t nil{};
+            return nil;
+        } else {
+            return done.value; // An optional is packed as its content.
+        }
+    }
+
+    template <class T>
+    void on_event(call_id id, const event<T>& done)
+    {
+        if (done.more) {
+            send_item(id, done.token, result_of(done));
+            return;
+        }
+        const std::error_code error = forget(id, done.token, done.error);
+        error ? reply_error(id, error) : reply(id, result_of(done));
+        close_if_drained();
+    }
+
+    template <class T>
+    void send_item(call_id id, token stream, const T& item)
+    {
+        if (!accepts_items(id, stream)) {
+            return;
+        }
+        std::size_t size = 0;
+        const std::error_code error = line().send_reply([&](byte_buffer& out) {
+            const std::size_t start = out.size();
+            wire::begin_notification(out, wire::item);
+            pack_checked(out, start, std::tie(id, item));
+            size = out.size() - start;
+        });
+        error ? abort(stream, error) : charge(id.value_or(0), stream, size);
+    }
+
+    [[nodiscard]] act::options options_for(const request& call);
+    void remember(const request& call);
+    /// Returns the error to reply with.
+    [[nodiscard]] std::error_code forget(call_id id, token ended, std::error_code error);
+    /// Cancels an operation, and has `error` be its reply.
+    void abort(token operation, std::error_code error);
+    void close_if_idle();
+
+    [[nodiscard]] bool accepts_items(call_id id, token stream);
+    void charge(std::uint64_t id, token stream, std::size_t size);
+
+    session& session_;
+    bool draining_ = false;
+
+    /// The calls of an `act` peer, which may cancel them. A plain peer's need no table.
+    call_map calls_;
+    std::vector<call_map::node_type> spare_nodes_;
+    std::unordered_map<token, std::error_code> aborted_;
+    /// Streams that have credit, but wait for the peer to read.
+    std::vector<std::uint64_t> congested_streams_;
+
+    std::optional<group> operations_;
+};
+
+} // namespace act::rpc::detail

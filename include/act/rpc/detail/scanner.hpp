@@ -1,0 +1,40 @@
+#pragma once
+
+#include <act/channel/codec.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace act::rpc::detail {
+
+/// Finds where a MessagePack value ends, and holds it to its limits before anything is built.
+///
+/// msgpack-cxx's own unpacker allocates by the sizes that the input claims. This allocates by depth
+/// alone, and goes on from where it stopped, so input that comes a byte at a time costs no more.
+class scanner {
+public:
+    struct bounds {
+        std::size_t bytes;
+        std::size_t items;
+        std::size_t depth;
+    };
+
+    explicit scanner(const bounds& most) noexcept : most_{most} {}
+
+    /// Incomplete, invalid, or a `frame::message` with the size of the value that starts `input`.
+    [[nodiscard]] frame scan(std::string_view input);
+
+    void reset() noexcept;
+
+private:
+    bounds most_;
+    std::uint64_t offset_ = 0;
+    std::uint64_t items_ = 1;
+    /// Items still to come at the present depth, and at each one outside it.
+    std::uint64_t owed_ = 1;
+    std::vector<std::uint64_t> owed_outside_;
+    std::size_t depth_ = 0;
+};
+
+} // namespace act::rpc::detail

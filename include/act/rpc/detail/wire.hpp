@@ -1,0 +1,71 @@
+#pragma once
+
+// The shapes of MessagePack-RPC, and what two act peers add to them.
+
+#include <act/core/timeout.hpp>
+#include <act/rpc/detail/packer.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <system_error>
+
+namespace act::rpc::detail::wire {
+
+enum class message_type : std::uint8_t { request, reply, notification };
+
+inline constexpr std::string_view reserved_prefix = "act.";
+inline constexpr std::string_view hello = "act.hello";
+inline constexpr std::string_view ping = "act.ping";
+inline constexpr std::string_view cancel = "act.cancel";
+inline constexpr std::string_view item = "act.item";
+inline constexpr std::string_view credit = "act.credit";
+
+/// The argument of `hello`, and its result. They differ, so that an echo is not taken for a peer.
+inline constexpr int version = 1;
+inline constexpr std::string_view hello_result = "act/1";
+
+/// A stream starts with this much credit. An item costs its size plus the overhead, which bounds
+/// both the bytes and the number of items that can wait at the caller.
+inline constexpr std::int64_t stream_window = 1 << 20;
+inline constexpr std::int64_t item_overhead = 256;
+
+inline packer begin(byte_buffer& out, std::uint32_t elements, message_type type)
+{
+    packer{out}.pack_array(elements).pack_uint8(static_cast<std::uint8_t>(type));
+    return packer{out};
+}
+
+/// `[0, id, method, ` and then the caller packs the params, and the time if it said so.
+inline void begin_request(byte_buffer& out, std::uint64_t id, std::string_view method,
+                          bool with_time = false)
+{
+    begin(out, with_time ? 5 : 4, message_type::request).pack(id).pack(method);
+}
+
+/// `[1, id, nil, ` and then the caller packs the result.
+inline void begin_result(byte_buffer& out, std::uint64_t id)
+{
+    begin(out, 4, message_type::reply).pack(id).pack_nil();
+}
+
+/// `[2, method, ` and then the caller packs the params.
+inline void begin_notification(byte_buffer& out, std::string_view method)
+{
+    begin(out, 3, message_type::notification).pack(method);
+}
+
+template <class... Args>
+void write_notification(byte_buffer& out, std::string_view method, const Args&... args)
+{
+    begin_notification(out, method);
+    packer{out}.pack(std::tie(args...));
+}
+
+/// `[1, id, [0, text], nil]`. An act peer gets the kind of error as a third element.
+void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool with_kind,
+                 std::size_t max_message);
+
+/// The error that any peer's non-nil error value stands for, with its text.
+[[nodiscard]] std::error_code read_error(const char* value, bool with_kind);
+
+} // namespace act::rpc::detail::wire

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <act/rpc/detail/bound_method.hpp>
+#include <act/rpc/peer.hpp>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace act::rpc {
+
+/// What a server, or a client, does when its peer calls. Everything here runs on the loop.
+class methods {
+public:
+    methods(const methods&) = delete;
+    methods& operator=(const methods&) = delete;
+
+    /// Binds a name, once, to a callable of one of three forms:
+    ///
+    ///     T method(Args...);                      // answers at once
+    ///     void method(act::ticket<T>, Args...);   // answers later, or streams with `emit`
+    ///     asio::awaitable<T> method(Args...);     // a cancel is its terminal cancellation
+    ///
+    /// Each may also take a `const request&`. An exception becomes the caller's error. An argument
+    /// that is a view, such as `std::string_view`, lasts as long as the `request`.
+    template <class Function>
+    void bind(std::string name, Function function)
+    {
+        table_->add(std::move(name), detail::make_method<false>(std::move(function)));
+    }
+
+    /// The same for every name that is not bound. It finds the arguments in its `request`.
+    template <class Function>
+    void bind_any(Function function)
+    {
+        table_->set_catch_all(detail::make_method<true>(std::move(function)));
+    }
+
+    /// When a connection is ready.
+    void on_open(act::detail::unique_function<void(const peer&)> hook)
+    {
+        table_->on_open = std::move(hook);
+    }
+
+    /// When a connection has ended, or could not be made, with the reason. An ordinary end is
+    /// `errc::disconnected`. The owner's destructor does not call it.
+    void on_close(act::detail::unique_function<void(const peer&, std::error_code)> hook)
+    {
+        table_->on_close = std::move(hook);
+    }
+
+    /// When a method fails for a notification, which has no caller to tell.
+    void
+    on_notification_error(act::detail::unique_function<void(const peer&, std::error_code)> hook)
+    {
+        table_->on_notification_error = std::move(hook);
+    }
+
+protected:
+    methods() = default;
+    ~methods() = default;
+
+    [[nodiscard]] const std::shared_ptr<detail::method_table>& table() const noexcept
+    {
+        return table_;
+    }
+
+private:
+    std::shared_ptr<detail::method_table> table_ = std::make_shared<detail::method_table>();
+};
+
+} // namespace act::rpc

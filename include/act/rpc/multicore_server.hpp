@@ -1,0 +1,53 @@
+#pragma once
+
+#include <act/core/alarm.hpp>
+#include <act/rpc/server.hpp>
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+namespace act::rpc {
+
+/// A server on several threads, each with its own io_context, proactor and `server`. The owner's
+/// loop accepts connections and deals them out in turn. A handler's exception on any of the threads
+/// leaves through the owner's `io.run()`.
+class multicore_server {
+public:
+    /// Calls `set_up` once for each thread, before any starts, to bind that thread's methods. What
+    /// they capture is destroyed before their proactor. `max_connections` is shared out evenly.
+    multicore_server(const initiator& loop, std::size_t threads,
+                     const std::function<void(const initiator&, server&)>& set_up,
+                     const options& chosen = {});
+    multicore_server(const multicore_server&) = delete;
+    multicore_server& operator=(const multicore_server&) = delete;
+
+    /// Shuts down each thread's proactor, and waits for the threads.
+    ~multicore_server();
+
+    /// As `server::listen`.
+    endpoint listen(const endpoint& local);
+
+    /// As `server::async_drain`, for all of the threads.
+    template <class Token>
+    auto async_drain(Token&& token)
+    {
+        return loop_.async<void>(std::forward<Token>(token),
+                                 [this](ticket<void> drained) { drain(std::move(drained)); });
+    }
+
+private:
+    class worker;
+
+    void drain(ticket<void> drained);
+    void shut_down_workers();
+
+    initiator loop_;
+    std::vector<std::unique_ptr<worker>> workers_;
+    std::size_t next_worker_ = 0;
+    std::list<listener> listeners_;
+    alarm shutdown_;
+};
+
+} // namespace act::rpc

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <act/channel/options.hpp>
+
+#include <cstddef>
+
+namespace act::rpc {
+
+struct options {
+    /// Deadlines, sizes, queues, reconnection and TLS.
+    channel_options channel = {};
+
+    /// Values in one message, counting each element of each container.
+    std::size_t max_items = std::size_t{1} << 22;
+    /// Containers inside one another, counting the message's own two.
+    std::size_t max_depth = 128;
+
+    /// Of a server. One more is closed at once, with `errc::overloaded` as its reason.
+    std::size_t max_connections = 65'536;
+
+    /// Whether a client opens with the one ordinary call by which two `act` peers find each other.
+    /// Without it, remaining time, cancellation, streams and probes do not travel.
+    bool hello = true;
+};
+
+} // namespace act::rpc

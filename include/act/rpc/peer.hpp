@@ -1,0 +1,98 @@
+#pragma once
+
+#include <act/proactor/blocking.hpp>
+#include <act/rpc/detail/session.hpp>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace act::rpc {
+
+/// The other end of a connection. Copies are cheap, and stay safe to use after it has closed: their
+/// calls then end as `errc::disconnected`. It belongs to the loop's thread.
+///
+/// `params` is anything that packs as an array: a `std::tuple`, a vector, or a `request::params`.
+class peer {
+public:
+    /// Signature: `void(std::error_code, T)`. The arguments are encoded when the call starts, and
+    /// not used afterwards. A cancel or timeout ends the call at once, and reaches an `act` peer.
+    /// The items of a method that streams come as events with `more` set.
+    template <class T, class Params, class Token>
+    auto async_call(std::string_view method, Params&& params, Token&& token) const
+    {
+        using name = std::conditional_t<starts_at_once<Token>, std::string_view, std::string>;
+        return line_->codec().loop().template async<T>(
+            std::forward<Token>(token),
+            [line = line_.get()](ticket<T> caller, std::string_view called, const auto& given) {
+                start_call(*line, std::move(caller), called, given);
+            },
+            name{method}, std::forward<Params>(params));
+    }
+
+    /// The same for a ticket of this loop that is handed down a forwarded chain.
+    template <class T, class Params>
+    void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
+    {
+        start_call(*line_, std::move(caller), method, params);
+    }
+
+    /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
+    template <class T, class Params>
+    [[nodiscard]] event<T> call_blocking(std::string_view method, const Params& params,
+                                         const act::options& chosen = {}) const
+    {
+        return act::call_blocking<T>(
+            line_->codec().loop(),
+            [&](blocking_tag<T> waiting) { async_call<T>(method, params, std::move(waiting)); },
+            chosen);
+    }
+
+    /// Queues a call that has no reply. An error means that it was not queued.
+    template <class Params>
+    std::error_code notify(std::string_view method, const Params& params) const
+    {
+        return line_->codec().notify(method, params);
+    }
+
+    /// Ends the calls in flight as `errc::disconnected`, cancels those being served, sends what
+    /// else is queued, and closes for good.
+    void close() const { line_->close(); }
+
+    [[nodiscard]] const endpoint& remote() const noexcept { return line_->codec().remote(); }
+    [[nodiscard]] bool is_connected() const noexcept { return line_->is_open(); }
+    /// Whether the peer is known to be `act` too.
+    [[nodiscard]] bool is_act() const noexcept { return line_->codec().peer_is_act(); }
+    /// Why the last connection ended or could not be made.
+    [[nodiscard]] std::error_code close_reason() const noexcept { return line_->close_reason(); }
+    /// Replies that were late, repeated or never asked for.
+    [[nodiscard]] std::uint64_t strays() const noexcept { return line_->strays(); }
+
+    friend bool operator==(const peer&, const peer&) = default;
+
+protected:
+    explicit peer(std::shared_ptr<detail::session_line> line) noexcept : line_{std::move(line)} {}
+
+    [[nodiscard]] const std::shared_ptr<detail::session_line>& line() const noexcept
+    {
+        return line_;
+    }
+
+private:
+    friend class detail::session;
+
+    template <class T, class Params>
+    static void start_call(detail::session_line& line, ticket<T>&& caller, std::string_view method,
+                           const Params& params)
+    {
+        static_assert(!std::same_as<T, std::string_view> && !std::same_as<T, value_view> &&
+                          !std::same_as<T, msgpack::object>,
+                      "a result must own its bytes: use std::string or act::rpc::value");
+        line.call(std::move(caller), method, params);
+    }
+
+    std::shared_ptr<detail::session_line> line_;
+};
+
+} // namespace act::rpc

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <act/channel/listener.hpp>
+#include <act/rpc/methods.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace act::rpc {
+
+/// A MessagePack-RPC server. It serves until it is drained or destroyed, or its loop shuts down.
+class server : public methods {
+public:
+    explicit server(const initiator& loop, const options& chosen = {});
+    server(const server&) = delete;
+    server& operator=(const server&) = delete;
+
+    /// Closes every connection, which cancels the calls being served. No method starts afterwards.
+    ~server();
+
+    /// Adds an address, and returns it with its real port. Throws `std::system_error`.
+    endpoint listen(const endpoint& local);
+
+    /// Serves a socket that was accepted elsewhere, on this loop's io_context.
+    void adopt(stream_socket accepted);
+    /// Serves any connected stream (see `make_transport`), as it is.
+    void adopt(std::unique_ptr<transport> connected);
+
+    [[nodiscard]] std::size_t connections() const noexcept;
+
+    /// Stops listening, refuses new calls as `errc::shut_down`, and completes once the calls being
+    /// served are answered and every connection has closed.
+    ///
+    /// Signature: `void(std::error_code)`. A cancel or timeout closes the connections that are
+    /// left.
+    template <class Token>
+    auto async_drain(Token&& token)
+    {
+        return loop_.async<void>(std::forward<Token>(token),
+                                 [this](ticket<void> drained) { drain(std::move(drained)); });
+    }
+
+    /// The same for a ticket of this loop.
+    void drain(ticket<void> drained);
+
+private:
+    class state;
+
+    initiator loop_;
+    std::shared_ptr<state> state_;
+};
+
+} // namespace act::rpc

@@ -1,0 +1,128 @@
+#include <act/channel/detail/call_table.hpp>
+
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+
+namespace act::detail {
+namespace {
+
+std::uint64_t mask_of(int bits)
+{
+    if (bits < 2 || bits > 64) {
+        throw std::invalid_argument{"an id has 2 to 64 bits"};
+    }
+    return std::numeric_limits<std::uint64_t>::max() >> (64 - bits);
+}
+
+} // namespace
+
+call_table::call_table(id_policy ids, std::size_t limit)
+    : from_{ids.from},
+      id_mask_{mask_of(ids.bits)},
+      limit_{std::min<std::uint64_t>(limit, id_mask_)},
+      entries_(4),
+      place_mask_{entries_.size() - 1}
+{
+}
+
+call_table::entry& call_table::add(use state, std::uint64_t token_bits)
+{
+    // At most half full, so a free place is near, until it has a place for every id.
+    if (2 * size_ >= entries_.size() && place_mask_ < id_mask_) [[unlikely]] {
+        grow();
+    }
+    for (;;) {
+        const std::uint64_t serial =
+            from_ == id_policy::source::random ? random_number() : next_serial_++;
+        const std::uint64_t id = serial & id_mask_;
+        entry& place = at(serial);
+        if (id == 0 || place.in_use()) {
+            continue;
+        }
+        if (place.state == use::cooling && place.id == id) [[unlikely]] {
+            place.state = use::none;
+            continue;
+        }
+        place.serial = serial;
+        place.id = token_bits != 0 ? token_bits : id;
+        place.state = state;
+        ++size_;
+        if (carries_tokens()) [[unlikely]] {
+            // A forwarded ticket can be here twice; the second time it gets a counted id.
+            if (!serial_of_token_.emplace(place.id, serial).second) {
+                place.id = id;
+                serial_of_token_.emplace(id, serial);
+            }
+        }
+        return place;
+    }
+}
+
+// Serial numbers that differ modulo one size still differ modulo its double.
+void call_table::grow()
+{
+    std::vector<entry> old = std::exchange(entries_, std::vector<entry>(2 * entries_.size()));
+    place_mask_ = entries_.size() - 1;
+    for (entry& moved : old) {
+        if (moved.state != use::none) {
+            at(moved.serial) = std::move(moved);
+        }
+    }
+}
+
+call_table::entry* call_table::oldest() noexcept
+{
+    if (size_ == 0 || from_ == id_policy::source::random) {
+        return nullptr;
+    }
+    for (std::size_t steps = 0; steps < entries_.size(); ++steps, ++oldest_serial_) {
+        if (entry& found = at(oldest_serial_); found.in_use() && found.serial == oldest_serial_) {
+            return &found;
+        }
+    }
+    // Replies by id have run far ahead since this was last asked.
+    entry& found = *std::ranges::min_element(entries_, {}, [this](const entry& candidate) {
+        return candidate.in_use() ? candidate.serial : next_serial_;
+    });
+    oldest_serial_ = found.serial;
+    return &found;
+}
+
+std::vector<call_table::entry> call_table::clear()
+{
+    std::vector<entry> old = std::exchange(entries_, std::vector<entry>(4));
+    place_mask_ = entries_.size() - 1;
+    size_ = 0;
+    oldest_serial_ = next_serial_;
+    serial_of_token_.clear();
+
+    std::erase_if(old, [](const entry& candidate) { return !candidate.caller; });
+    std::ranges::sort(old, {}, &entry::position);
+    return old;
+}
+
+std::uint64_t call_table::serial_of(std::uint64_t id) const noexcept
+{
+    const auto found = serial_of_token_.find(id);
+    return found != serial_of_token_.end() ? found->second : 0;
+}
+
+std::uint64_t call_table::random_number()
+{
+    if (random_numbers_.empty()) {
+        std::vector<std::uint64_t> fresh(128);
+        if (RAND_bytes(reinterpret_cast<unsigned char*>(fresh.data()),
+                       static_cast<int>(fresh.size() * sizeof(std::uint64_t))) != 1) {
+            throw std::runtime_error{"OpenSSL gave no random bytes"};
+        }
+        random_numbers_ = std::move(fresh);
+    }
+    const std::uint64_t number = random_numbers_.back();
+    random_numbers_.pop_back();
+    return number;
+}
+
+} // namespace act::detail

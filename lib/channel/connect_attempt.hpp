@@ -1,0 +1,47 @@
+#pragma once
+
+#include "sockets.hpp"
+
+#include <act/core/alarm.hpp>
+
+#include <asio/ip/tcp.hpp>
+
+#include <deque>
+
+namespace act::detail {
+
+/// Resolves an endpoint and tries its addresses in turn, within the connect timeout.
+class connect_attempt : public std::enable_shared_from_this<connect_attempt> {
+public:
+    /// Gets a transport, or null and the reason. It is called inside a turn.
+    using callback = unique_function<void(std::unique_ptr<transport>, std::error_code)>;
+
+    connect_attempt(const initiator& loop, endpoint remote, channel_options options, callback done);
+
+    void start();
+
+    /// The callback is then not called.
+    void abort() noexcept;
+
+private:
+    template <class Step>
+    auto in_turn(Step step);
+
+    void try_next_address();
+    void on_connected();
+    void on_timeout();
+    void fail(std::error_code cause);
+    void finish(std::unique_ptr<transport> connected, std::error_code error);
+
+    initiator loop_;
+    endpoint remote_;
+    channel_options options_;
+    callback done_;
+    time_point deadline_;
+    std::deque<stream_socket::endpoint_type> addresses_;
+    asio::ip::tcp::resolver resolver_;
+    stream_socket socket_;
+    alarm timeout_;
+};
+
+} // namespace act::detail

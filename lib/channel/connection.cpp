@@ -1,0 +1,422 @@
+#include "connection.hpp"
+
+#include <asio/error.hpp>
+
+#include <algorithm>
+
+namespace act::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Reads start small, for servers with many quiet connections, and double while they are filled.
+constexpr std::size_t first_read_size = 2048;
+constexpr std::size_t last_read_size = 16 << 10;
+constexpr std::size_t datagram_read_size = 64 << 10;
+/// A buffer over this is given back once the connection is quiet.
+constexpr std::size_t large_buffer = 256 << 10;
+
+/// How long to go on reading for replies that no caller waits for.
+constexpr auto passing_interest = 250ms;
+/// How often a closing connection checks whether the peer has everything.
+constexpr auto linger_period = 5ms;
+
+} // namespace
+
+link attach(const initiator& loop, std::shared_ptr<multiplexer> line,
+            std::unique_ptr<transport> connected, unique_function<void()> on_released)
+{
+    line->forbid_reconnection();
+    auto attached = std::make_shared<connection>(loop, std::move(line), std::move(connected),
+                                                 connection::observer{{}, std::move(on_released)});
+    attached->start();
+    return attached;
+}
+
+connection::connection(const initiator& loop, std::shared_ptr<multiplexer> line,
+                       std::unique_ptr<transport> connected, observer told)
+    : loop_{loop},
+      line_{std::move(line)},
+      transport_{std::move(connected)},
+      observer_{std::move(told)},
+      read_size_{line_->carries_datagrams() ? datagram_read_size : first_read_size},
+      timer_{loop, [this] { shared_from_this()->on_timer(); }},
+      watch_{loop, [this] { shared_from_this()->check_peer(); }}
+{
+}
+
+connection::~connection()
+{
+    if (line_->is_carried_by(this)) {
+        line_->set_carrier(nullptr);
+    }
+}
+
+void connection::start()
+{
+    line_->set_carrier(this);
+    if (transport_->async_handshake(handler_for(step::handshake))) {
+        timer_.after(line_->options().connect_timeout);
+    } else {
+        stage_ = stage::opening;
+        timer_.at_end_of_turn();
+    }
+    if (line_->is_closed()) {
+        close();
+    }
+}
+
+const asio::any_io_executor& connection::executor() const noexcept
+{
+    return loop_.get_executor();
+}
+
+transport::handler connection::handler_for(step which)
+{
+    return {shared_from_this(), which};
+}
+
+void connection::completed(step which, std::error_code error, std::size_t bytes)
+{
+    if (stage_ == stage::released) {
+        return;
+    }
+    if (loop_.state()->is_closed()) {
+        release();
+        return;
+    }
+    loop_.driver()->run_in_turn([&] {
+        if (which == step::read) {
+            on_read(error, bytes);
+        } else if (which == step::write) {
+            on_write(error, bytes);
+        } else if (error) {
+            drop(error);
+        } else {
+            open();
+        }
+    });
+}
+
+void connection::open()
+{
+    timer_.cancel();
+    stage_ = stage::open;
+    if (line_->is_closed()) {
+        close();
+        return;
+    }
+    line_->request_attention();
+    line_->opened();
+}
+
+void connection::on_timer()
+{
+    switch (stage_) {
+    case stage::handshaking:
+        drop(explain(errc::timed_out, "the TLS handshake timed out"));
+        break;
+    case stage::opening:
+        open();
+        break;
+    case stage::open: // The passing interest has run out.
+        resting_ = true;
+        attend();
+        break;
+    case stage::ending:
+        finish(input_.empty()
+                   ? errc::disconnected
+                   : explain(errc::disconnected, "disconnected in the middle of a message"));
+        break;
+    default:
+        blocked_for_ += linger_period;
+        linger();
+    }
+}
+
+void connection::attend()
+{
+    if (stage_ != stage::open) {
+        return;
+    }
+    if (!writing_ && line_->has_output()) {
+        line_->take_output(output_);
+        write();
+    }
+    update_reading();
+    watch();
+}
+
+// A peer that left while nobody was reading must not cost the next call, which can reconnect.
+void connection::wake()
+{
+    if (std::exchange(resting_, false) && stage_ == stage::open && !line_->has_output() &&
+        transport_->peer_has_closed()) {
+        drop(errc::disconnected);
+    }
+}
+
+// Writing
+
+void connection::write()
+{
+    writing_ = true;
+    transport_->async_write_some(asio::buffer(output_.view().substr(written_)),
+                                 handler_for(step::write));
+}
+
+void connection::on_write(std::error_code error, std::size_t bytes)
+{
+    writing_ = false;
+    if (error) {
+        drop(error);
+        return;
+    }
+    blocked_for_ = {};
+    written_ += bytes;
+    if (written_ < output_.size()) {
+        silent_for_ = {}; // A peer that is taking a long message cannot be expected to speak.
+        write();
+        return;
+    }
+    written_ = 0;
+    output_.resize(0);
+    if (stage_ == stage::closing) {
+        linger();
+        return;
+    }
+    line_->request_attention();
+    line_->output_written();
+    if (held_back_ && stage_ == stage::open) {
+        take_input();
+    }
+}
+
+// Reading
+
+void connection::update_reading()
+{
+    switch (line_->wants_input()) {
+    case multiplexer::interest::keen:
+        resting_ = false;
+        timer_.cancel();
+        break;
+    case multiplexer::interest::passing:
+        if (!resting_ && !timer_.is_set()) {
+            timer_.after(passing_interest);
+        }
+        break;
+    case multiplexer::interest::none:
+        resting_ = true;
+        timer_.cancel();
+    }
+    if (resting_) {
+        line_->rest();
+        if (reading_ && !writing_) {
+            transport_->cancel();
+        }
+    } else if (!reading_ && !held_back_) {
+        read();
+    }
+}
+
+void connection::read()
+{
+    // A long message is read in ever larger pieces, though never by the size that it claims.
+    const std::size_t wanted = std::max(read_size_, input_.size());
+    const std::span<char> room = input_.room(read_size_);
+    reading_ = true;
+    transport_->async_read_some(asio::buffer(room.data(), std::min(room.size(), wanted)),
+                                handler_for(step::read));
+}
+
+void connection::on_read(std::error_code error, std::size_t bytes)
+{
+    reading_ = false;
+    const bool aborted = error == asio::error::operation_aborted;
+    input_ended_ = error && !aborted;
+    if (stage_ == stage::closing) {
+        linger();
+    } else if (aborted) {
+        input_.trim();
+        line_->request_attention();
+    } else if (error == asio::error::eof) {
+        stage_ = stage::ending;
+        timer_.at({}); // Behind every completion that is ready.
+    } else if (error) {
+        drop(error);
+    } else {
+        ever_heard_ = true;
+        probed_ = false;
+        silent_for_ = {};
+        input_.resize(input_.size() + bytes);
+        if (bytes >= read_size_ && read_size_ < last_read_size) {
+            read_size_ *= 2;
+        }
+        take_input();
+    }
+}
+
+void connection::take_input()
+{
+    line_->request_attention();
+    std::error_code fault;
+    std::size_t used = 0;
+    try {
+        used = line_->receive(input_.view(), fault);
+    } catch (...) { // From a codec's scan, or one of its hooks: its place in the stream is lost.
+        fault = to_error(std::current_exception());
+    }
+    if (stage_ != stage::open) {
+        return;
+    }
+    input_.erase_front(line_->carries_datagrams() ? input_.size() : used);
+    held_back_ = line_->is_congested();
+    if (fault) {
+        finish(fault);
+    }
+}
+
+// Watching the peer
+
+clock::duration connection::watch_period() const noexcept
+{
+    const channel_options& options = line_->options();
+    const clock::duration shortest =
+        std::min(options.stall_timeout.duration(), options.peer_timeout.duration());
+    return std::clamp<clock::duration>(shortest / 6, 1ms, 5s);
+}
+
+bool connection::holds_large_buffers() const noexcept
+{
+    return std::max({input_.capacity(), output_.capacity(), line_->capacity()}) > large_buffer;
+}
+
+// A quiet connection is not watched, so that an idle server uses no CPU. TCP keep-alive has it.
+void connection::watch()
+{
+    if (resting_ && !writing_) {
+        watch_.cancel();
+    } else if (!watch_.is_set() &&
+               (writing_ || !input_.empty() || line_->depends_on_peer() || holds_large_buffers())) {
+        watch_.after(watch_period());
+    }
+}
+
+void connection::check_peer()
+{
+    if (stage_ != stage::open) {
+        return;
+    }
+    const channel_options& options = line_->options();
+    const bool mid_message = reading_ && !input_.empty();
+    const bool expecting = reading_ && line_->depends_on_peer();
+    // Each count is of whole periods before this one, so that no peer is dropped early.
+    if (writing_ && blocked_for_ >= options.peer_timeout.duration()) {
+        drop(explain(errc::timed_out, "the peer has stopped reading"));
+        return;
+    }
+    if (mid_message && silent_for_ >= options.stall_timeout.duration()) {
+        drop(explain(errc::timed_out, "the peer stalled in the middle of a message"));
+        return;
+    }
+    if (expecting && probed_ && silent_for_ >= options.peer_timeout.duration()) {
+        drop(explain(errc::timed_out, "the peer has stopped answering"));
+        return;
+    }
+    if (expecting && !probed_ && silent_for_ >= options.peer_timeout.duration() / 3) {
+        probed_ = line_->probe();
+        silent_for_ = std::min(silent_for_, options.peer_timeout.duration() / 3);
+    }
+    if (silent_for_ != clock::duration{} && !writing_ && holds_large_buffers()) {
+        output_.trim();
+        line_->trim();
+        if (input_.empty() && input_.capacity() > large_buffer) {
+            transport_->cancel(); // The read points into the buffer; its end trims it.
+        }
+    }
+    const bool counts = mid_message || expecting || silent_for_ == clock::duration{};
+    silent_for_ = counts ? silent_for_ + watch_period() : clock::duration{};
+    blocked_for_ = writing_ ? blocked_for_ + watch_period() : clock::duration{};
+    watch();
+}
+
+// Ending
+
+void connection::close()
+{
+    // A handshake goes on only if there is something to send after it.
+    if (loop_.state()->is_closed() || (stage_ < stage::open && !line_->needs_connection())) {
+        drop(errc::disconnected);
+    } else if (stage_ != stage::handshaking) {
+        finish(errc::disconnected);
+    }
+}
+
+void connection::finish(std::error_code reason)
+{
+    const auto keep = shared_from_this();
+    stage_ = stage::closing;
+    blocked_for_ = {};
+    watch_.cancel();
+    timer_.after(linger_period);
+    detach(reason, &last_output_);
+    linger();
+}
+
+void connection::drop(std::error_code reason)
+{
+    const auto keep = shared_from_this();
+    const bool attached = stage_ < stage::closing;
+    stage_ = stage::released;
+    if (attached) {
+        detach(reason, nullptr);
+    }
+    release();
+}
+
+void connection::detach(std::error_code reason, byte_buffer* unsent)
+{
+    line_->set_carrier(nullptr);
+    if (observer_.on_detached) {
+        observer_.on_detached(ever_heard_);
+    }
+    line_->lost(reason, unsent);
+}
+
+// Closing with input unread makes TCP discard what it has yet to send, so input is read and
+// dropped until the peer has it all.
+void connection::linger()
+{
+    if (!writing_ && !last_output_.empty()) {
+        output_.swap(last_output_);
+        write();
+    }
+    const bool delivered = !writing_ && (input_ended_ || transport_->is_delivered());
+    if (delivered || blocked_for_ >= line_->options().close_timeout.duration()) {
+        release();
+        return;
+    }
+    if (!reading_ && !input_ended_) {
+        reading_ = true;
+        transport_->async_read_some(
+            asio::buffer(discarded_.room(last_read_size).data(), last_read_size),
+            handler_for(step::read));
+    }
+    if (!timer_.is_set()) {
+        timer_.after(linger_period);
+    }
+}
+
+void connection::release()
+{
+    stage_ = stage::released;
+    timer_.cancel();
+    watch_.cancel();
+    transport_->close();
+    if (const auto told = std::exchange(observer_.on_released, {})) {
+        told();
+    }
+}
+
+} // namespace act::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <act/channel/detail/link.hpp>
+
+#include <optional>
+
+namespace act::detail {
+
+/// Moves a multiplexer's bytes over one transport, from its handshake to its close.
+class connection final : public multiplexer::carrier,
+                         public transport::client,
+                         public std::enable_shared_from_this<connection> {
+public:
+    /// Told of the two ends of a connection, in this order.
+    struct observer {
+        /// The multiplexer no longer has this carrier. The flag says whether the peer ever spoke.
+        unique_function<void(bool)> on_detached;
+        /// The transport is closed.
+        unique_function<void()> on_released;
+    };
+
+    connection(const initiator& loop, std::shared_ptr<multiplexer> line,
+               std::unique_ptr<transport> connected, observer told);
+    connection(const connection&) = delete;
+    connection& operator=(const connection&) = delete;
+    ~connection();
+
+    void start();
+
+    void attend() override;
+    void wake() override;
+    void close() override;
+    void drop(std::error_code reason) override;
+
+private:
+    enum class stage : std::uint8_t {
+        handshaking,
+        /// Ready, and the multiplexer will be told in the next turn.
+        opening,
+        open,
+        /// The input has ended, and replies that are ready get their turn.
+        ending,
+        /// Detached from the multiplexer, and sending what is left.
+        closing,
+        released,
+    };
+
+    void completed(step which, std::error_code error, std::size_t bytes) override;
+    [[nodiscard]] const asio::any_io_executor& executor() const noexcept override;
+    [[nodiscard]] transport::handler handler_for(step which);
+
+    void open();
+    void on_timer();
+
+    void write();
+    void on_write(std::error_code error, std::size_t bytes);
+
+    void update_reading();
+    void read();
+    void on_read(std::error_code error, std::size_t bytes);
+    void take_input();
+
+    void watch();
+    void check_peer();
+    [[nodiscard]] clock::duration watch_period() const noexcept;
+    [[nodiscard]] bool holds_large_buffers() const noexcept;
+
+    void finish(std::error_code reason);
+    void detach(std::error_code reason, byte_buffer* unsent);
+    void linger();
+    void release();
+
+    initiator loop_;
+    std::shared_ptr<multiplexer> line_;
+    std::unique_ptr<transport> transport_;
+    observer observer_;
+    stage stage_ = stage::handshaking;
+
+    byte_buffer input_;
+    /// Takes what arrives while closing, when the multiplexer may still be looking at `input_`.
+    byte_buffer discarded_;
+    std::size_t read_size_;
+    bool reading_ = false;
+    bool input_ended_ = false;
+    /// Whole frames wait in `input_` until the peer reads its replies.
+    bool held_back_ = false;
+    /// Not reading for lack of interest, so that `io.run()` can return.
+    bool resting_ = false;
+    bool ever_heard_ = false;
+
+    byte_buffer output_;
+    /// What was still queued when closing began.
+    byte_buffer last_output_;
+    std::size_t written_ = 0;
+    bool writing_ = false;
+
+    // Counted in periods of the watch, so that the hot path reads no clock, and a stall of this
+    // loop is not blamed on the peer.
+    clock::duration silent_for_{};
+    clock::duration blocked_for_{};
+    bool probed_ = false;
+
+    /// For the present stage: its deadline, or its next step.
+    alarm timer_;
+    alarm watch_;
+};
+
+} // namespace act::detail

@@ -1,0 +1,138 @@
+#include "connect_attempt.hpp"
+#include "connection.hpp"
+
+#include <algorithm>
+#include <random>
+#include <stdexcept>
+
+namespace act::detail {
+namespace {
+
+/// Carries a multiplexer between its connections: it decides when to make the next one.
+class dialer final : public multiplexer::carrier, public std::enable_shared_from_this<dialer> {
+public:
+    dialer(const initiator& loop, std::shared_ptr<multiplexer> line, endpoint remote)
+        : loop_{loop},
+          line_{std::move(line)},
+          remote_{std::move(remote)},
+          backoff_{loop, [this] { shared_from_this()->attend(); }}
+    {
+        line_->set_carrier(this);
+    }
+
+    dialer(const dialer&) = delete;
+    dialer& operator=(const dialer&) = delete;
+
+    ~dialer()
+    {
+        if (line_->is_carried_by(this)) {
+            line_->set_carrier(nullptr);
+        }
+    }
+
+    void connect()
+    {
+        backoff_.cancel();
+        auto attempt = std::make_shared<connect_attempt>(
+            loop_, remote_, line_->options(),
+            [self = shared_from_this()](std::unique_ptr<transport> connected,
+                                        std::error_code error) {
+                self->attempt_.reset();
+                connected ? self->on_connected(std::move(connected)) : self->drop(error);
+            });
+        attempt_ = attempt;
+        attempt->start();
+    }
+
+    void attend() override
+    {
+        if (!attempt_.expired() || !line_->is_carried_by(this)) {
+            return;
+        }
+        if (line_->is_closed() || !(line_->needs_connection() || line_->options().stay_connected)) {
+            backoff_.cancel();
+        } else if (loop_.now() >= not_before_) {
+            connect();
+        } else {
+            backoff_.at(not_before_);
+        }
+    }
+
+    void close() override
+    {
+        const auto keep = shared_from_this();
+        backoff_.cancel();
+        // Notifications that were accepted get the attempt that is under way, or one more.
+        const bool has_more = line_->needs_connection() && !loop_.state()->is_closed();
+        if (const auto attempt = attempt_.lock(); attempt && !has_more) {
+            attempt->abort();
+        } else if (!attempt && has_more) {
+            connect();
+        }
+    }
+
+    void drop(std::error_code reason) override
+    {
+        take_over(loop_.now(), false);
+        line_->lost(reason);
+    }
+
+private:
+    void on_connected(std::unique_ptr<transport> connected)
+    {
+        connection::observer told;
+        told.on_detached = [weak = weak_from_this(), since = loop_.now()](bool peer_spoke) {
+            // A peer that accepts and then hangs up at once is backed off from as well.
+            if (const auto self = weak.lock()) {
+                self->take_over(peer_spoke ? since : self->loop_.now(), peer_spoke);
+            }
+        };
+        const auto made =
+            std::make_shared<connection>(loop_, line_, std::move(connected), std::move(told));
+        connection_ = made;
+        made->start();
+    }
+
+    /// The next attempt waits for one pause from `start`.
+    void take_over(time_point start, bool was_healthy)
+    {
+        const channel_options& options = line_->options();
+        connection_.reset();
+        line_->set_carrier(this);
+        line_->request_attention();
+        if (was_healthy) {
+            pause_ = {};
+        }
+        // Jitter, so that the clients of a server that restarts do not all return together.
+        std::random_device source;
+        const clock::duration pause = std::max<clock::duration>(pause_, options.first_backoff);
+        not_before_ = start + clock::duration{std::uniform_int_distribution<clock::rep>{
+                                  pause.count() / 2, pause.count()}(source)};
+        pause_ = std::min<clock::duration>(2 * pause, options.last_backoff);
+    }
+
+    initiator loop_;
+    std::shared_ptr<multiplexer> line_;
+    endpoint remote_;
+    std::weak_ptr<connect_attempt> attempt_;
+    link connection_;
+    clock::duration pause_{};
+    time_point not_before_;
+    alarm backoff_;
+};
+
+} // namespace
+
+link dial(const initiator& loop, std::shared_ptr<multiplexer> line, endpoint remote)
+{
+    if (line->options().tls && remote.over() == endpoint::protocol::udp) {
+        throw std::invalid_argument{"TLS needs a stream, and not UDP"};
+    }
+    auto made = std::make_shared<dialer>(loop, std::move(line), std::move(remote));
+    if (!loop.is_shut_down()) {
+        made->connect();
+    }
+    return made;
+}
+
+} // namespace act::detail

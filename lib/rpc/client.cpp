@@ -1,0 +1,40 @@
+#include <act/rpc/client.hpp>
+
+#include <stdexcept>
+
+namespace act::rpc {
+namespace {
+
+std::shared_ptr<detail::session_line> client_line(const initiator& loop,
+                                                  std::shared_ptr<detail::method_table> table,
+                                                  const options& chosen, const endpoint& remote)
+{
+    if (remote.over() == endpoint::protocol::udp) {
+        throw std::invalid_argument{"MessagePack-RPC needs a stream, and not UDP"};
+    }
+    return std::make_shared<detail::session_line>(
+        loop, chosen.channel, multiplexer::framing::stream, loop, std::move(table), chosen,
+        detail::session::side::connecting, remote);
+}
+
+} // namespace
+
+client::client(const initiator& loop, const endpoint& remote, const options& chosen)
+    : peer{client_line(loop, table(), chosen, remote)},
+      link_{act::detail::dial(loop, line(), remote)}
+{
+}
+
+client::client(const initiator& loop, std::unique_ptr<transport> connected, const options& chosen)
+    : peer{client_line(loop, table(), chosen, connected->remote())},
+      link_{act::detail::attach(loop, line(), std::move(connected))}
+{
+}
+
+client::~client()
+{
+    table()->retired = true;
+    close();
+}
+
+} // namespace act::rpc

@@ -1,0 +1,64 @@
+#include <act/rpc/detail/bound_method.hpp>
+#include <act/rpc/detail/method_table.hpp>
+
+#include <stdexcept>
+
+namespace act::rpc::detail {
+
+void method_table::add(std::string name, std::shared_ptr<method> bound)
+{
+    if (name.starts_with(wire::reserved_prefix)) {
+        throw std::invalid_argument{
+            fmt::format("cannot bind {:?}: names that start with {:?} are reserved", name,
+                        wire::reserved_prefix)};
+    }
+    if (const auto [entry, added] = by_name_.try_emplace(std::move(name), std::move(bound));
+        !added) {
+        throw std::invalid_argument{fmt::format("{:?} is already bound", entry->first)};
+    }
+}
+
+void method_table::set_catch_all(std::shared_ptr<method> bound)
+{
+    if (catch_all_) {
+        throw std::invalid_argument{"a catch-all method is already bound"};
+    }
+    catch_all_ = std::move(bound);
+}
+
+method* method_table::look_up(std::string_view name)
+{
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) {
+        return catch_all_.get();
+    }
+    last_ = &*found;
+    return found->second.get();
+}
+
+void argument_reader::throw_wrong_count(std::optional<std::size_t> expected) const
+{
+    const head params = reader{call_.params.bytes().data()}.step();
+    const std::string problem =
+        params.type == msgpack::type::ARRAY
+            ? fmt::format("takes {} argument{}, not {}", expected.value_or(0),
+                          expected == 1 ? "" : "s", params.number)
+            : fmt::format("takes an array of arguments, not {}",
+                          describe(call_.params.bytes().data()));
+    throw std::system_error{
+        explain(errc::bad_arguments, fmt::format("{} {}", quote_name(call_.method), problem))};
+}
+
+void argument_reader::throw_wrong_type(const char* argument, std::string_view wanted) const
+{
+    throw std::system_error{explain(
+        errc::bad_arguments, fmt::format("argument {} of {} must be {}, not {}", count_,
+                                         quote_name(call_.method), wanted, describe(argument)))};
+}
+
+std::string quote_name(std::string_view method_name)
+{
+    return fmt::format("{:?}", method_name.substr(0, 100));
+}
+
+} // namespace act::rpc::detail

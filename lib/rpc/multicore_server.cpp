@@ -1,0 +1,143 @@
+#include <act/proactor/chain.hpp>
+#include <act/proactor/proactor.hpp>
+#include <act/rpc/multicore_server.hpp>
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/post.hpp>
+
+#include <stdexcept>
+#include <thread>
+
+namespace act::rpc {
+
+class multicore_server::worker {
+public:
+    explicit worker(const options& chosen) : server{loop, chosen} {}
+    worker(const worker&) = delete;
+    worker& operator=(const worker&) = delete;
+    ~worker() { join(); }
+
+    void start(const asio::any_io_executor& owner)
+    {
+        thread_ = std::thread{[this, owner] {
+            while (!io_.stopped()) {
+                try {
+                    io_.run();
+                } catch (...) {
+                    asio::post(owner, [thrown = std::current_exception()] {
+                        std::rethrow_exception(thrown);
+                    });
+                }
+            }
+        }};
+    }
+
+    /// Moves a socket to this worker's io_context.
+    void take(stream_socket accepted)
+    {
+        stream_socket moved{io_};
+        std::error_code error;
+        const auto protocol = accepted.local_endpoint(error).protocol();
+        moved.assign(protocol, accepted.native_handle(), error);
+        if (!error) {
+            accepted.release(error);
+            asio::post(io_, [this, moved = std::move(moved)]() mutable {
+                server.adopt(std::move(moved));
+            });
+        }
+    }
+
+    void shut_down()
+    {
+        asio::post(io_, [this] { loop.shutdown(); });
+    }
+
+    void join()
+    {
+        if (thread_.joinable()) {
+            shut_down();
+            work_.reset();
+            thread_.join();
+        }
+    }
+
+private:
+    asio::io_context io_{1};
+    asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
+    std::thread thread_;
+
+public:
+    proactor loop{io_};
+    rpc::server server;
+};
+
+multicore_server::multicore_server(const initiator& loop, std::size_t threads,
+                                   const std::function<void(const initiator&, server&)>& set_up,
+                                   const options& chosen)
+    : loop_{loop}, shutdown_{loop, [this] { shut_down_workers(); }}
+{
+    if (threads == 0) {
+        throw std::invalid_argument{"a multicore_server needs at least one thread"};
+    }
+    options share = chosen;
+    share.max_connections =
+        chosen.max_connections / threads + (chosen.max_connections % threads != 0 ? 1 : 0);
+    for (std::size_t count = 0; count < threads; ++count) {
+        worker& added = *workers_.emplace_back(std::make_unique<worker>(share));
+        set_up(added.loop, added.server);
+    }
+    for (const auto& each : workers_) {
+        each->start(loop.get_executor());
+    }
+    shutdown_.at_shutdown();
+}
+
+multicore_server::~multicore_server()
+{
+    listeners_.clear();
+    shut_down_workers();
+    for (const auto& each : workers_) {
+        each->join();
+    }
+    // The hooks of a drain point into the workers, and go when their tickets are taken in.
+    loop_.state()->collect();
+}
+
+endpoint multicore_server::listen(const endpoint& local)
+{
+    const auto deal = [this](stream_socket accepted) {
+        workers_[next_worker_++ % workers_.size()]->take(std::move(accepted));
+    };
+    return listeners_.emplace_back(loop_, local, deal).local();
+}
+
+void multicore_server::drain(ticket<void> drained)
+{
+    struct progress {
+        ticket<void> drained;
+        std::size_t left;
+        std::error_code error;
+    };
+    listeners_.clear();
+    const act::options as_child{.parent = drained.token()};
+    const auto all = std::make_shared<progress>(progress{std::move(drained), workers_.size(), {}});
+    const auto count = [all](event<void> done) {
+        all->error = all->error ? all->error : done.error;
+        if (--all->left == 0) {
+            std::move(all->drained).fail(all->error, {});
+        }
+    };
+    for (const auto& each : workers_) {
+        relay(loop_.start<void>(count, as_child), each->loop,
+              [&server = each->server](ticket<void> part) { server.drain(std::move(part)); });
+    }
+}
+
+void multicore_server::shut_down_workers()
+{
+    for (const auto& each : workers_) {
+        each->shut_down();
+    }
+}
+
+} // namespace act::rpc

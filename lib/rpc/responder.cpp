@@ -1,0 +1,177 @@
+#include <act/rpc/detail/session.hpp>
+
+#include <algorithm>
+#include <bit>
+
+namespace act::rpc::detail {
+
+// The address is as good a secret as the peer's choice of ids calls for.
+responder::responder(session& owner)
+    : session_{owner},
+      calls_{0, salted_hash{std::bit_cast<std::uintptr_t>(this) * 0x9e3779b97f4a7c15U}}
+{
+}
+
+void responder::serve(method* target, request& call)
+{
+    if (target == nullptr) [[unlikely]] {
+        if (call.id) {
+            reply_error(call.id,
+                        explain(errc::unknown_method, "unknown method " + quote_name(call.method)));
+        }
+        return;
+    }
+    if (draining_) [[unlikely]] {
+        reply_error(call.id, errc::shut_down);
+        return;
+    }
+    try {
+        target->invoke(*this, call);
+    } catch (...) {
+        const std::error_code error = to_error(std::current_exception());
+        call.token ? abort(call.token, error) : reply_error(call.id, error);
+    }
+}
+
+void responder::reply_error(call_id id, std::error_code error)
+{
+    if (!id) {
+        session_.report_notification_error(error);
+        return;
+    }
+    // It fails only if the connection has closed, which tells the caller as much.
+    static_cast<void>(line().send_reply(
+        [&](byte_buffer& out) {
+            wire::write_error(out, *id, error, session_.peer_is_act(),
+                              line().options().max_message);
+        },
+        /*even_if_full=*/true));
+}
+
+act::options responder::options_for(const request& call)
+{
+    if (!operations_) {
+        operations_.emplace(loop());
+    }
+    if (operations_->size() >= line().options().max_calls) [[unlikely]] {
+        throw std::system_error{errc::overloaded};
+    }
+    return {.timeout = call.time_left, .group = *operations_};
+}
+
+void responder::remember(const request& call)
+{
+    if (!call.id || !session_.peer_is_act()) {
+        return;
+    }
+    if (spare_nodes_.empty()) {
+        calls_.emplace(*call.id, served_call{call.token});
+        return;
+    }
+    call_map::node_type& node = spare_nodes_.back();
+    node.key() = *call.id;
+    node.mapped() = {call.token};
+    calls_.insert(std::move(node));
+    spare_nodes_.pop_back();
+}
+
+std::error_code responder::forget(call_id id, token ended, std::error_code error)
+{
+    if (id && !calls_.empty()) {
+        if (const auto found = calls_.find(*id);
+            found != calls_.end() && found->second.token == ended) {
+            spare_nodes_.push_back(calls_.extract(found));
+        }
+    }
+    if (!aborted_.empty()) [[unlikely]] {
+        if (const auto cause = aborted_.extract(ended)) {
+            return cause.mapped();
+        }
+    }
+    return error;
+}
+
+void responder::abort(token operation, std::error_code error)
+{
+    if (operations_) {
+        aborted_.emplace(operation, error);
+        loop().cancel(operation);
+    }
+}
+
+void responder::cancel(std::uint64_t id)
+{
+    if (const auto found = calls_.find(id); found != calls_.end()) {
+        loop().cancel(found->second.token);
+    }
+}
+
+// Streams
+
+bool responder::accepts_items(call_id id, token stream)
+{
+    if (id && !calls_.contains(*id)) {
+        abort(stream, explain(errc::unsupported, "the method streams, which needs an act peer"));
+    }
+    return id && !aborted_.contains(stream);
+}
+
+void responder::charge(std::uint64_t id, token stream, std::size_t size)
+{
+    std::int64_t& credit = calls_.at(id).credit;
+    credit -= static_cast<std::int64_t>(size) + wire::item_overhead;
+    if (credit <= 0) {
+        loop().pause(stream);
+    } else if (line().is_congested()) {
+        loop().pause(stream);
+        congested_streams_.push_back(id);
+    }
+}
+
+void responder::add_credit(std::uint64_t id, std::uint64_t credit)
+{
+    if (const auto found = calls_.find(id); found != calls_.end()) {
+        served_call& stream = found->second;
+        const auto missing = static_cast<std::uint64_t>(wire::stream_window - stream.credit);
+        stream.credit += static_cast<std::int64_t>(std::min(credit, missing));
+        if (stream.credit > 0) {
+            loop().resume(stream.token);
+        }
+    }
+}
+
+void responder::resume_streams()
+{
+    if (!congested_streams_.empty() && !line().is_congested()) {
+        for (const std::uint64_t id : std::exchange(congested_streams_, {})) {
+            add_credit(id, 0);
+        }
+    }
+}
+
+// Ending
+
+void responder::drain()
+{
+    draining_ = true;
+    close_if_drained();
+}
+
+void responder::close_if_idle()
+{
+    // A method that asks for the drain has yet to answer; the session comes back here after it.
+    if (session_.calls_out_ == 0 && (!operations_ || operations_->empty())) {
+        line().close(errc::shut_down);
+    }
+}
+
+void responder::reset()
+{
+    operations_.reset();
+    calls_.clear();
+    spare_nodes_.clear();
+    aborted_.clear();
+    congested_streams_.clear();
+}
+
+} // namespace act::rpc::detail

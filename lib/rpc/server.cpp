@@ -1,0 +1,143 @@
+#include <act/channel/detail/link.hpp>
+#include <act/rpc/server.hpp>
+
+#include <list>
+#include <unordered_map>
+#include <vector>
+
+namespace act::rpc {
+
+class server::state : public std::enable_shared_from_this<state> {
+public:
+    state(const initiator& loop, std::shared_ptr<detail::method_table> table, options chosen)
+        : loop_{loop}, table_{std::move(table)}, options_{std::move(chosen)}
+    {
+    }
+
+    endpoint listen(const endpoint& local)
+    {
+        draining_ = false;
+        return listeners_
+            .emplace_back(loop_, local, [this](stream_socket socket) { adopt(std::move(socket)); })
+            .local();
+    }
+
+    void adopt(stream_socket accepted)
+    {
+        adopt(server_transport(std::move(accepted), options_.channel));
+    }
+
+    void adopt(std::unique_ptr<transport> connected)
+    {
+        auto line = std::make_shared<detail::session_line>(
+            loop_, options_.channel, multiplexer::framing::stream, loop_, table_, options_,
+            detail::session::side::accepting, connected->remote());
+        if (draining_) {
+            line->close(errc::shut_down);
+        } else if (connections_.size() >= options_.max_connections) {
+            line->close(explain(errc::overloaded, "over the limit of connections"));
+        } else {
+            connections_[line] =
+                act::detail::attach(loop_, line, std::move(connected),
+                                    [weak = weak_from_this(), released = std::weak_ptr{line}] {
+                                        if (const auto self = weak.lock()) {
+                                            self->connections_.erase(released.lock());
+                                            self->report_if_drained();
+                                        }
+                                    });
+        }
+    }
+
+    [[nodiscard]] std::size_t connections() const noexcept { return connections_.size(); }
+
+    void drain(ticket<void> drained)
+    {
+        const auto keep = shared_from_this();
+        draining_ = true;
+        listeners_.clear();
+        waiters_.push_back(std::move(drained));
+        waiters_.back().on_cancel([this] { close(); });
+        for (const auto& line : lines()) {
+            line->codec().drain();
+        }
+        report_if_drained();
+    }
+
+    void close()
+    {
+        const auto keep = shared_from_this();
+        listeners_.clear();
+        for (const auto& line : lines()) {
+            line->close(errc::shut_down);
+        }
+    }
+
+private:
+    using line_pointer = std::shared_ptr<detail::session_line>;
+
+    /// A copy, since closing one may remove it, or run a hook that closes others.
+    [[nodiscard]] std::vector<line_pointer> lines() const
+    {
+        std::vector<line_pointer> all;
+        all.reserve(connections_.size());
+        for (const auto& entry : connections_) {
+            all.push_back(entry.first);
+        }
+        return all;
+    }
+
+    void report_if_drained()
+    {
+        if (connections_.empty()) {
+            for (ticket<void>& waiter : std::exchange(waiters_, {})) {
+                std::move(waiter).complete();
+            }
+        }
+    }
+
+    initiator loop_;
+    std::shared_ptr<detail::method_table> table_;
+    options options_;
+    std::list<listener> listeners_;
+    std::unordered_map<line_pointer, act::detail::link> connections_;
+    bool draining_ = false;
+    std::vector<ticket<void>> waiters_;
+};
+
+server::server(const initiator& loop, const options& chosen)
+    : loop_{loop}, state_{std::make_shared<state>(loop, table(), chosen)}
+{
+}
+
+server::~server()
+{
+    table()->retired = true;
+    state_->close();
+}
+
+endpoint server::listen(const endpoint& local)
+{
+    return state_->listen(local);
+}
+
+void server::adopt(stream_socket accepted)
+{
+    state_->adopt(std::move(accepted));
+}
+
+void server::adopt(std::unique_ptr<transport> connected)
+{
+    state_->adopt(std::move(connected));
+}
+
+std::size_t server::connections() const noexcept
+{
+    return state_->connections();
+}
+
+void server::drain(ticket<void> drained)
+{
+    state_->drain(std::move(drained));
+}
+
+} // namespace act::rpc

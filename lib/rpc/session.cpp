@@ -1,0 +1,317 @@
+#include <act/rpc/detail/session.hpp>
+#include <act/rpc/peer.hpp>
+
+namespace act::rpc {
+
+peer request::caller() const
+{
+    return session->as_peer();
+}
+
+namespace detail {
+namespace {
+
+using wire::message_type;
+
+constexpr frame not_rpc = frame::invalid("the input is not a MessagePack-RPC message");
+
+[[gnu::always_inline]] inline bool read_unsigned(reader& in, std::uint64_t& number) noexcept
+{
+    const head found = in.step();
+    number = found.number;
+    return found.type == msgpack::type::POSITIVE_INTEGER ||
+           (found.type == msgpack::type::NEGATIVE_INTEGER &&
+            static_cast<std::int64_t>(number) >= 0);
+}
+
+// pynvim sends a method's name as binary data.
+[[gnu::always_inline]] inline bool read_name(reader& in, std::string_view& name) noexcept
+{
+    const head found = in.step();
+    name = {in.position() - found.payload(), found.payload()};
+    return found.type == msgpack::type::STR || found.type == msgpack::type::BIN;
+}
+
+/// Steps into an array of at least `count` elements.
+bool enter_array(reader& in, std::uint64_t count) noexcept
+{
+    const head found = in.step();
+    return found.type == msgpack::type::ARRAY && found.number >= count;
+}
+
+} // namespace
+
+class session::calling_out {
+public:
+    explicit calling_out(session& from) noexcept : from_{from} { ++from_.calls_out_; }
+    calling_out(const calling_out&) = delete;
+    calling_out& operator=(const calling_out&) = delete;
+
+    // Methods often capture a peer, so a closed session lets go of them.
+    ~calling_out()
+    {
+        if (--from_.calls_out_ == 0 && from_.line().is_closed()) {
+            from_.methods_.reset();
+        }
+    }
+
+private:
+    session& from_;
+};
+
+session::session(const initiator& loop, std::shared_ptr<method_table> methods,
+                 const options& chosen, side role, endpoint remote)
+    : loop_{loop},
+      methods_{std::move(methods)},
+      remote_{std::move(remote)},
+      side_{role},
+      says_hello_{chosen.hello && role == side::connecting},
+      bounds_{chosen.channel.max_message, chosen.max_items, chosen.max_depth},
+      scanner_{bounds_},
+      responder_{*this}
+{
+}
+
+peer session::as_peer() const
+{
+    return peer{std::static_pointer_cast<session_line>(share())};
+}
+
+// Messages coming in
+
+frame session::scan(std::string_view input)
+{
+    // Another protocol is refused by its first byte, whatever size that seems to claim.
+    if (read_head(input.data(), input.size()).type != msgpack::type::ARRAY) [[unlikely]] {
+        return not_rpc;
+    }
+    memory_.clear();
+    const frame whole = scanner_.scan(input);
+    return whole.what == frame::kind::message ? classify(input.substr(0, whole.size)) : whole;
+}
+
+frame session::classify(std::string_view message)
+{
+    reader in{message.data()};
+    const std::uint64_t elements = in.step().number;
+    std::uint64_t type = 0;
+    if (elements < 3 || !read_unsigned(in, type) || type > 2) [[unlikely]] {
+        return not_rpc;
+    }
+    found_.type = static_cast<message_type>(type);
+    found_.is_item = false;
+    found_.has_time = found_.type == message_type::request && elements == 5 && peer_is_act();
+    const bool has_id = found_.type != message_type::notification;
+    if (elements != (has_id ? 4 : 3) && !found_.has_time) [[unlikely]] {
+        return frame::invalid("a message has the wrong number of elements");
+    }
+    if (has_id && !read_unsigned(in, found_.id)) [[unlikely]] {
+        return frame::invalid("a msgid is not an unsigned integer");
+    }
+    if (found_.type == message_type::reply) {
+        found_.rest = in;
+        return frame::reply(message.size(), found_.id);
+    }
+    if (!read_name(in, found_.method)) [[unlikely]] {
+        return frame::invalid("a method's name is not a string");
+    }
+    found_.rest = in;
+    if (!has_id && peer_is_act() && found_.method == wire::item) {
+        return classify_item(message.size());
+    }
+    return frame::message(message.size());
+}
+
+frame session::classify_item(std::size_t size)
+{
+    if (!enter_array(found_.rest, 2) || !read_unsigned(found_.rest, found_.id)) {
+        return frame::invalid("a stream's item has the wrong shape");
+    }
+    found_.is_item = true;
+    return frame::item(size, found_.id);
+}
+
+void session::on_message(std::string_view bytes)
+{
+    request call;
+    call.method = found_.method;
+    call.session = this;
+    if (found_.type == message_type::request) {
+        call.id = found_.id;
+        // An act peer that gives no time keeps its own, and sends a cancel.
+        call.time_left = peer_is_act() ? timeout::never() : timeout{};
+    }
+    if (found_.has_time) {
+        reader in = found_.rest;
+        call.params = value_view::trust(in.skip());
+        if (std::uint64_t microseconds = 0; read_unsigned(in, microseconds)) {
+            call.time_left = std::chrono::duration<std::uint64_t, std::micro>{microseconds};
+        }
+    } else {
+        call.params = value_view::trust({found_.rest.position(), bytes.data() + bytes.size()});
+    }
+
+    if (call.method.starts_with(wire::reserved_prefix)) [[unlikely]] {
+        take_extension(call);
+        return;
+    }
+    if (peer_kind_ == peer_kind::unknown && !says_hello_) [[unlikely]] {
+        learn(peer_kind::plain);
+    }
+    {
+        const calling_out guard{*this};
+        responder_.serve(methods_->find(call.method), call);
+    }
+    responder_.close_if_drained();
+}
+
+void session::take_extension(request& call)
+{
+    reader in{call.params.bytes().data()};
+    std::uint64_t id = 0;
+    std::uint64_t credit = 0;
+    if (call.id && call.method == wire::hello) {
+        responder_.reply(call.id, wire::hello_result);
+        learn(peer_kind::act);
+    } else if (call.id && call.method == wire::ping) {
+        responder_.reply(call.id, msgpack::type::nil_t{});
+    } else if (!call.id && call.method == wire::cancel) {
+        if (enter_array(in, 1) && read_unsigned(in, id)) {
+            responder_.cancel(id);
+        }
+    } else if (!call.id && call.method == wire::credit) {
+        if (enter_array(in, 2) && read_unsigned(in, id) && read_unsigned(in, credit)) {
+            responder_.add_credit(id, credit);
+        }
+    } else {
+        responder_.serve(nullptr, call);
+    }
+}
+
+// Finding another act peer
+
+void session::on_start()
+{
+    if (says_hello_) {
+        line().ask([](byte_buffer& out, std::uint64_t id) {
+            wire::begin_request(out, id, wire::hello);
+            packer{out}.pack(std::tuple{wire::version});
+        });
+    }
+}
+
+void session::on_answer(std::string_view /*bytes*/)
+{
+    if (peer_kind_ == peer_kind::unknown && !found_.is_item) {
+        reader in = found_.rest;
+        std::string_view result;
+        const bool is_act = in.step().type == msgpack::type::NIL && read_name(in, result) &&
+                            result == wire::hello_result;
+        learn(is_act ? peer_kind::act : peer_kind::plain);
+    }
+}
+
+void session::learn(peer_kind kind)
+{
+    peer_kind_ = kind;
+    for (const std::uint64_t id : std::exchange(early_cancels_, {})) {
+        on_abandoned(id);
+    }
+}
+
+void session::on_abandoned(std::uint64_t id)
+{
+    credit_due_.erase(id);
+    if (peer_is_act()) {
+        line().send_control(
+            [id](byte_buffer& out) { wire::write_notification(out, wire::cancel, id); });
+    } else if (peer_kind_ == peer_kind::unknown &&
+               early_cancels_.size() < line().options().max_calls) {
+        early_cancels_.push_back(id);
+    }
+}
+
+// A plain peer may be busy with one call at a time, so its silence says nothing.
+bool session::probe()
+{
+    if (peer_is_act()) {
+        line().ask([](byte_buffer& out, std::uint64_t id) {
+            wire::begin_request(out, id, wire::ping);
+            packer{out}.pack_array(0);
+        });
+    }
+    return peer_is_act();
+}
+
+void session::grant_credit(std::uint64_t id)
+{
+    const auto due = credit_due_.find(id);
+    if (due != credit_due_.end() && due->second >= wire::stream_window / 4) {
+        line().send_control([&](byte_buffer& out) {
+            wire::write_notification(out, wire::credit, id, std::exchange(due->second, 0));
+        });
+    }
+}
+
+// The connection
+
+bool session::listens() const noexcept
+{
+    return side_ == side::accepting || (methods_ && methods_->listens());
+}
+
+void session::on_open()
+{
+    if (methods_->on_open) {
+        const calling_out guard{*this};
+        methods_->on_open(as_peer());
+    }
+    responder_.close_if_drained();
+}
+
+void session::on_close(std::error_code reason)
+{
+    const calling_out guard{*this};
+    peer_kind_ = peer_kind::unknown;
+    scanner_.reset();
+    early_cancels_.clear();
+    credit_due_.clear();
+    responder_.reset();
+    if (methods_ && methods_->on_close && !methods_->retired) {
+        methods_->on_close(as_peer(), reason);
+    }
+}
+
+void session::report_notification_error(std::error_code error)
+{
+    if (methods_ && methods_->on_notification_error) {
+        const calling_out guard{*this};
+        methods_->on_notification_error(as_peer(), error);
+    }
+}
+
+// Messages going out
+
+void session::check_items(std::string_view message) const
+{
+    const frame found = scanner{bounds_}.scan(message);
+    if (found.what == frame::kind::invalid) {
+        throw std::system_error{explain(found.fault, found.cause)};
+    }
+}
+
+void session::throw_not_an_array()
+{
+    throw std::system_error{explain(
+        errc::bad_arguments, "the arguments must pack as an array: put them in a std::tuple")};
+}
+
+void session::throw_bad_result(const char* result)
+{
+    throw std::system_error{
+        explain(errc::bad_result,
+                fmt::format("the result, {}, does not fit the type asked for", describe(result)))};
+}
+
+} // namespace detail
+} // namespace act::rpc

@@ -1,0 +1,79 @@
+#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/options.hpp>
+#include <act/rpc/value.hpp>
+
+#include <sstream>
+
+namespace act::rpc {
+namespace detail {
+
+// NOLINTNEXTLINE(misc-no-recursion): the scanner has bounded the depth.
+void reader::fill(msgpack::object& container, arena& memory)
+{
+    if (container.type == msgpack::type::ARRAY) {
+        msgpack::object_array& array = container.via.array;
+        array.ptr = memory.allocate<msgpack::object>(array.size);
+        for (msgpack::object& element : std::span{array.ptr, array.size}) {
+            element = object(memory);
+        }
+        return;
+    }
+    msgpack::object_map& map = container.via.map;
+    map.ptr = memory.allocate<msgpack::object_kv>(map.size);
+    for (msgpack::object_kv& entry : std::span{map.ptr, map.size}) {
+        entry.key = object(memory);
+        entry.val = object(memory);
+    }
+}
+
+std::string describe(const char* value)
+{
+    using enum msgpack::type::object_type;
+    reader in{value};
+    const msgpack::object item = reader{in}.shallow();
+    switch (item.type) {
+    case STR:
+        return "a string";
+    case BIN:
+        return "binary data";
+    case EXT:
+        return "an extension value";
+    case ARRAY:
+        return fmt::format("an array of {}", item.via.array.size);
+    case MAP:
+        return "a map";
+    case FLOAT32:
+    case FLOAT64:
+        return fmt::format("the float {}", item.via.f64);
+    case NIL:
+        return "nil";
+    default:
+        return value_view::trust(in.skip()).to_string();
+    }
+}
+
+} // namespace detail
+
+std::string value_view::to_string() const
+{
+    detail::arena memory;
+    std::ostringstream text;
+    text << detail::reader{bytes_.data()}.object(memory);
+    return std::move(text).str();
+}
+
+value value::parse(std::string_view bytes)
+{
+    const options most;
+    const frame found =
+        detail::scanner{{most.channel.max_message, most.max_items, most.max_depth}}.scan(bytes);
+    if (found.what == frame::kind::invalid) {
+        throw std::system_error{explain(found.fault, found.cause)};
+    }
+    if (found.what == frame::kind::incomplete || found.size != bytes.size()) {
+        throw std::system_error{explain(errc::malformed, "not exactly one MessagePack value")};
+    }
+    return value{value_view::trust(bytes)};
+}
+
+} // namespace act::rpc

@@ -1,0 +1,73 @@
+#include <act/core/error.hpp>
+#include <act/rpc/detail/wire.hpp>
+#include <act/rpc/value.hpp>
+
+#include <algorithm>
+#include <array>
+
+namespace act::rpc::detail::wire {
+namespace {
+
+/// The kinds by their number on the wire, from one. The list only ever grows at its end.
+constexpr std::array wire_kinds{errc::timed_out,     errc::cancelled,   errc::abandoned,
+                                errc::shut_down,     errc::overloaded,  errc::disconnected,
+                                errc::failed,        errc::unsupported, errc::unknown_method,
+                                errc::bad_arguments, errc::bad_result,  errc::malformed,
+                                errc::too_large,     errc::too_deep,    errc::bad_reference,
+                                errc::expired,       errc::replayed,    errc::unknown_object};
+
+std::optional<std::string_view> text_in(const msgpack::object& item)
+{
+    if (item.type == msgpack::type::STR || item.type == msgpack::type::BIN) {
+        return item.as<std::string_view>();
+    }
+    return std::nullopt;
+}
+
+/// The longest start of `text`, of at most `size` bytes, that does not end inside a character.
+std::string_view cut(std::string_view text, std::size_t size)
+{
+    while (size != 0 && size < text.size() && (static_cast<unsigned char>(text[size]) >> 6U) == 2) {
+        --size;
+    }
+    return text.substr(0, size);
+}
+
+} // namespace
+
+void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool with_kind,
+                 std::size_t max_message)
+{
+    constexpr std::size_t framing = 24;
+    const std::string text = error.message();
+    packer rest{out};
+    begin(out, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
+    rest.pack(cut(text, std::max(max_message, framing) - framing));
+    if (with_kind) {
+        rest.pack(std::ranges::find(wire_kinds, kind_of(error)) - wire_kinds.begin() + 1);
+    }
+    rest.pack_nil();
+}
+
+std::error_code read_error(const char* value, bool with_kind)
+{
+    reader in{value};
+    const msgpack::object error = in.shallow();
+    std::optional<std::string_view> text = text_in(error);
+    errc kind = errc::failed;
+    if (error.type == msgpack::type::ARRAY && error.via.array.size == (with_kind ? 3 : 2)) {
+        in.skip();
+        text = text_in(in.shallow());
+        const head number = with_kind && text ? in.step() : head{};
+        if (number.type == msgpack::type::POSITIVE_INTEGER &&
+            number.number - 1 < wire_kinds.size()) {
+            kind = wire_kinds[number.number - 1];
+        }
+    }
+    if (!text) {
+        return explain(kind, value_view::trust(reader{value}.skip()).to_string());
+    }
+    return *text == make_error_code(kind).message() ? kind : explain(kind, *text);
+}
+
+} // namespace act::rpc::detail::wire
