@@ -57,8 +57,10 @@ void dispatcher::collect_letters() noexcept
         task& letter = *std::exchange(letters_, letters_->next_in_stack);
         if (letter.ops->kind == task_kind::record) {
             take_ticket(static_cast<record&>(letter));
-        } else {
+        } else if (letter.ops->kind == task_kind::feed) {
             static_cast<feed&>(letter).arrive(*this);
+        } else {
+            run_soon(letter);
         }
     }
 }

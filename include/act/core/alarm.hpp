@@ -20,6 +20,9 @@ public:
     void at(time_point when) noexcept { loop_->run_at(*this, when); }
     void after(timeout delay) noexcept { at(delay.after(loop_->now())); }
 
+    /// After the handlers that are ready now. Those that it makes ready can run in the same turn.
+    void soon() noexcept { loop_->run_soon(*this); }
+
     /// After the handlers of this turn, or of the next if none is under way: the time to flush.
     void at_end_of_turn() noexcept { loop_->run_at_end_of_turn(*this); }
 
