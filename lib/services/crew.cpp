@@ -16,6 +16,14 @@ constexpr unsigned jobs_between_timings = 32;
 /// How often a thread that stands by looks at the queue.
 constexpr std::chrono::microseconds stand_by_time{200};
 
+/// A queue this long keeps the threads busy while results gather.
+constexpr std::size_t long_queue = 32;
+
+void answer_all(list<job>& done) noexcept
+{
+    done.for_each([](job& each) { each.answer(); });
+}
+
 /// The lock is held for nanoseconds, so it is worth a few tries before sleeping on it.
 void lock_eagerly(std::unique_lock<std::mutex>& held) noexcept
 {
@@ -39,18 +47,32 @@ void crew::hire(std::size_t threads)
     }
 }
 
-std::size_t crew::take_on(list<job>& batch, std::size_t count) noexcept
+crew::backlog crew::take_on(list<job>& batch, std::size_t count) noexcept
 {
     list<job> spent;
+    list<job> gathered;
     lock held{mutex_, std::defer_lock};
     lock_eagerly(held);
     queue_.append(batch);
+    waiting_ += count;
     spent.append(spent_);
-    const std::size_t waiting = waiting_ += count;
+    gathered.append(gathered_);
+    const bool moving = count + std::exchange(gathered_count_, 0) != 0;
+    const backlog left{waiting_, moving && waiting_ >= long_queue};
+    gathering_.store(left.gathering, std::memory_order_relaxed);
+    bell_rung_ = false;
     unlock_and_recruit(held);
-    batches_.fetch_add(1, std::memory_order_relaxed);
+    if (count != 0) {
+        batches_.fetch_add(1, std::memory_order_relaxed);
+    }
+
     recycle(spent);
-    return waiting;
+    while (!gathered.empty()) {
+        job& done = gathered.pop_front();
+        done.answer();
+        done.recycle(memory_);
+    }
+    return left;
 }
 
 bool crew::withdraw(job& target) noexcept
@@ -88,6 +110,9 @@ void crew::dismiss(list<job>& unstarted) noexcept
             each.thread.join();
         }
     }
+    bell_.silence();
+    answer_all(gathered_);
+    spent_.append(gathered_);
 }
 
 void crew::recycle(list<job>& spent) noexcept
@@ -103,7 +128,7 @@ void crew::work(worker& self) noexcept
     time_point timed_from = clock::now();
     for (unsigned ran = 0; !dismissed_;) {
         if (queue_.empty()) {
-            wait_for_jobs(held);
+            loop_->is_closed() && !gathered_.empty() ? answer_orphans(held) : wait_for_jobs(held);
             continue;
         }
         run_next(self, held);
@@ -129,15 +154,43 @@ void crew::run_next(worker& self, lock& held) noexcept
     ++taken_;
     unlock_and_recruit(held);
 
-    if (next.ticket.stopped()) [[unlikely]] {
-        next.discard(errc::cancelled);
+    bool answered = true;
+    if (loop_->is_closed()) [[unlikely]] {
+        next.discard(errc::shut_down);
     } else {
         next.run(self.stop_token);
+        answered = !gathering_.load(std::memory_order_relaxed);
+        if (answered) {
+            next.answer();
+        }
     }
 
     lock_eagerly(held);
     next.runner = nullptr;
-    spent_.push_back(next);
+    answered ? spent_.push_back(next) : gather(next, held);
+}
+
+void crew::gather(job& done, lock& held) noexcept
+{
+    gathered_.push_back(done);
+    // Gathering may have ended while this thread waited for the lock.
+    const bool due = ++gathered_count_ >= waiting_ || !gathering_.load(std::memory_order_relaxed);
+    if (due && !std::exchange(bell_rung_, true)) {
+        held.unlock();
+        bell_.ring();
+        lock_eagerly(held);
+    }
+}
+
+// With the proactor gone, nobody will come for the results.
+void crew::answer_orphans(lock& held) noexcept
+{
+    list<job> orphans;
+    orphans.append(gathered_);
+    held.unlock();
+    answer_all(orphans);
+    held.lock();
+    spent_.append(orphans);
 }
 
 void crew::wait_for_jobs(lock& held) noexcept

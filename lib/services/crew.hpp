@@ -1,5 +1,7 @@
 #pragma once
 
+#include "services/doorbell.hpp"
+
 #include <act/core/timeout.hpp>
 #include <act/services/detail/job.hpp>
 
@@ -24,8 +26,23 @@ namespace act::detail {
 ///  - It stands by while jobs are so short that a second thread would only fight for the queue, and
 ///    steps in as soon as the queue slows down. Only one does.
 ///  - It sleeps until it is woken.
+///
+/// A thread answers its job's ticket itself, unless the queue is long. The loop would then be woken
+/// for every few results, on a core that a busy thread needs. So results gather until half of the
+/// queue is done, or the loop comes by, and the loop answers them.
 class crew : public std::enable_shared_from_this<crew> {
 public:
+    struct backlog {
+        std::size_t waiting;
+        /// The loop must call `take_on` again soon, in case the next jobs are long ones.
+        bool gathering;
+    };
+
+    /// `fetch` runs on the loop when results have gathered, and must call `take_on`.
+    crew(const issuer& loop, unique_function<void()> fetch)
+        : loop_{loop.state()}, bell_{loop, std::move(fetch)}
+    {
+    }
     ~crew() { recycle(spent_); }
 
     void hire(std::size_t threads);
@@ -34,9 +51,8 @@ public:
     [[nodiscard]] block_pool& memory() noexcept { return memory_; }
     void recycle(list<job>& spent) noexcept;
 
-    /// Queues `batch`, which has `count` jobs, and recycles those that have run. Returns how many
-    /// are now waiting.
-    std::size_t take_on(list<job>& batch, std::size_t count) noexcept;
+    /// Queues `batch`, which has `count` jobs, and answers those that have gathered.
+    backlog take_on(list<job>& batch, std::size_t count) noexcept;
 
     /// Takes `target` out of the queue if it is still there, and otherwise asks it to stop.
     [[nodiscard]] bool withdraw(job& target) noexcept;
@@ -56,17 +72,23 @@ private:
 
     void work(worker& self) noexcept;
     void run_next(worker& self, lock& held) noexcept;
+    void gather(job& done, lock& held) noexcept;
+    void answer_orphans(lock& held) noexcept;
     void wait_for_jobs(lock& held) noexcept;
     void stand_by(lock& held) noexcept;
     void sleep(lock& held) noexcept;
     void unlock_and_recruit(lock& held) noexcept;
 
-    block_pool memory_;
+    std::shared_ptr<dispatcher> loop_;
+    doorbell bell_;
+    alignas(64) block_pool memory_;
 
     alignas(64) std::mutex mutex_;
     list<job> queue_;
+    list<job> gathered_;
     list<job> spent_;
     std::size_t waiting_ = 0;
+    std::size_t gathered_count_ = 0;
     std::uint64_t taken_ = 0;
     std::size_t active_ = 0; ///< Threads that neither sleep nor stand by.
     std::size_t sleeping_ = 0;
@@ -74,6 +96,9 @@ private:
     bool polling_ = false;
     bool standing_by_ = false;
     bool dismissed_ = false;
+    bool bell_rung_ = false;
+    /// Changed under the lock.
+    std::atomic<bool> gathering_ = false;
 
     std::condition_variable called_;
     std::deque<worker> workers_;

@@ -3,6 +3,7 @@
 #include "services/crew.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 #include <thread>
 
@@ -13,6 +14,9 @@ namespace {
 
 /// A long turn hands over this many jobs at a time, so that the threads work while it goes on.
 constexpr std::size_t largest_batch = 128;
+
+/// The longest that a result waits for others to join it.
+constexpr std::chrono::microseconds longest_gathering{250};
 
 std::size_t usable_cores() noexcept
 {
@@ -28,7 +32,8 @@ job_queue::job_queue(const issuer& loop, std::size_t threads, std::size_t max_qu
     : max_queued_{max_queued},
       thread_count_{threads != 0 ? threads : usable_cores()},
       end_of_turn_{loop, [this] { hand_over(); }},
-      crew_{std::make_shared<crew>()},
+      end_of_gathering_{loop, [this] { hand_over(); }},
+      crew_{std::make_shared<crew>(loop, [this] { hand_over(); })},
       memory_{crew_->memory()}
 {
     if (max_queued == 0) {
@@ -80,7 +85,9 @@ void job_queue::stage(job& added)
 void job_queue::hand_over() noexcept
 {
     ++staged_batch_;
-    handed_over_ = crew_->take_on(staged_, std::exchange(staged_count_, 0));
+    const auto [waiting, gathering] = crew_->take_on(staged_, std::exchange(staged_count_, 0));
+    handed_over_ = waiting;
+    gathering ? end_of_gathering_.after(longest_gathering) : end_of_gathering_.cancel();
 }
 
 void job_queue::cancel(job& target, std::error_code reason) noexcept

@@ -35,24 +35,21 @@ ssize_t call_and_block(const file_request& request) noexcept
 
 struct file_job {
     file_request request;
+    int result = 0;
 
-    static void run(std::optional<file_job>& self, any_ticket&& work,
-                    const std::stop_token& stop) noexcept
+    void run(const std::stop_token& stop) noexcept
     {
-        file_request& request = self->request;
-        int result = -ECANCELED;
-        for (bool again = true; again;) {
+        do {
             const ssize_t returned = call_and_block(request);
             result = returned < 0 ? -errno : static_cast<int>(returned);
-            again = request.needs_another_call(result);
-            if (again && stop.stop_requested()) {
-                result = -ECANCELED;
-                break;
+            if (!request.needs_another_call(result)) {
+                return;
             }
-        }
-        request.finish(std::move(work), result);
-        self.reset(); // Last, so that a close which waits for this request is reported after it.
+        } while (!stop.stop_requested());
+        result = -ECANCELED;
     }
+
+    void answer(any_ticket&& work) const noexcept { request.finish(std::move(work), result); }
 };
 
 class pool_backend final : public file_backend {
@@ -64,7 +61,7 @@ public:
 
     void start(any_ticket work, file_request&& request) override
     {
-        jobs_->push(std::move(work), file_job{std::move(request)});
+        jobs_->push<file_job>(std::move(work), file_job{std::move(request)});
     }
 
     void stop() noexcept override { jobs_.reset(); }

@@ -25,6 +25,11 @@ constexpr int submissions_per_turn = 1024;
 /// The pause when the kernel is too short of memory to take anything.
 constexpr std::chrono::milliseconds shortage_pause{1};
 
+/// The kernel copies cached data inside the submission, on the loop's time. Past this many bytes in
+/// one submission, large transfers go to the kernel's own threads.
+constexpr std::size_t inline_bytes = std::size_t{256} << 10;
+constexpr std::size_t large_transfer = std::size_t{64} << 10;
+
 void prepare_call(io_uring_sqe* entry, const file_request& request) noexcept
 {
     switch (request.verb) {
@@ -109,7 +114,7 @@ private:
     {
         unsent_.push_back(target);
         if (!next_pump_.is_set()) {
-            next_pump_.at_end_of_turn();
+            next_pump_.soon();
         }
     }
 
@@ -148,6 +153,7 @@ private:
 
     int submit() noexcept
     {
+        prepared_bytes_ = 0;
         for (io_uring_sqe* entry = nullptr; !unsent_.empty() && (entry = ring_.next_entry());) {
             prepare(entry, unsent_.pop_front());
         }
@@ -168,6 +174,11 @@ private:
         } else {
             prepare_call(entry, target.request);
             io_uring_sqe_set_data64(entry, bits);
+            const std::size_t size = target.request.buffer.size();
+            prepared_bytes_ += size;
+            if (size >= large_transfer && prepared_bytes_ > inline_bytes) {
+                io_uring_sqe_set_flags(entry, IOSQE_ASYNC);
+            }
             ++in_ring_;
         }
     }
@@ -249,6 +260,7 @@ private:
     /// Those that need an entry: for their next call, or for a cancel if they are in the ring.
     list<operation> unsent_;
     std::size_t in_ring_ = 0;
+    std::size_t prepared_bytes_ = 0;
     bool watching_ = false;
     bool stopped_ = false;
 };

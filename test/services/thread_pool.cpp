@@ -198,6 +198,48 @@ TEST_CASE_METHOD(pool_fixture, "pool: long jobs hold back none while a thread is
         [&] { return blocker.arrived() == 3 && std::ssize(results.events()) == short_jobs + 3; });
 }
 
+TEST_CASE_METHOD(pool_fixture, "pool: a result in a long queue does not wait for the next job")
+{
+    start(count);
+    start([this] { return blocker.pass(), -1; });
+    for (int n = 0; n < 100; ++n) {
+        start(count);
+    }
+    run_until([&] { return results.size() == 1; });
+    CHECK(results.only().value == 1);
+}
+
+TEST_CASE_METHOD(pool_fixture, "pool: results that the loop has yet to fetch outlive the pool")
+{
+    for (int n = 0; n < 100; ++n) {
+        start(count);
+    }
+    io.poll_one();
+    const time_point give_up = loop.now() + patience;
+    while (ran != 100 && loop.now() < give_up) {
+        std::this_thread::yield();
+    }
+    pool.reset();
+    run();
+    CHECK(std::ranges::count(results.events(), std::error_code{}, &event<int>::error) == 100);
+}
+
+TEST_CASE_METHOD(pool_fixture, "pool: a long queue is let go of once the proactor is gone")
+{
+    std::optional<proactor> doomed{std::in_place, io};
+    thread_pool theirs{*doomed, {.threads = 1}};
+    const auto alive = std::make_shared<int>();
+    const plain_job wait = [this] { return blocker.pass(), -1; };
+    for (int n = 0; n < 100; ++n) {
+        theirs.async_run(n == 10 ? wait : count, doomed->by_index([alive](event<int>) {}));
+    }
+    run_until([&] { return blocker.arrived() == 1; });
+    doomed.reset();
+    blocker.open();
+    run_until([&] { return alive.use_count() == 1; });
+    CHECK(ran == 10);
+}
+
 TEST_CASE_METHOD(pool_fixture, "pool: idle threads sleep")
 {
     pool.emplace(loop, pool_options{.threads = 4});

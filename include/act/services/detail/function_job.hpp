@@ -33,40 +33,44 @@ using job_result = decltype(call_job(std::declval<Function&>(), std::stop_token{
 
 /// The body of a job that answers a `ticket<T>` with what a function returns or throws.
 template <class T, class Function>
-struct function_job {
-    Function function;
+class function_job {
+public:
+    explicit function_job(Function&& function) : function_{std::in_place, std::move(function)} {}
 
-    static void run(std::optional<function_job>& self, any_ticket&& erased,
-                    const std::stop_token& stop) noexcept
+    void run(const std::stop_token& stop) noexcept
+    {
+        try {
+            if constexpr (std::is_void_v<T>) {
+                call_job(*function_, stop);
+                result_.emplace();
+            } else {
+                result_.emplace(call_job(*function_, stop));
+            }
+            // It may have stopped halfway, and that must not pass for the whole result.
+            cut_short_ = stoppable<Function> && stop.stop_requested();
+        } catch (...) {
+            thrown_ = std::current_exception();
+        }
+        function_.reset();
+    }
+
+    void answer(any_ticket&& erased) noexcept
     {
         auto work = ticket<T>::restore(std::move(erased));
-        std::error_code thrown;
-        try {
-            stored_value<T> result = self->call(stop);
-            self.reset();
-            if (stoppable<Function> && stop.stop_requested()) [[unlikely]] {
-                // It may have stopped halfway, and that must not pass for the whole result.
-                std::move(work).fail(errc::cancelled, std::move(result));
-            } else {
-                std::move(work).complete(std::move(result));
-            }
-            return;
-        } catch (...) {
-            thrown = to_error(std::current_exception());
+        if (!result_) [[unlikely]] {
+            std::move(work).fail(to_error(std::exchange(thrown_, nullptr)));
+        } else if (cut_short_) [[unlikely]] {
+            std::move(work).fail(errc::cancelled, std::move(*result_));
+        } else {
+            std::move(work).complete(std::move(*result_));
         }
-        self.reset();
-        std::move(work).fail(thrown);
     }
 
-    stored_value<T> call(const std::stop_token& stop)
-    {
-        if constexpr (std::is_void_v<T>) {
-            call_job(function, stop);
-            return {};
-        } else {
-            return call_job(function, stop);
-        }
-    }
+private:
+    std::optional<Function> function_;
+    std::optional<stored_value<T>> result_;
+    std::exception_ptr thrown_;
+    bool cut_short_ = false;
 };
 
 } // namespace act::detail

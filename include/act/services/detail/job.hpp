@@ -14,8 +14,10 @@ namespace act::detail {
 /// Work for a pool's thread, and the ticket that it answers.
 class job : public list_node<job> {
 public:
-    /// Does the work and gives the ticket back.
+    /// Does the work, and keeps the outcome.
     virtual void run(const std::stop_token& stop) noexcept = 0;
+    /// Gives the ticket back with that outcome, on any thread.
+    virtual void answer() noexcept = 0;
     /// Gives the ticket back with the work undone.
     virtual void discard(std::error_code reason) noexcept = 0;
     /// Loop only.
@@ -34,16 +36,22 @@ protected:
     ~job() = default;
 };
 
-/// A job that calls `Body::run(body, ticket, stop)`. The body is in an optional, which that call
-/// empties, so that it can let go of what it owns before the handler can run.
+/// A job whose `Body` has `run(stop)` and `answer(ticket)`.
 template <class Body>
 class job_of final : public job {
 public:
-    job_of(any_ticket&& work, Body&& body) : job{std::move(work)}, body_{std::move(body)} {}
-
-    void run(const std::stop_token& stop) noexcept override
+    template <class Source>
+    job_of(any_ticket&& work, Source&& source)
+        : job{std::move(work)}, body_{std::in_place, std::forward<Source>(source)}
     {
-        Body::run(body_, std::move(ticket), stop);
+    }
+
+    void run(const std::stop_token& stop) noexcept override { body_->run(stop); }
+
+    void answer() noexcept override
+    {
+        body_->answer(std::move(ticket));
+        body_.reset();
     }
 
     void discard(std::error_code reason) noexcept override

@@ -20,12 +20,12 @@ public:
     job_queue& operator=(const job_queue&) = delete;
     ~job_queue();
 
-    /// Holds `work` until the job has run or been discarded.
-    template <class Body>
-    void push(any_ticket work, Body body)
+    /// Queues a `Body` made from `source`, and holds `work` until it has run or been discarded.
+    template <class Body, class Source>
+    void push(any_ticket work, Source&& source)
     {
         if (admits(work)) {
-            stage(*memory_.make<job_of<Body>>(std::move(work), std::move(body)));
+            stage(*memory_.make<job_of<Body>>(std::move(work), std::forward<Source>(source)));
         }
     }
 
@@ -45,6 +45,7 @@ private:
     std::size_t max_queued_;
     std::size_t thread_count_;
     alarm end_of_turn_;
+    alarm end_of_gathering_;
     std::shared_ptr<crew> crew_;
     block_pool& memory_;
 };
