@@ -63,6 +63,7 @@ bool job_queue::admits(any_ticket& work) noexcept
         hand_over();
         if (is_full()) {
             std::move(work).fail(errc::overloaded);
+            return false;
         }
     }
     return !work.stopped();
