@@ -37,6 +37,7 @@ function(add_peer peer)
     endif()
 endfunction()
 
+add_peer(asio_uring liburing)
 add_peer(libuv libuv)
 add_peer(tbb tbb)
 add_peer(zeromq libzmq cppzmq)
@@ -63,3 +64,14 @@ foreach(source IN LISTS sources)
     endif()
     target_sources(bench_${suite} PRIVATE ${source})
 endforeach()
+
+# Asio on io_uring defines Asio's classes differently. So that the linker cannot mix the two, that
+# source is compiled alone, with Asio's global names changed.
+set(asio_names asio asio_require_fn asio_prefer_fn asio_query_fn asio_execution_execute_fn
+    asio_handler_alloc_helpers asio_handler_cont_helpers asio_handler_invoke_helpers
+    asio_detail_posix_thread_function)
+list(TRANSFORM asio_names REPLACE ".+" "\\0=uring_\\0")
+set_source_files_properties(files/asio_uring.cpp PROPERTIES
+    COMPILE_DEFINITIONS "ASIO_HAS_IO_URING;ASIO_DISABLE_EPOLL;${asio_names}"
+    SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON)
