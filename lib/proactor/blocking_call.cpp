@@ -8,6 +8,7 @@ namespace act::detail {
 
 std::error_code blocking_call::run(const initiator& loop, starter start, options chosen)
 {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `loop` may die in the wait.
     const std::shared_ptr<dispatcher> state = loop.state();
     // Shared, since a call that is withdrawn leaves its post behind.
     const auto call = std::make_shared<blocking_call>();

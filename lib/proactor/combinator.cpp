@@ -123,9 +123,10 @@ bool combinator::judge(std::error_code error)
         return false;
     }
     // Work that was done is reported as done, even after another child's failure ended the trying.
-    const bool first_success_of_all = !error && succeeded_++ == 0;
-    if (decided_ && !(plan_.wants == first_success && first_success_of_all)) {
-        if (!error && plan_.wants == first_success) {
+    const bool is_answer = !error && plan_.wants == first_success;
+    succeeded_ += error ? 0U : 1U;
+    if (decided_ && (!is_answer || succeeded_ > 1)) {
+        if (is_answer) {
             dispatcher_->count_stale();
         }
         return false;

@@ -362,7 +362,27 @@ TEST_CASE_METHOD(family_fixture, "attempts that end at once use constant stack")
     run();
     CHECK(result.size() == 1);
     CHECK(frames.size() == attempts);
-    CHECK(std::ranges::max(frames) - std::ranges::min(frames) < 32 * 1024);
+    CHECK(std::ranges::max(frames) - std::ranges::min(frames) < 32'768);
+}
+
+TEST_CASE_METHOD(family_fixture, "a deep nest of combinators ends with constant stack")
+{
+    std::optional<proactor> own{std::in_place, io};
+    const token outermost = async_retry<int>(*own, {}, by_hand, own->by_index(result));
+    for (int depth = 0; depth < 50'000; ++depth) {
+        async_retry<int>(*own, {}, by_hand, on_behalf_of(*own, std::move(children.back())));
+    }
+    SECTION("by a cancel")
+    {
+        own->cancel(outermost);
+        run();
+        CHECK(result.only().error == errc::cancelled);
+    }
+    SECTION("by the proactor's destruction")
+    {
+        own.reset();
+    }
+    CHECK(children.back().stopped());
 }
 
 } // namespace act::test::combinators

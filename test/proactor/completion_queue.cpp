@@ -80,9 +80,9 @@ std::vector<int> values_of(const std::vector<queued_event<int>>& events)
 TEST_CASE_METHOD(loop_fixture, "a queue gives events singly or in batches, in order of completion")
 {
     completion_queue<int> queue{loop, 2};
-    std::vector<ticket<int>> tickets;
-    for (std::uint64_t cookie = 0; cookie < 8; ++cookie) {
-        tickets.push_back(loop.initiate<int>(queue.tag(cookie)));
+    std::vector<ticket<int>> tickets(8);
+    for (std::size_t cookie = 0; cookie < tickets.size(); ++cookie) {
+        tickets[cookie] = loop.initiate<int>(queue.tag(cookie));
     }
     const token last = tickets.back().token();
     const auto complete = [&](std::initializer_list<int> values) {

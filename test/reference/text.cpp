@@ -92,13 +92,19 @@ TEST_CASE("other text does not parse")
     const std::string mac = "." + std::string(32, 'A');
     const std::string zeros(32, 'A'); // Origin, serial and expiry.
     REQUIRE(reference::parse("act1." + zeros + "AAA" + mac));
-    for (const std::string& text : std::vector<std::string>{
-             "", " \n", "act1.", "act1" + mac, "act1." + mac,
-             "act2." + zeros + "AAA" + mac,                // A later format.
-             "act1." + zeros + "AAB" + mac,                // Stray bits.
-             "act1." + zeros + "AQA" + mac,                // An address that is not there.
-             "act1." + std::string(32, '_') + "AAA" + mac, // An expiry out of range.
-             "act1." + std::string(1 << 20, 'A') + mac}) {
+    const std::vector<std::string> others{
+        "",
+        " \n",
+        "act1.",
+        "act1" + mac,
+        "act1." + mac,
+        "act2." + zeros + "AAA" + mac,                // A later format.
+        "act1." + zeros + "AAB" + mac,                // Stray bits.
+        "act1." + zeros + "AQA" + mac,                // An address that is not there.
+        "act1." + std::string(32, '_') + "AAA" + mac, // An expiry out of range.
+        "act1." + std::string(1 << 20, 'A') + mac,
+    };
+    for (const std::string& text : others) {
         CAPTURE(text.substr(0, 80));
         CHECK(!reference::parse(text));
     }
