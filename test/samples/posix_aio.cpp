@@ -6,6 +6,10 @@
 
 #include <fstream>
 
+// glibc starts its notification threads behind ThreadSanitizer's back, which crashes on them. The
+// bridge's own tests cover its threading.
+#ifndef __SANITIZE_THREAD__
+
 namespace act::test {
 namespace {
 
@@ -39,3 +43,5 @@ TEST_CASE("posix_aio: the library's error reaches the handler")
 
 } // namespace
 } // namespace act::test
+
+#endif
