@@ -4,7 +4,7 @@ act_add_layer(reference USES core proactor)
 act_add_layer(services USES core proactor)
 act_add_layer(inspect USES core proactor)
 act_add_layer(topic USES core proactor)
-act_add_layer(reduce USES core proactor)
+act_add_layer(reduce USES core proactor services)
 act_add_layer(channel USES core proactor)
 
 get_property(layers GLOBAL PROPERTY ACT_LAYERS)

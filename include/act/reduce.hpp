@@ -1,0 +1,4 @@
+#pragma once
+
+#include <act/act.hpp>
+#include <act/reduce/reducer.hpp>

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <system_error>
+#include <unordered_set>
+#include <vector>
+
+namespace act::reduce::detail {
+
+/// The names of a handler and its partitions, and the errors that speak of them.
+class roster {
+public:
+    explicit roster(std::string handler);
+
+    /// Returns the partition's method. Throws `std::invalid_argument` for a bad or repeated name.
+    std::string enrol(const std::string& partition);
+
+    /// Names each partition whose outcome is an error. Its kind is that of `stop_reason`, if there
+    /// is one, or else of the first of those errors.
+    [[nodiscard]] std::error_code missing(std::span<const std::error_code> outcomes,
+                                          std::error_code stop_reason) const;
+    [[nodiscard]] std::error_code unmerged(std::size_t partition, std::error_code cause) const;
+    [[nodiscard]] std::error_code no_partitions() const;
+
+private:
+    std::string handler_;
+    std::vector<std::string> in_order_;
+    std::unordered_set<std::string> taken_;
+};
+
+} // namespace act::reduce::detail
