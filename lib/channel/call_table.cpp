@@ -24,7 +24,8 @@ call_table::call_table(id_policy ids, std::size_t limit)
       id_mask_{mask_of(ids.bits)},
       limit_{std::min<std::uint64_t>(limit, id_mask_)},
       entries_(4),
-      place_mask_{entries_.size() - 1}
+      place_mask_{entries_.size() - 1},
+      cooling_span_{from_ == id_policy::source::counter ? (id_mask_ / 2) + 1 : 0}
 {
 }
 
@@ -39,11 +40,7 @@ call_table::entry& call_table::add(use state, std::uint64_t token_bits)
             from_ == id_policy::source::random ? random_number() : next_serial_++;
         const std::uint64_t id = serial & id_mask_;
         entry& place = at(serial);
-        if (id == 0 || place.in_use()) {
-            continue;
-        }
-        if (place.state == use::cooling && place.id == id) [[unlikely]] {
-            place.state = use::none;
+        if ((!cooling_.empty() && cooling_.erase(id) != 0) || id == 0 || place.in_use()) {
             continue;
         }
         place.serial = serial;
@@ -98,6 +95,7 @@ std::vector<call_table::entry> call_table::clear()
     size_ = 0;
     oldest_serial_ = next_serial_;
     serial_of_token_.clear();
+    cooling_.clear();
 
     std::erase_if(old, [](const entry& candidate) { return !candidate.caller; });
     std::ranges::sort(old, {}, &entry::position);

@@ -40,7 +40,8 @@ struct outgoing_call {
     const any_ticket& ticket;
 };
 
-/// What a codec finds at the start of its input.
+/// What a codec finds at the start of its input. A size may reach past the input: the frame is then
+/// scanned again as more arrives, or refused at once if it is over the limit.
 struct frame {
     enum class kind : std::uint8_t { incomplete, invalid, reply, reply_to_oldest, item, message };
 

@@ -96,8 +96,10 @@ public:
     {
         prepare();
         if (!closed_ && !calls_.is_full()) {
-            const std::uint64_t id = calls_.add(detail::call_table::use::asked, 0).id;
-            send_control([&](byte_buffer& out) { encode(out, id); });
+            detail::call_table::entry& added = calls_.add(detail::call_table::use::asked, 0);
+            if (append([&](byte_buffer& out) { encode(out, added.id); })) {
+                calls_.remove(added); // Or it would take the next reply that goes by order.
+            }
         }
     }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace act::detail {
@@ -19,8 +20,6 @@ class call_table {
 public:
     enum class use : std::uint8_t {
         none,
-        /// Free, but its reply came late, and may come twice: its id sits out one more round.
-        cooling,
         awaited,
         abandoned,
         /// The codec's own request, with no ticket.
@@ -54,7 +53,10 @@ public:
         if (carries_tokens()) [[unlikely]] {
             serial_of_token_.erase(gone.id);
         }
-        gone.state = gone.state == use::abandoned ? use::cooling : use::none;
+        if (((gone.id - next_serial_) & id_mask_) < cooling_span_) [[unlikely]] {
+            cooling_.insert(gone.id);
+        }
+        gone.state = use::none;
         --size_;
     }
 
@@ -89,6 +91,9 @@ private:
     std::uint64_t oldest_serial_ = 1;
     std::unordered_map<std::uint64_t, std::uint64_t> serial_of_token_;
     std::vector<std::uint64_t> random_numbers_;
+    /// A reply may come twice, so an id that is freed just ahead of the counter sits out a round.
+    std::unordered_set<std::uint64_t> cooling_;
+    std::uint64_t cooling_span_;
 };
 
 } // namespace act::detail
