@@ -326,7 +326,9 @@ void connection::check_peer()
     }
     if (expecting && !probed_ && silent_for_ >= options.peer_timeout.duration() / 3) {
         probed_ = line_->probe();
-        silent_for_ = std::min(silent_for_, options.peer_timeout.duration() / 3);
+        if (probed_) { // However late the probe goes out, it has its full time to be answered.
+            silent_for_ = options.peer_timeout.duration() / 3;
+        }
     }
     if (silent_for_ != clock::duration{} && !writing_ && holds_large_buffers()) {
         output_.trim();
