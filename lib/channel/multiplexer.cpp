@@ -57,6 +57,7 @@ void multiplexer::wake_and_greet()
         carrier_->wake();
     }
     prepared_ = true;
+    request_attention(); // The carrier must rest again if the frame is refused.
     if (!closed_ && !std::exchange(greeted_, true)) {
         on_start();
         greeting_size_ = outbox_.size();
