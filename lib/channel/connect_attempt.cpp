@@ -5,10 +5,11 @@
 namespace act::detail {
 
 connect_attempt::connect_attempt(const initiator& loop, endpoint remote, channel_options options,
-                                 callback done)
+                                 std::size_t earlier_failures, callback done)
     : loop_{loop},
       remote_{std::move(remote)},
       options_{std::move(options)},
+      earlier_failures_{earlier_failures},
       done_{std::move(done)},
       deadline_{options_.connect_timeout.after(loop.now())},
       resolver_{loop.get_executor()},
@@ -81,7 +82,8 @@ void connect_attempt::on_connected()
     try {
         if (remote_.over() == endpoint::protocol::udp) {
             datagram_socket datagrams{loop_.get_executor()};
-            datagrams.connect({addresses_.front().data(), addresses_.front().size()});
+            const auto& address = addresses_[earlier_failures_ % addresses_.size()];
+            datagrams.connect({address.data(), address.size()});
             connected = datagram_transport(std::move(datagrams));
         } else {
             tune(socket_, options_);

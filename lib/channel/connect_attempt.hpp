@@ -16,7 +16,10 @@ public:
     /// Gets a transport, or null and the reason. It is called inside a turn.
     using callback = unique_function<void(std::unique_ptr<transport>, std::error_code)>;
 
-    connect_attempt(const initiator& loop, endpoint remote, channel_options options, callback done);
+    /// A datagram socket connects to any address, and learns only later that nobody is there. So it
+    /// moves on by one address for each of the `earlier_failures`.
+    connect_attempt(const initiator& loop, endpoint remote, channel_options options,
+                    std::size_t earlier_failures, callback done);
 
     void start();
 
@@ -36,6 +39,7 @@ private:
     initiator loop_;
     endpoint remote_;
     channel_options options_;
+    std::size_t earlier_failures_;
     callback done_;
     time_point deadline_;
     std::deque<stream_socket::endpoint_type> addresses_;

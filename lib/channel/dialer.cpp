@@ -34,7 +34,7 @@ public:
     {
         backoff_.cancel();
         auto attempt = std::make_shared<connect_attempt>(
-            loop_, remote_, line_->options(),
+            loop_, remote_, line_->options(), failures_,
             [self = shared_from_this()](std::unique_ptr<transport> connected,
                                         std::error_code error) {
                 self->attempt_.reset();
@@ -102,13 +102,15 @@ private:
         line_->request_attention();
         if (was_healthy) {
             pause_ = {};
+        } else {
+            ++failures_;
         }
         // Jitter, so that the clients of a server that restarts do not all return together.
         std::random_device source;
-        const clock::duration pause = std::max<clock::duration>(pause_, options.first_backoff);
-        not_before_ = start + clock::duration{std::uniform_int_distribution<clock::rep>{
-                                  pause.count() / 2, pause.count()}(source)};
-        pause_ = std::min<clock::duration>(2 * pause, options.last_backoff);
+        const clock::duration pause = std::max(pause_, options.first_backoff.duration());
+        std::uniform_int_distribution<clock::rep> jittered{pause.count() / 2, pause.count()};
+        not_before_ = timeout{clock::duration{jittered(source)}}.after(start);
+        pause_ = 2 * std::min(pause, options.last_backoff.duration() / 2);
     }
 
     initiator loop_;
@@ -116,6 +118,7 @@ private:
     endpoint remote_;
     std::weak_ptr<connect_attempt> attempt_;
     link connection_;
+    std::size_t failures_ = 0;
     clock::duration pause_{};
     time_point not_before_;
     alarm backoff_;

@@ -36,8 +36,8 @@ struct channel_options {
     /// Connects again without waiting for a call, and so keeps `io.run()` going until `close()`.
     bool stay_connected = false;
     /// The pause after a failed attempt doubles from the first to the last, less up to half.
-    std::chrono::milliseconds first_backoff{50};
-    std::chrono::milliseconds last_backoff{5000};
+    timeout first_backoff = std::chrono::milliseconds{50};
+    timeout last_backoff = std::chrono::seconds{5};
 
     act::tls tls = {};
 };
