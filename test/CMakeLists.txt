@@ -36,6 +36,8 @@ foreach(layer IN LISTS layers)
     act_add_test(${layer} ${layer})
 endforeach()
 
+target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) # For the codecs.
+
 if(ACT_BUILD_SAMPLES)
     act_add_test(samples rpc)
 endif()

@@ -145,6 +145,14 @@ void child_process::signal(int number)
     }
 }
 
+void child_process::stop()
+{
+    signal(SIGSTOP);
+    siginfo_t changed{};
+    checked(::waitid(P_PID, static_cast<id_t>(pid_), &changed, WSTOPPED | WEXITED | WNOWAIT),
+            "waitid");
+}
+
 process_result child_process::wait(std::chrono::milliseconds timeout)
 {
     wait_until([this] { return has_ended(); }, timeout);

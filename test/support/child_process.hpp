@@ -45,6 +45,9 @@ public:
     /// Does nothing once the process has ended.
     void signal(int number);
 
+    /// Sends SIGSTOP, and waits until it has taken effect. SIGCONT undoes it.
+    void stop();
+
     process_result wait(std::chrono::milliseconds timeout = patience);
 
 private:
