@@ -5,16 +5,18 @@
 namespace act::rpc {
 namespace {
 
-std::shared_ptr<detail::session_line> client_line(const initiator& loop,
-                                                  std::shared_ptr<detail::method_table> table,
-                                                  const options& chosen, const endpoint& remote)
+std::shared_ptr<detail::session_line>
+client_line(const initiator& loop, const std::shared_ptr<detail::method_table>& table,
+            const options& chosen, const endpoint& remote)
 {
     if (remote.over() == endpoint::protocol::udp) {
         throw std::invalid_argument{"MessagePack-RPC needs a stream, and not UDP"};
     }
-    return std::make_shared<detail::session_line>(
-        loop, chosen.channel, multiplexer::framing::stream, loop, std::move(table), chosen,
+    auto line = std::make_shared<detail::session_line>(
+        loop, chosen.channel, multiplexer::framing::stream, loop, table, chosen,
         detail::session::side::connecting, remote);
+    table->client_line = line;
+    return line;
 }
 
 } // namespace
@@ -35,6 +37,7 @@ client::~client()
 {
     table()->retired = true;
     close();
+    line()->codec().release_methods(); // `close` tells no one if the connection was already lost.
 }
 
 } // namespace act::rpc

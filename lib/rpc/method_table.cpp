@@ -16,6 +16,7 @@ void method_table::add(std::string name, std::shared_ptr<method> bound)
         !added) {
         throw std::invalid_argument{fmt::format("{:?} is already bound", entry->first)};
     }
+    rouse_client();
 }
 
 void method_table::set_catch_all(std::shared_ptr<method> bound)
@@ -24,6 +25,14 @@ void method_table::set_catch_all(std::shared_ptr<method> bound)
         throw std::invalid_argument{"a catch-all method is already bound"};
     }
     catch_all_ = std::move(bound);
+    rouse_client();
+}
+
+void method_table::rouse_client() const noexcept
+{
+    if (const auto line = client_line.lock()) {
+        line->request_attention();
+    }
 }
 
 method* method_table::look_up(std::string_view name)

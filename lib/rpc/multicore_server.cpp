@@ -105,6 +105,9 @@ multicore_server::~multicore_server()
 
 endpoint multicore_server::listen(const endpoint& local)
 {
+    if (draining_) {
+        throw std::system_error{errc::shut_down, fmt::format("cannot listen on {}", local)};
+    }
     const auto deal = [this](stream_socket accepted) {
         workers_[next_worker_++ % workers_.size()]->take(std::move(accepted));
     };
@@ -118,6 +121,7 @@ void multicore_server::drain(ticket<void> drained)
         std::size_t left;
         std::error_code error;
     };
+    draining_ = true;
     listeners_.clear();
     const act::options as_child{.parent = drained.token()};
     const auto all = std::make_shared<progress>(progress{std::move(drained), workers_.size(), {}});

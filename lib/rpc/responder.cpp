@@ -61,8 +61,12 @@ act::options responder::options_for(const request& call)
 
 void responder::remember(const request& call)
 {
-    if (!call.id || !session_.peer_is_act()) {
+    if (!call.id || session_.peer_kind_ == session::peer_kind::plain) {
         return;
+    }
+    // A server's call can overtake its answer to the hello, which says if items may be sent.
+    if (!session_.peer_is_act()) [[unlikely]] {
+        loop().pause(call.token);
     }
     if (spare_nodes_.empty()) {
         calls_.emplace(*call.id, served_call{call.token});
@@ -91,6 +95,13 @@ std::error_code responder::forget(call_id id, token ended, std::error_code error
     return error;
 }
 
+void responder::end_with_error(call_id id, std::error_code error)
+{
+    const auto keep = session_.share(); // The owner's hook may destroy the server.
+    reply_error(id, error);
+    close_if_drained();
+}
+
 void responder::abort(token operation, std::error_code error)
 {
     if (operations_) {
@@ -110,7 +121,7 @@ void responder::cancel(std::uint64_t id)
 
 bool responder::accepts_items(call_id id, token stream)
 {
-    if (id && !calls_.contains(*id)) {
+    if (id && !(session_.peer_is_act() && calls_.contains(*id))) {
         abort(stream, explain(errc::unsupported, "the method streams, which needs an act peer"));
     }
     return id && !aborted_.contains(stream);
@@ -146,6 +157,13 @@ void responder::resume_streams()
         for (const std::uint64_t id : std::exchange(congested_streams_, {})) {
             add_credit(id, 0);
         }
+    }
+}
+
+void responder::resume_early_calls()
+{
+    for (const auto& entry : calls_) {
+        loop().resume(entry.second.token);
     }
 }
 

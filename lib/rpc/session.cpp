@@ -47,12 +47,10 @@ public:
     calling_out(const calling_out&) = delete;
     calling_out& operator=(const calling_out&) = delete;
 
-    // Methods often capture a peer, so a closed session lets go of them.
     ~calling_out()
     {
-        if (--from_.calls_out_ == 0 && from_.line().is_closed()) {
-            from_.methods_.reset();
-        }
+        --from_.calls_out_;
+        from_.release_methods();
     }
 
 private:
@@ -75,6 +73,13 @@ session::session(const initiator& loop, std::shared_ptr<method_table> methods,
 peer session::as_peer() const
 {
     return peer{std::static_pointer_cast<session_line>(share())};
+}
+
+void session::release_methods() noexcept
+{
+    if (calls_out_ == 0 && line().is_closed()) [[unlikely]] {
+        methods_.reset();
+    }
 }
 
 // Messages coming in
@@ -213,7 +218,9 @@ void session::on_answer(std::string_view /*bytes*/)
 
 void session::learn(peer_kind kind)
 {
-    peer_kind_ = kind;
+    if (std::exchange(peer_kind_, kind) == peer_kind::unknown) {
+        responder_.resume_early_calls();
+    }
     for (const std::uint64_t id : std::exchange(early_cancels_, {})) {
         on_abandoned(id);
     }
@@ -284,7 +291,7 @@ void session::on_close(std::error_code reason)
 
 void session::report_notification_error(std::error_code error)
 {
-    if (methods_ && methods_->on_notification_error) {
+    if (methods_ && methods_->on_notification_error && !methods_->retired) {
         const calling_out guard{*this};
         methods_->on_notification_error(as_peer(), error);
     }

@@ -55,10 +55,13 @@ std::error_code read_error(const char* value, bool with_kind)
     const msgpack::object error = in.shallow();
     std::optional<std::string_view> text = text_in(error);
     errc kind = errc::failed;
-    if (error.type == msgpack::type::ARRAY && error.via.array.size == (with_kind ? 3 : 2)) {
+    const std::uint32_t elements = error.type == msgpack::type::ARRAY ? error.via.array.size : 0;
+    // An act peer too leaves out the kind until it knows that this side is one.
+    const bool has_kind = with_kind && elements == 3;
+    if (elements == 2 || has_kind) {
         in.skip();
         text = text_in(in.shallow());
-        const head number = with_kind && text ? in.step() : head{};
+        const head number = has_kind && text ? in.step() : head{};
         if (number.type == msgpack::type::POSITIVE_INTEGER &&
             number.number - 1 < wire_kinds.size()) {
             kind = wire_kinds[number.number - 1];

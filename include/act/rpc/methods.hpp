@@ -22,7 +22,8 @@ public:
     ///     asio::awaitable<T> method(Args...);     // a cancel is its terminal cancellation
     ///
     /// Each may also take a `const request&`. An exception becomes the caller's error. An argument
-    /// that is a view, such as `std::string_view`, lasts as long as the `request`.
+    /// that is a view, such as `std::string_view`, lasts as long as the `request`. A
+    /// coroutine is cancelled when its connection closes, so long as the proactor is still there.
     template <class Function>
     void bind(std::string name, Function function)
     {
@@ -47,6 +48,7 @@ public:
     void on_close(act::detail::unique_function<void(const peer&, std::error_code)> hook)
     {
         table_->on_close = std::move(hook);
+        table_->rouse_client();
     }
 
     /// When a method fails for a notification, which has no caller to tell.

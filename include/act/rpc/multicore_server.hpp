@@ -26,7 +26,7 @@ public:
     /// Shuts down each thread's proactor, and waits for the threads.
     ~multicore_server();
 
-    /// As `server::listen`.
+    /// As `server::listen`, but refused as `errc::shut_down` once a drain has begun.
     endpoint listen(const endpoint& local);
 
     /// As `server::async_drain`, for all of the threads.
@@ -47,6 +47,7 @@ private:
     std::vector<std::unique_ptr<worker>> workers_;
     std::size_t next_worker_ = 0;
     std::list<listener> listeners_;
+    bool draining_ = false;
     alarm shutdown_;
 };
 

@@ -22,10 +22,18 @@ public:
     template <class T, class Params, class Token>
     auto async_call(std::string_view method, Params&& params, Token&& token) const
     {
+        // A lazy token may start the call when the name and the client are gone.
         using name = std::conditional_t<starts_at_once<Token>, std::string_view, std::string>;
+        auto line = [this] {
+            if constexpr (starts_at_once<Token>) {
+                return line_.get();
+            } else {
+                return line_;
+            }
+        }();
         return line_->codec().loop().template async<T>(
             std::forward<Token>(token),
-            [line = line_.get()](ticket<T> caller, std::string_view called, const auto& given) {
+            [line = std::move(line)](ticket<T> caller, std::string_view called, const auto& given) {
                 start_call(*line, std::move(caller), called, given);
             },
             name{method}, std::forward<Params>(params));
@@ -39,6 +47,7 @@ public:
     }
 
     /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
+    /// This object must outlive the wait, and is still to be destroyed on the loop's thread.
     template <class T, class Params>
     [[nodiscard]] event<T> call_blocking(std::string_view method, const Params& params,
                                          const act::options& chosen = {}) const

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/multiplexer.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/rpc/request.hpp>
 
@@ -45,6 +46,10 @@ public:
         return !by_name_.empty() || catch_all_ || on_close;
     }
 
+    /// Has an idle client, which has stopped reading, look at `listens()` again.
+    void rouse_client() const noexcept;
+
+    std::weak_ptr<multiplexer> client_line;
     act::detail::unique_function<void(const peer&)> on_open;
     act::detail::unique_function<void(const peer&, std::error_code)> on_close;
     act::detail::unique_function<void(const peer&, std::error_code)> on_notification_error;

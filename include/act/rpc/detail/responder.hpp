@@ -60,6 +60,8 @@ public:
     void cancel(std::uint64_t id);
     void add_credit(std::uint64_t id, std::uint64_t credit);
     void resume_streams();
+    /// The kind of peer has become known.
+    void resume_early_calls();
 
     /// Refuses new calls, and closes the connection once the others are answered.
     void drain();
@@ -117,8 +119,11 @@ private:
             send_item(id, done.token, result_of(done));
             return;
         }
-        const std::error_code error = forget(id, done.token, done.error);
-        error ? reply_error(id, error) : reply(id, result_of(done));
+        if (const std::error_code error = forget(id, done.token, done.error)) [[unlikely]] {
+            end_with_error(id, error);
+            return;
+        }
+        reply(id, result_of(done));
         close_if_drained();
     }
 
@@ -142,6 +147,7 @@ private:
     void remember(const request& call);
     /// Returns the error to reply with.
     [[nodiscard]] std::error_code forget(call_id id, token ended, std::error_code error);
+    void end_with_error(call_id id, std::error_code error);
     /// Cancels an operation, and has `error` be its reply.
     void abort(token operation, std::error_code error);
     void close_if_idle();

@@ -29,6 +29,8 @@ public:
     [[nodiscard]] peer as_peer() const;
     [[nodiscard]] std::shared_ptr<multiplexer> share() const { return line().shared_from_this(); }
     void drain() { responder_.drain(); }
+    /// Methods often capture a peer, so a closed session lets go of them once none is running.
+    void release_methods() noexcept;
 
     template <class Params>
     [[nodiscard]] std::error_code notify(std::string_view method, const Params& params)
