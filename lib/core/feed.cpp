@@ -23,8 +23,11 @@ bool feed::reserve() noexcept
 
 void feed::reserve_or_pause(dispatcher& loop, token source)
 {
-    if (!reserve()) {
-        ++filling_;
+    const bool is_full = filling_ + delivering_ >= capacity_;
+    ++filling_;
+    // A pause is passed on at once: the capacity counts items, which may each be large.
+    if (is_full || owner_.flags.paused) {
+        was_full_ = true;
         loop.set_paused(source, true);
         on_room_ = [&loop, source] { loop.set_paused(source, false); };
     }

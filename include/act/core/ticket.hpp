@@ -326,7 +326,7 @@ public:
     }
 
     /// In the handler of another repeating operation of this loop: emits its item, and pauses that
-    /// operation for as long as this one is full. It takes the place of `on_room`.
+    /// operation for as long as this one is full or paused. It takes the place of `on_room`.
     void pass_on(event<T>&& item)
     {
         if (!is_attached() || stopped()) {
