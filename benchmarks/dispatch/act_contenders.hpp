@@ -94,4 +94,40 @@ using act_by_index = act_contender<index_tags, Handler>;
 template <class Handler>
 using act_by_pointer = act_contender<pointer_tags, Handler>;
 
+/// Events go to a completion queue, which the same thread drains in batches.
+template <class Handler>
+class act_by_queue : loop_contender {
+public:
+    act_by_queue(std::size_t /*lanes*/, Handler handler) : handler_{handler} {}
+
+    void submit(std::size_t lane)
+    {
+        loop_.initiate<int>(queue_.tag(lane)).complete(result_of(lane));
+    }
+
+    void run()
+    {
+        do {
+            loop_contender::run();
+        } while (drain());
+    }
+
+private:
+    bool drain()
+    {
+        const std::error_code none = queue_.pop_some(batch_, std::chrono::seconds::zero());
+        for (const act::queued_event<int>& done : batch_) {
+            check(done.error);
+            check_result(done.cookie, done.value);
+            handler_(*this, done.cookie);
+        }
+        return !none;
+    }
+
+    Handler handler_;
+    act::proactor loop_{context()};
+    act::completion_queue<int> queue_{loop_};
+    std::vector<act::queued_event<int>> batch_;
+};
+
 } // namespace bench::dispatch

@@ -18,6 +18,7 @@ inline constexpr immediate_workloads immediate{chained<Contender>, batched<Conte
 
 extern const immediate_workloads by_index;
 extern const immediate_workloads by_pointer;
+extern const immediate_workloads by_queue;
 extern const waiting_workload waiting_by_index;
 extern const waiting_workload waiting_by_pointer;
 
