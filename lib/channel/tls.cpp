@@ -6,6 +6,9 @@
 #include <asio/ssl/error.hpp>
 #include <asio/ssl/stream.hpp>
 
+#include <unistd.h>
+
+#include <cerrno>
 #include <stdexcept>
 
 namespace act {
@@ -34,9 +37,7 @@ public:
 
     bool async_handshake(const handler& done) override
     {
-        stream().async_handshake(role_, [this, done](std::error_code error) {
-            done(error ? with_cause(error) : error);
-        });
+        role_ == ssl_stream::server ? check_first_byte(done) : shake_hands(done);
         return true;
     }
 
@@ -50,6 +51,26 @@ public:
     }
 
 private:
+    // OpenSSL takes a plain MessagePack-RPC request for the start of a long SSLv2 hello, and waits.
+    void check_first_byte(const handler& done)
+    {
+        stream().next_layer().async_receive(
+            asio::buffer(&first_byte_, 1), stream_socket::message_peek,
+            [this, done](std::error_code error, std::size_t /*bytes*/) {
+                if (!error && first_byte_ != SSL3_RT_HANDSHAKE) {
+                    error = explain(errc::malformed, "the peer does not speak TLS");
+                }
+                error ? done(with_cause(error)) : shake_hands(done);
+            });
+    }
+
+    void shake_hands(const handler& done)
+    {
+        stream().async_handshake(role_, [this, done](std::error_code error) {
+            done(error ? with_cause(error) : error);
+        });
+    }
+
     std::error_code with_cause(std::error_code error)
     {
         const long verdict = SSL_get_verify_result(stream().native_handle());
@@ -60,6 +81,7 @@ private:
     }
 
     ssl_stream::handshake_type role_;
+    unsigned char first_byte_ = 0;
 };
 
 std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
@@ -75,6 +97,9 @@ template <class Load>
 void load_file(const char* what, const std::string& file, Load load)
 {
     try {
+        if (::access(file.c_str(), R_OK) != 0) { // Asio has no text for OpenSSL's system errors.
+            throw std::system_error{errno, std::generic_category()};
+        }
         load(file);
     } catch (const std::system_error& error) {
         throw std::system_error{error.code(),
