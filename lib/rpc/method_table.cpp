@@ -47,13 +47,13 @@ method* method_table::look_up(std::string_view name)
 
 void argument_reader::throw_wrong_count(std::optional<std::size_t> expected) const
 {
-    const head params = reader{call_.params.bytes().data()}.step();
+    const reader given{call_.params.bytes()};
+    const head params = reader{given}.step();
     const std::string problem =
         params.type == msgpack::type::ARRAY
             ? fmt::format("takes {} argument{}, not {}", expected.value_or(0),
                           expected == 1 ? "" : "s", params.number)
-            : fmt::format("takes an array of arguments, not {}",
-                          describe(call_.params.bytes().data()));
+            : fmt::format("takes an array of arguments, not {}", describe(given.position()));
     throw std::system_error{
         explain(errc::bad_arguments, fmt::format("{} {}", quote_name(call_.method), problem))};
 }

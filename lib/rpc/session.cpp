@@ -97,7 +97,7 @@ frame session::scan(std::string_view input)
 
 frame session::classify(std::string_view message)
 {
-    reader in{message.data()};
+    reader in{message};
     const std::uint64_t elements = in.step().number;
     std::uint64_t type = 0;
     if (elements < 3 || !read_unsigned(in, type) || type > 2) [[unlikely]] {
@@ -172,7 +172,7 @@ void session::on_message(std::string_view bytes)
 
 void session::take_extension(request& call)
 {
-    reader in{call.params.bytes().data()};
+    reader in{call.params.bytes()};
     std::uint64_t id = 0;
     std::uint64_t credit = 0;
     if (call.id && call.method == wire::hello) {

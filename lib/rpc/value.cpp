@@ -58,7 +58,7 @@ std::string value_view::to_string() const
 {
     detail::arena memory;
     std::ostringstream text;
-    text << detail::reader{bytes_.data()}.object(memory);
+    text << detail::reader{bytes_}.object(memory);
     return std::move(text).str();
 }
 

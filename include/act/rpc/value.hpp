@@ -42,6 +42,7 @@ public:
     template <class Packer>
     void msgpack_pack(Packer& out) const
     {
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
         out.pack_bin_body(bytes_.data(), static_cast<std::uint32_t>(bytes_.size()));
     }
 
@@ -188,7 +189,7 @@ template <class T>
 T value_view::as() const
 {
     static_assert(!std::same_as<T, msgpack::object>, "it would dangle: keep an act::rpc::value");
-    detail::reader in{bytes_.data()};
+    detail::reader in{bytes_};
     detail::arena memory;
     return detail::read_as<T>(in, memory);
 }

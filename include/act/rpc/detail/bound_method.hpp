@@ -33,7 +33,7 @@ class argument_reader {
 public:
     /// `expected` is empty if any number will do.
     argument_reader(const request& call, arena& memory, std::optional<std::size_t> expected)
-        : call_{call}, memory_{memory}, in_{call.params.bytes().data()}
+        : call_{call}, memory_{memory}, in_{call.params.bytes()}
     {
         const head params = in_.step();
         if (params.type != msgpack::type::ARRAY ||

@@ -40,6 +40,7 @@ class reader {
 public:
     reader() noexcept = default;
     explicit reader(const char* at) noexcept : at_{at} {}
+    explicit reader(std::string_view bytes) noexcept : at_{bytes.data()} {}
 
     [[nodiscard]] const char* position() const noexcept { return at_; }
 
