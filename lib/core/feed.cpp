@@ -102,6 +102,12 @@ void feed::deliver_some(dispatcher& loop)
             unlink();
             parked_ = true;
             return;
+        } else if (source_) {
+            const pulled answer = source_->deliver_next(loop, owner_);
+            if (answer == pulled::later) {
+                return;
+            }
+            undelivered_ = answer == pulled::item ? 1 : 0;
         } else {
             --undelivered_;
             if (owner_.typed().repeat != nullptr) {

@@ -12,6 +12,9 @@ namespace act {
 
 class issuer;
 
+template <class T>
+class item_source;
+
 /// A ticket without its result type: it can do all but give a value.
 ///
 /// A ticket may be completed, failed, released, dropped or asked `stopped()` on any thread, even
@@ -342,6 +345,28 @@ public:
             items.push(std::move(item.value).value());
         }
         items.wake(owner(), {});
+    }
+
+    /// Loop only. Takes the place of `emit`, for a service that keeps its own queue: each item is
+    /// taken from `source` right before the handler gets it. The source is destroyed on the loop,
+    /// once the operation has ended and its ticket is back, or with the proactor.
+    void emit_from(std::unique_ptr<item_source<T>> source)
+    {
+        if (is_attached()) {
+            feed_of(record()).set_source(std::move(source));
+        }
+    }
+
+    /// Has the source asked for items until it answers `pulled::none`. Any thread.
+    void announce()
+    {
+        with_record([&](detail::record& to, const detail::inbox::lock& held) {
+            if (!to.is_stopped()) {
+                auto& items = feed_of(to);
+                items.announce();
+                items.wake(owner(), held);
+            }
+        });
     }
 
 private:

@@ -16,12 +16,29 @@ enum class emitted : std::uint8_t {
     ended,    ///< The item was not taken, and no other will be.
 };
 
+/// What an `item_source` answers.
+enum class pulled : std::uint8_t {
+    item,  ///< It gave one.
+    later, ///< Ask again after the loop's other work.
+    none,  ///< Do not ask again before `ticket.announce`.
+};
+
 namespace detail {
+
+/// An `item_source` without its type.
+class feed_source {
+public:
+    virtual ~feed_source() = default;
+
+    /// Passes the next item, if there is one, to the handler.
+    virtual pulled deliver_next(dispatcher& loop, record& to) = 0;
+};
 
 /// The items of a repeating operation, on their way from its service to its handler.
 ///
 /// The service fills one batch while the loop delivers another. Outside a turn, the inbox's lock
-/// guards the service's side.
+/// guards the service's side. With a source, the items stay with the service, and a batch is one
+/// announcement that lasts until the source runs dry.
 class feed : public task {
 public:
     static constexpr std::size_t default_capacity = 1024;
@@ -39,6 +56,10 @@ public:
     void reserve_or_pause(dispatcher& loop, token source);
 
     void expect_room() noexcept { was_full_ = true; }
+
+    void set_source(std::unique_ptr<feed_source> source) noexcept { source_ = std::move(source); }
+    /// For the service: says that its source has something.
+    void announce() noexcept { filling_ = 1; }
 
     /// For the service: has the feed run, unless it will anyway. `held` is empty inside a turn.
     void wake(dispatcher& loop, const inbox::lock& held) noexcept
@@ -80,6 +101,7 @@ private:
 
     record& owner_;
     unique_function<void()> on_room_;
+    std::unique_ptr<feed_source> source_;
     std::size_t undelivered_ = 0;
     bool parked_ = false;
     bool running_ = false;
