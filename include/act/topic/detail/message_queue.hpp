@@ -1,0 +1,132 @@
+#pragma once
+
+#include <act/core/item_source.hpp>
+#include <act/topic/detail/topic_state.hpp>
+
+#include <bit>
+#include <memory>
+#include <utility>
+
+namespace act::detail {
+
+/// The messages of one subscription, in a ring. Its operation owns it, and it holds the ticket.
+template <class T>
+class message_queue final : public subscriber_queue, public item_source<message<T>> {
+public:
+    /// On the subscriber's loop.
+    static void attach(const std::shared_ptr<topic_state>& topic, subscription<T> starting)
+    {
+        auto owned = std::make_unique<message_queue>(topic, std::move(starting));
+        message_queue& queue = *owned;
+        queue.work_.emit_from(std::move(owned));
+        topic->add(queue);
+        queue.work_.on_cancel([&queue] { static_cast<void>(queue.give_up()); });
+    }
+
+    message_queue(const std::shared_ptr<topic_state>& topic, subscription<T>&& starting)
+        : subscriber_queue{topic, starting.subscriber,
+                           topic_description::of<T>(starting.subscriber->options.buffers)},
+          work_{std::move(starting.work)},
+          mask_{std::bit_ceil(size_) - 1},
+          ring_{std::allocator<slot>{}.allocate(mask_ + 1)}
+    {
+    }
+
+    ~message_queue() override
+    {
+        static_cast<void>(give_up());
+        std::allocator<slot>{}.deallocate(ring_, mask_ + 1);
+    }
+
+    /// Under the topic's lock. `published` is read from the clock if it is needed and not set.
+    template <class Data>
+    void put(Data&& data, time_point& published)
+    {
+        const std::uint64_t number = offered_++;
+        if (is_full()) [[unlikely]] {
+            if (when_full_ != overflow::overwrite_oldest) {
+                subscriber_->refused.fetch_add(1, std::memory_order_relaxed);
+                return;
+            }
+            subscriber_->overwritten.fetch_add(1, std::memory_order_relaxed);
+            pop();
+        }
+        const bool expires = time_to_live_.is_finite();
+        if (expires && published == time_point{}) {
+            published = clock::now();
+        }
+        const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
+        new (&ring_[tail & mask_])
+            slot{std::forward<Data>(data), number, expires ? published : time_point{}};
+        tail_.store(tail + 1, std::memory_order_release);
+    }
+
+private:
+    struct slot {
+        T data;
+        std::uint64_t number;
+        time_point published;
+    };
+
+    pulled take(message<T>& next) override
+    {
+        if (const pulled found = look(); found != pulled::item) {
+            return found;
+        }
+        std::uint64_t number = 0;
+        {
+            const auto held =
+                when_full_ == overflow::overwrite_oldest ? line_.acquire() : waiting_line::lock{};
+            if (held && is_empty()) [[unlikely]] {
+                return pulled::later; // The copy that was to replace the oldest threw.
+            }
+            slot& oldest = front();
+            next.data = std::move(oldest.data);
+            next.published = oldest.published;
+            number = oldest.number;
+            pop();
+        }
+        offer_room();
+        return admit(number, next.published, next.missed) ? pulled::item : pulled::later;
+    }
+
+    void announce() override { work_.announce(); }
+
+    void finish(std::error_code reason, std::uint64_t missed) override
+    {
+        give_up().fail(reason, {.missed = missed});
+    }
+
+    /// Leaves the topic, and frees what is queued.
+    [[nodiscard]] ticket<message<T>> give_up() noexcept
+    {
+        leave();
+        while (!is_empty()) {
+            pop();
+        }
+        return std::move(work_);
+    }
+
+    [[nodiscard]] bool is_empty() const noexcept
+    {
+        return head_.load(std::memory_order_relaxed) == tail_.load(std::memory_order_relaxed);
+    }
+
+    [[nodiscard]] slot& front() noexcept
+    {
+        return ring_[head_.load(std::memory_order_relaxed) & mask_];
+    }
+
+    void pop() noexcept
+    {
+        std::destroy_at(&front());
+        head_.store(head_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
+
+    // Both sides read these, so they stay off the line that the loop writes.
+    alignas(64) ticket<message<T>> work_;
+    const std::size_t mask_;
+    slot* const ring_;
+};
+
+} // namespace act::detail

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <act/topic/detail/waiting_line.hpp>
+#include <act/topic/subscription.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <thread>
+
+namespace act::detail {
+
+class topic_state;
+
+/// The queue of one subscription, without its messages: positions, policy, sleep and counts.
+///
+/// The topic's lock makes its publishers one producer. The loop consumes without that lock, unless
+/// publishers may overwrite what it is reading, or it is about to sleep.
+class subscriber_queue {
+public:
+    subscriber_queue(const subscriber_queue&) = delete;
+    subscriber_queue& operator=(const subscriber_queue&) = delete;
+
+    [[nodiscard]] const topic_description& expected() const noexcept { return expected_; }
+    [[nodiscard]] const initiator& loop() const noexcept { return subscriber_->loop; }
+
+    // Under the topic's lock
+
+    [[nodiscard]] bool pushes_back() noexcept
+    {
+        return when_full_ == overflow::push_back && is_full();
+    }
+
+    /// Tells the loop of what was put, if it sleeps.
+    void wake()
+    {
+        if (sleeping_) [[unlikely]] {
+            wake_sleeper();
+        }
+    }
+
+    void set_ready(bool ready) noexcept;
+    /// Counts messages that were lost on their way here.
+    void skip(std::uint64_t count) noexcept;
+    /// Has the operation end with `reason`, once the handler has had what is queued.
+    void end(std::error_code reason);
+
+protected:
+    subscriber_queue(std::shared_ptr<topic_state> topic, std::shared_ptr<subscriber_state> owner,
+                     topic_description expected);
+    virtual ~subscriber_queue() = default;
+
+    virtual void announce() = 0;
+    virtual void finish(std::error_code reason, std::uint64_t missed) = 0;
+
+    [[nodiscard]] bool is_full() noexcept
+    {
+        const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
+        if (tail - known_head_ < size_) [[likely]] {
+            return false;
+        }
+        known_head_ = head_.load(std::memory_order_acquire);
+        return tail - known_head_ == size_;
+    }
+
+    // On the loop
+
+    /// Answers `pulled::item` if the queue has one.
+    [[nodiscard]] pulled look() { return has_known_message() ? pulled::item : look_further(); }
+
+    /// Lets publishers go on once half of the queue is free, so that they sleep seldom.
+    void offer_room() noexcept
+    {
+        if (line_.is_occupied() && when_full_ == overflow::push_back &&
+            known_tail_ - head_.load(std::memory_order_relaxed) <= size_ / 2) [[unlikely]] {
+            line_.serve(line_.acquire());
+        }
+    }
+
+    /// False if the message has outlived its time. Otherwise sets `missed` to the gap before it.
+    [[nodiscard]] bool admit(std::uint64_t number, time_point published, std::uint64_t& missed)
+    {
+        if (time_to_live_.is_finite() && clock::now() >= time_to_live_.after(published)) {
+            subscriber_->expired.fetch_add(1, std::memory_order_relaxed);
+            return false;
+        }
+        missed = number - std::exchange(next_number_, number + 1);
+        std::atomic<std::uint64_t>& received = subscriber_->received;
+        received.store(received.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        return true;
+    }
+
+    /// No publisher touches the queue afterwards.
+    void leave() noexcept;
+
+    const std::shared_ptr<subscriber_state> subscriber_;
+    waiting_line& line_;
+    const std::size_t size_;
+    const overflow when_full_;
+    const timeout time_to_live_;
+
+private:
+    [[nodiscard]] bool has_known_message() const noexcept
+    {
+        return head_.load(std::memory_order_relaxed) < known_tail_;
+    }
+
+    void wake_sleeper();
+    [[nodiscard]] bool find_messages() noexcept;
+    [[nodiscard]] bool is_streaming() const noexcept;
+    [[nodiscard]] pulled look_further();
+    [[nodiscard]] pulled fall_asleep();
+
+    const std::shared_ptr<topic_state> topic_;
+    const topic_description expected_;
+    std::atomic<std::thread::id> waker_;
+
+    // Each side writes only its own cache line, and reads the other's position when it must.
+protected:
+    alignas(64) std::atomic<std::uint64_t> tail_ = 0;
+    /// Numbers the messages, with those that were dropped.
+    std::uint64_t offered_ = 0;
+
+private:
+    std::uint64_t known_head_ = 0;
+    bool sleeping_ = true;
+    bool ready_ = false;
+    std::optional<std::error_code> ending_;
+
+protected:
+    alignas(64) std::atomic<std::uint64_t> head_ = 0;
+
+private:
+    std::uint64_t known_tail_ = 0;
+    std::uint64_t next_number_ = 0;
+    std::uint64_t head_at_sleep_ = 0;
+    time_point next_look_;
+    std::optional<time_point> give_up_at_;
+    bool left_ = false;
+};
+
+} // namespace act::detail

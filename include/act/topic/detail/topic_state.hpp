@@ -1,0 +1,71 @@
+#pragma once
+
+#include <act/topic/detail/buffer_pool.hpp>
+#include <act/topic/detail/subscriber_queue.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace act::detail {
+
+/// One topic, without its type: who subscribes, and who waits to publish. Any thread.
+///
+/// Subscribers may come before it is opened. From then on, all its queues are of its type.
+class topic_state final : public waiting_line {
+public:
+    explicit topic_state(std::string name) : name_{std::move(name)} {}
+    topic_state(const topic_state&) = delete;
+    topic_state& operator=(const topic_state&) = delete;
+    ~topic_state();
+
+    [[nodiscard]] const std::string& name() const noexcept { return name_; }
+
+    // Fixed once `open` has succeeded.
+    [[nodiscard]] const topic_description& description() const noexcept { return *description_; }
+    [[nodiscard]] buffer_pool& pool() const noexcept { return *pool_; }
+
+    /// The first call says what the topic carries, and ends the subscriptions that expect something
+    /// else. A later one must agree with it.
+    [[nodiscard]] std::error_code open(const topic_description& offered);
+    void close(std::error_code reason);
+    [[nodiscard]] bool is_closed();
+
+    void add(subscriber_queue& queue);
+    void remove(subscriber_queue& queue) noexcept;
+    [[nodiscard]] std::size_t subscribers();
+
+    /// Waits in `line`, unless this thread runs a subscriber, and so might wait for itself.
+    [[nodiscard]] std::error_code block_in(waiting_line& line, unique_function<errc()> attempt,
+                                           timeout patience);
+
+    // Under the lock
+
+    [[nodiscard]] std::span<subscriber_queue* const> queues() const noexcept { return queues_; }
+
+    /// An attempt that succeeds if a message can be published now.
+    [[nodiscard]] errc check_room() const noexcept
+    {
+        for (subscriber_queue* const queue : queues_) {
+            if (queue->pushes_back()) {
+                return errc::overloaded;
+            }
+        }
+        return closed_ ? errc::shut_down : errc{};
+    }
+
+private:
+    /// False if it ended the subscription instead.
+    bool accept(subscriber_queue& queue);
+
+    std::vector<subscriber_queue*> queues_;
+    std::optional<std::error_code> closed_;
+    std::string name_;
+    std::optional<topic_description> description_;
+    std::shared_ptr<buffer_pool> pool_;
+};
+
+} // namespace act::detail

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <act/core/ticket.hpp>
+
+#include <atomic>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace act::detail {
+
+/// The lock of something that can run out, and those who wait for it, in order of arrival.
+///
+/// An attempt runs under the lock. It answers `errc::overloaded` to wait, and `errc{}` for success.
+/// Whoever makes room runs the attempts that wait, so nobody overtakes them. Any thread.
+class waiting_line : public std::enable_shared_from_this<waiting_line> {
+public:
+    using lock = std::unique_lock<std::mutex>;
+
+    [[nodiscard]] lock acquire()
+    {
+        lock held{mutex_, std::try_to_lock};
+        if (!held) [[unlikely]] {
+            contend(held);
+        }
+        return held;
+    }
+
+    /// Exact only under the lock.
+    [[nodiscard]] bool is_occupied() const noexcept
+    {
+        return occupied_.load(std::memory_order_relaxed);
+    }
+
+    template <class Attempt>
+    [[nodiscard]] errc try_now(Attempt&& attempt)
+    {
+        const lock held = acquire();
+        return is_occupied() ? errc::overloaded : attempt();
+    }
+
+    /// Sleeps until `attempt` is over, or gives `errc::timed_out`.
+    [[nodiscard]] std::error_code block(unique_function<errc()> attempt, timeout patience);
+
+    /// On the ticket's loop. Ends `work` when `attempt(result)` is over.
+    template <class T, class Attempt>
+    void await(ticket<T> work, Attempt attempt)
+    {
+        stored_value<T> result{};
+        const errc outcome = try_now([&] { return attempt(result); });
+        if (outcome != errc::overloaded) {
+            std::move(work).fail(code_of(outcome), std::move(result));
+            return;
+        }
+        auto added =
+            std::make_shared<ticket_waiter<T, Attempt>>(std::move(work), std::move(attempt));
+        join(added, added->work);
+    }
+
+    /// Runs the attempts that wait, as far as they get. It does not touch this object once it has
+    /// unlocked.
+    void serve(lock held) noexcept;
+
+    [[nodiscard]] static std::error_code code_of(errc outcome) noexcept
+    {
+        return outcome == errc{} ? std::error_code{} : outcome;
+    }
+
+private:
+    struct waiter;
+    class sleeper;
+    class withdrawal;
+    using waiters = std::list<std::shared_ptr<waiter>>;
+
+    struct waiter {
+        virtual ~waiter() = default;
+        virtual errc attempt() = 0;
+        /// Called without the lock, since a result that nobody wants may come straight back.
+        virtual void finish() noexcept = 0;
+
+        std::optional<waiters::iterator> place;
+        std::error_code outcome;
+    };
+
+    template <class T, class Attempt>
+    struct ticket_waiter final : waiter {
+        ticket_waiter(ticket<T>&& waiting, Attempt&& to_make)
+            : work{std::move(waiting)}, make(std::move(to_make))
+        {
+        }
+
+        errc attempt() override { return make(result); }
+        void finish() noexcept override { std::move(work).fail(outcome, std::move(result)); }
+
+        ticket<T> work;
+        Attempt make;
+        stored_value<T> result{};
+    };
+
+    static void contend(lock& held);
+    void join(const std::shared_ptr<waiter>& added);
+    void join(const std::shared_ptr<waiter>& added, any_ticket& work);
+    /// Finishes `leaving` with `reason`, unless it has been served.
+    void withdraw(waiter& leaving, errc reason) noexcept;
+
+    // Subscribers read this for each message, while publishers keep writing the lock.
+    alignas(64) std::atomic<bool> occupied_ = false;
+    waiters waiters_;
+    alignas(64) std::mutex mutex_;
+};
+
+} // namespace act::detail

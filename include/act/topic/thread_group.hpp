@@ -1,0 +1,78 @@
+#pragma once
+
+#include <act/proactor/initiator.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace act {
+
+enum class driven_by : std::uint8_t {
+    own_thread,
+    spin_once, ///< The thread that calls `spin_once` is the loop's.
+};
+
+struct thread_group_options {
+    driven_by driver = driven_by::own_thread;
+    /// Pins its own thread to this core.
+    std::optional<std::size_t> core = {};
+};
+
+/// A named loop that runs callbacks, one at a time. Its own thread takes the name, as far as the
+/// system allows.
+///
+/// On its own thread, an exception from a callback shuts the group down, and `wait_for_shutdown`
+/// throws it. Otherwise it leaves through `spin_once`, which may be called again.
+class thread_group {
+public:
+    /// Throws `std::system_error` if the thread cannot be started or pinned.
+    explicit thread_group(std::string name, const thread_group_options& chosen = {});
+    thread_group(const thread_group&) = delete;
+    thread_group& operator=(const thread_group&) = delete;
+
+    /// Shuts down, and delivers the final events. Not from a callback of this group.
+    ~thread_group();
+
+    [[nodiscard]] const std::string& name() const noexcept;
+
+    /// Any thread may copy it, or make a subscriber with it. Operations start inside `call`.
+    [[nodiscard]] const initiator& loop() const noexcept;
+
+    /// Runs `function()` on the loop's thread, and gives its result or its exception. Throws
+    /// `std::system_error` with `errc::shut_down` if the group's own thread has ended.
+    template <std::invocable Function>
+    std::invoke_result_t<Function> call(Function function)
+    {
+        std::packaged_task<std::invoke_result_t<Function>()> task{std::move(function)};
+        auto result = task.get_future();
+        dispatch(std::move(task));
+        return result.get();
+    }
+
+    /// For a group that is `driven_by::spin_once`: waits up to `patience` for work, and takes one
+    /// turn of the loop. False once the group is shut down and has delivered its last event.
+    bool spin_once(timeout patience = std::chrono::seconds::zero());
+
+    /// Ends all the group's operations as `errc::shut_down`. Any thread.
+    void shutdown();
+
+    /// Waits until the group is shut down and has delivered its last event; false if `patience`
+    /// runs out first. It spins a group that has no thread. Not from a callback of this group.
+    bool wait_for_shutdown(timeout patience = timeout::never());
+
+private:
+    class state;
+
+    void dispatch(detail::unique_function<void()> task);
+
+    std::unique_ptr<state> state_;
+};
+
+} // namespace act

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <act/topic/detail/message_queue.hpp>
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace act {
+
+class bus;
+
+/// A publisher's handle to a topic, from `bus.open`. Copies are cheap, and any thread may use them.
+///
+/// A message goes to all subscribers or to none, and they all see the same order. Errors:
+/// - `errc::shut_down`: the topic is closed;
+/// - `errc::too_large`: a buffer is over the topic's largest size;
+/// - `std::errc::resource_deadlock_would_occur`: the call would block a subscriber's thread.
+///
+/// `T` is copied, and may be destroyed, under the topic's lock, so neither may use the topic.
+template <topic_data T>
+class topic {
+    static constexpr bool has_pool = std::same_as<T, buffer>;
+
+public:
+    [[nodiscard]] const std::string& name() const noexcept { return state_->name(); }
+    [[nodiscard]] const topic_description& description() const { return state_->description(); }
+    [[nodiscard]] std::size_t subscribers() const { return state_->subscribers(); }
+
+    /// Gives `errc::overloaded` if a subscriber pushes back. An error leaves `data` as it was.
+    [[nodiscard]] std::error_code try_publish(T&& data) const { return send(std::move(data), {}); }
+    [[nodiscard]] std::error_code try_publish(const T& data) const { return send(data, {}); }
+
+    /// Blocks while a subscriber pushes back, or gives `errc::timed_out`.
+    [[nodiscard]] std::error_code publish(T&& data, timeout patience = timeout::never()) const
+    {
+        return send(std::move(data), patience);
+    }
+
+    [[nodiscard]] std::error_code publish(const T& data, timeout patience = timeout::never()) const
+    {
+        return send(data, patience);
+    }
+
+    /// Waits on `loop` while a subscriber pushes back. Messages keep the order of their calls.
+    ///
+    /// Signature: `void(std::error_code)`. After a cancel or timeout, an error means that nobody
+    /// got the message. Call it on the loop's thread.
+    template <class Token>
+    auto async_publish(const initiator& loop, T data, Token&& token) const
+    {
+        return loop.async<void>(
+            std::forward<Token>(token),
+            [state = state_](ticket<void> work, T given) {
+                if (!fits(*state, given)) {
+                    std::move(work).fail(errc::too_large);
+                    return;
+                }
+                state->await(std::move(work),
+                             [&to = *state, kept = std::move(given)](detail::no_value&) mutable {
+                                 return deliver(to, std::move(kept));
+                             });
+            },
+            std::move(data));
+    }
+
+    /// Replaces `loaned` with `size` bytes from the pool, or gives `errc::overloaded`.
+    [[nodiscard]] std::error_code try_loan(std::size_t size, loaned_buffer& loaned) const
+        requires has_pool
+    {
+        return loan(size, loaned, {});
+    }
+
+    /// Blocks while the pool is empty, or gives `errc::timed_out`.
+    [[nodiscard]] std::error_code loan(std::size_t size, loaned_buffer& loaned,
+                                       timeout patience = timeout::never()) const
+        requires has_pool
+    {
+        loaned = {};
+        detail::buffer_pool& pool = state_->pool();
+        if (size > pool.max_size()) {
+            return errc::too_large;
+        }
+        return persist(pool, [&] { return pool.lend(size, loaned); }, patience);
+    }
+
+    /// Waits on `loop` while the pool is empty.
+    ///
+    /// Signature: `void(std::error_code, loaned_buffer)`. A cancelled wait takes no block. Call it
+    /// on the loop's thread.
+    template <class Token>
+    auto async_loan(const initiator& loop, std::size_t size, Token&& token) const
+        requires has_pool
+    {
+        return loop.async<loaned_buffer>(
+            std::forward<Token>(token), [state = state_, size](ticket<loaned_buffer> work) {
+                detail::buffer_pool& pool = state->pool();
+                if (size > pool.max_size()) {
+                    std::move(work).fail(errc::too_large);
+                    return;
+                }
+                pool.await(std::move(work), [&pool, size](loaned_buffer& loaned) {
+                    return pool.lend(size, loaned);
+                });
+            });
+    }
+
+    /// Ends the topic for all its publishers. Each subscriber gets what it has queued, and then a
+    /// final event with no error. The name can be opened afresh.
+    void close() const { state_->close({}); }
+
+    /// A topic is the transport of its own subscribers.
+    void attach(subscription<T> starting) const
+    {
+        detail::message_queue<T>::attach(state_, std::move(starting));
+    }
+
+private:
+    friend class bus;
+
+    explicit topic(std::shared_ptr<detail::topic_state> state) noexcept : state_{std::move(state)}
+    {
+    }
+
+    static bool fits([[maybe_unused]] const detail::topic_state& state,
+                     [[maybe_unused]] const T& data) noexcept
+    {
+        if constexpr (has_pool) {
+            return data.size() <= state.pool().max_size();
+        } else {
+            return true;
+        }
+    }
+
+    /// An attempt. The last subscriber gets the original.
+    template <class Data>
+    static errc deliver(detail::topic_state& state, Data&& data)
+    {
+        const errc refusal = state.check_room();
+        const auto queues = state.queues();
+        if (refusal != errc{} || queues.empty()) {
+            return refusal;
+        }
+        time_point published;
+        const auto give = [&published](detail::subscriber_queue* queue, auto&& given) {
+            static_cast<detail::message_queue<T>*>(queue)->put(std::forward<decltype(given)>(given),
+                                                               published);
+            queue->wake();
+        };
+        for (detail::subscriber_queue* const queue : queues.first(queues.size() - 1)) {
+            give(queue, std::as_const(data));
+        }
+        give(queues.back(), std::forward<Data>(data));
+        return {};
+    }
+
+    template <class Data>
+    std::error_code send(Data&& data, timeout patience) const
+    {
+        if (!fits(*state_, data)) {
+            return errc::too_large;
+        }
+        return persist(
+            *state_, [&] { return deliver(*state_, std::forward<Data>(data)); }, patience);
+    }
+
+    /// Makes an attempt, and blocks for it if `patience` is set.
+    template <class Attempt>
+    std::error_code persist(detail::waiting_line& line, Attempt attempt, timeout patience) const
+    {
+        const errc outcome = line.try_now(attempt);
+        if (outcome == errc::overloaded && patience.is_set()) [[unlikely]] {
+            return state_->block_in(line, attempt, patience);
+        }
+        return detail::waiting_line::code_of(outcome);
+    }
+
+    std::shared_ptr<detail::topic_state> state_;
+};
+
+} // namespace act

@@ -1,0 +1,209 @@
+#include <act/topic/thread_group.hpp>
+
+#include "proactor/waiting.hpp"
+
+#include <act/core/alarm.hpp>
+#include <act/proactor/proactor.hpp>
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/post.hpp>
+#include <fmt/format.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+
+#include <pthread.h>
+#include <sched.h>
+
+namespace act {
+
+class thread_group::state {
+public:
+    explicit state(std::string group_name) : name{std::move(group_name)} { release_.at_shutdown(); }
+
+    state(const state&) = delete;
+    state& operator=(const state&) = delete;
+
+    ~state()
+    {
+        shutdown();
+        if (has_thread()) {
+            thread_.join();
+        } else {
+            run_to_end();
+        }
+    }
+
+    [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
+
+    void start_thread()
+    {
+        thread_ = std::thread{[this] {
+            constexpr std::size_t longest_name = 15;
+            pthread_setname_np(pthread_self(), name.substr(0, longest_name).c_str());
+            run_to_end();
+        }};
+        has_thread_ = true;
+    }
+
+    void pin(std::size_t core)
+    {
+        cpu_set_t only{};
+        CPU_SET(core, &only); // It ignores a core out of range, and an empty set is refused.
+        if (const int error = pthread_setaffinity_np(thread_.native_handle(), sizeof only, &only)) {
+            throw std::system_error{error, std::system_category(),
+                                    fmt::format("cannot pin '{}' to core {}", name, core)};
+        }
+    }
+
+    void dispatch(detail::unique_function<void()> task)
+    {
+        if (!has_thread() || is_inside()) {
+            task();
+            return;
+        }
+        const std::scoped_lock held{mutex_};
+        if (ended_) {
+            throw std::system_error{errc::shut_down};
+        }
+        asio::post(io_, std::move(task));
+    }
+
+    void shutdown()
+    {
+        asio::post(io_, [this] { loop.shutdown(); });
+    }
+
+    bool spin_once(time_point deadline)
+    {
+        check_outside();
+        if (io_.poll_one() == 0) {
+            io_.run_one_until(deadline);
+        }
+        return !io_.stopped();
+    }
+
+    bool wait_for_thread(time_point deadline)
+    {
+        check_outside();
+        std::unique_lock held{mutex_};
+        const bool ended = detail::wait_until(changed_, held, deadline, [this] { return ended_; });
+        if (ended && thrown_) {
+            std::rethrow_exception(std::exchange(thrown_, nullptr));
+        }
+        return ended;
+    }
+
+    const std::string name;
+
+private:
+    [[nodiscard]] bool is_inside() noexcept { return io_.get_executor().running_in_this_thread(); }
+
+    void check_outside()
+    {
+        if (is_inside()) {
+            throw std::system_error{std::make_error_code(std::errc::resource_deadlock_would_occur)};
+        }
+    }
+
+    void run_catching()
+    {
+        for (io_.restart(); !io_.stopped();) {
+            try {
+                io_.run();
+            } catch (...) {
+                loop.shutdown();
+                const std::scoped_lock held{mutex_};
+                thrown_ = thrown_ ? thrown_ : std::current_exception();
+            }
+        }
+    }
+
+    void run_to_end()
+    {
+        run_catching();
+        {
+            const std::scoped_lock held{mutex_};
+            ended_ = true;
+        }
+        changed_.notify_all();
+        run_catching(); // For a call that came just before the end.
+    }
+
+    asio::io_context io_{1};
+    asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
+
+public:
+    proactor loop{io_};
+
+private:
+    alarm release_{loop, [this] { work_.reset(); }};
+    std::thread thread_;
+    bool has_thread_ = false;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool ended_ = false;
+    std::exception_ptr thrown_;
+};
+
+thread_group::thread_group(std::string name, const thread_group_options& chosen)
+    : state_{std::make_unique<state>(std::move(name))}
+{
+    if (chosen.driver == driven_by::own_thread) {
+        state_->start_thread();
+    } else if (chosen.core) {
+        throw std::invalid_argument{"only a thread group with its own thread can be pinned"};
+    }
+    if (chosen.core) {
+        state_->pin(*chosen.core);
+    }
+}
+
+thread_group::~thread_group() = default;
+
+const std::string& thread_group::name() const noexcept
+{
+    return state_->name;
+}
+
+const initiator& thread_group::loop() const noexcept
+{
+    return state_->loop;
+}
+
+void thread_group::dispatch(detail::unique_function<void()> task)
+{
+    state_->dispatch(std::move(task));
+}
+
+bool thread_group::spin_once(timeout patience)
+{
+    if (state_->has_thread()) {
+        throw std::logic_error{"a thread group with its own thread cannot be spun"};
+    }
+    return state_->spin_once(patience.after(clock::now()));
+}
+
+void thread_group::shutdown()
+{
+    state_->shutdown();
+}
+
+bool thread_group::wait_for_shutdown(timeout patience)
+{
+    const time_point deadline = patience.after(clock::now());
+    if (state_->has_thread()) {
+        return state_->wait_for_thread(deadline);
+    }
+    while (state_->spin_once(deadline)) {
+        if (clock::now() >= deadline) {
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace act

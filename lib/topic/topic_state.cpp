@@ -1,0 +1,128 @@
+#include <act/topic/detail/topic_state.hpp>
+
+#include "proactor/waiting.hpp"
+
+#include <fmt/format.h>
+
+namespace act::detail {
+namespace {
+
+std::error_code compare(const std::string& name, const topic_description& actual,
+                        const topic_description& wanted)
+{
+    const bool both_local = actual.local_type != nullptr && wanted.local_type != nullptr;
+    if (both_local ? *actual.local_type != *wanted.local_type : actual.type != wanted.type) {
+        return explain(errc::bad_arguments, fmt::format("topic '{}' carries {}, not {}", name,
+                                                        actual.type, wanted.type));
+    }
+    if (wanted.buffers != buffer_settings{} && wanted.buffers != actual.buffers) {
+        return explain(errc::bad_arguments,
+                       fmt::format("topic '{}' has {} blocks of {} bytes, not {} of {}", name,
+                                   actual.buffers.blocks, actual.buffers.max_size,
+                                   wanted.buffers.blocks, wanted.buffers.max_size));
+    }
+    return {};
+}
+
+} // namespace
+
+topic_state::~topic_state()
+{
+    if (pool_) {
+        pool_->close();
+    }
+}
+
+std::error_code topic_state::open(const topic_description& offered)
+{
+    const lock held = acquire();
+    if (description_) {
+        return compare(name_, *description_, offered);
+    }
+    if (offered.local_type != nullptr && *offered.local_type == typeid(buffer)) {
+        pool_ = std::make_shared<buffer_pool>(offered.buffers);
+        if (closed_) {
+            pool_->close();
+        }
+    }
+    description_ = offered;
+    std::erase_if(queues_, [this](subscriber_queue* queue) { return !accept(*queue); });
+    return {};
+}
+
+bool topic_state::accept(subscriber_queue& queue)
+{
+    if (description_) {
+        if (const std::error_code mismatch = compare(name_, *description_, queue.expected())) {
+            queue.end(mismatch);
+            return false;
+        }
+    }
+    if (closed_) {
+        queue.end(*closed_);
+        return false;
+    }
+    queue.set_ready(description_.has_value());
+    return true;
+}
+
+void topic_state::close(std::error_code reason)
+{
+    lock held = acquire();
+    if (closed_) {
+        return;
+    }
+    closed_ = reason;
+    for (subscriber_queue* const queue : std::exchange(queues_, {})) {
+        queue->end(reason);
+    }
+    const std::shared_ptr<buffer_pool> pool = pool_;
+    serve(std::move(held));
+    if (pool) {
+        pool->close();
+    }
+}
+
+bool topic_state::is_closed()
+{
+    const lock held = acquire();
+    return closed_.has_value();
+}
+
+void topic_state::add(subscriber_queue& queue)
+{
+    const lock held = acquire();
+    if (accept(queue)) {
+        queues_.push_back(&queue);
+    }
+}
+
+void topic_state::remove(subscriber_queue& queue) noexcept
+{
+    lock held = acquire();
+    std::erase(queues_, &queue);
+    queue.set_ready(false);
+    serve(std::move(held));
+}
+
+std::size_t topic_state::subscribers()
+{
+    const lock held = acquire();
+    return queues_.size();
+}
+
+std::error_code topic_state::block_in(waiting_line& line, unique_function<errc()> attempt,
+                                      timeout patience)
+{
+    {
+        const lock held = acquire();
+        for (const subscriber_queue* const queue : queues_) {
+            if (const std::error_code deadlock = check_may_block(queue->loop())) {
+                return deadlock;
+            }
+        }
+    }
+    return line.block(std::move(attempt), patience);
+}
+
+} // namespace act::detail
