@@ -120,9 +120,9 @@ private:
     template <class Number>
     static bool parse(std::string_view text, Number& number, int base)
     {
-        const char* const end = text.data() + text.size();
-        const auto [stop, error] = std::from_chars(text.data(), end, number, base);
-        return error == std::errc{} && (stop == end || *stop == ' ');
+        const auto [stop, error] =
+            std::from_chars(text.data(), text.data() + text.size(), number, base);
+        return error == std::errc{} && (stop == text.data() + text.size() || *stop == ' ');
     }
 
     static bool is_error(std::string_view line)

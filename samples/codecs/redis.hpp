@@ -149,7 +149,8 @@ private:
         static constexpr std::string_view unpaired[] = {
             "SUBSCRIBE",    "PSUBSCRIBE", "SSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE",
             "SUNSUBSCRIBE", "MONITOR",    "SYNC",       "PSYNC",       "REPLCONF"};
-        return !words.empty() && !(words.size() > 1 && is(0, "CLIENT") && is(1, "REPLY")) &&
+        const bool mutes = words.size() > 1 && is(0, "CLIENT") && is(1, "REPLY");
+        return !words.empty() && !mutes &&
                std::ranges::none_of(unpaired, [&](std::string_view name) { return is(0, name); });
     }
 

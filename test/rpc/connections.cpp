@@ -332,7 +332,7 @@ TEST_CASE_METHOD(service_fixture,
 {
     constexpr int spare = 8;
     child_process other = fork_server([] {
-        const auto limit = static_cast<rlim_t>(::open("/dev/null", O_RDONLY) + spare);
+        const auto limit = static_cast<rlim_t>(::open("/dev/null", O_RDONLY)) + spare;
         const rlimit few{limit, limit};
         ::setrlimit(RLIMIT_NOFILE, &few);
     });

@@ -51,7 +51,7 @@ public:
     {
         return loop_.async<T>(
             std::forward<Token>(token),
-            [this](ticket<T> caller, const auto& given) { call(std::move(caller), given); },
+            [this](ticket<T> caller, const auto& given) { line_->call(std::move(caller), given); },
             std::forward<Request>(request));
     }
 

@@ -310,7 +310,8 @@ private:
         } catch (...) {
             std::move(caller).fail(to_error(std::current_exception()));
         }
-        erased = std::move(caller); // Still there if the frame was an item.
+        // NOLINTNEXTLINE(bugprone-use-after-move): it is still there if the frame was an item.
+        erased = std::move(caller);
     }
 
     void on_start() override { codec_.on_start(); }
