@@ -75,3 +75,7 @@ set_source_files_properties(files/asio_uring.cpp PROPERTIES
     COMPILE_DEFINITIONS "ASIO_HAS_IO_URING;ASIO_DISABLE_EPOLL;${asio_names}"
     SKIP_PRECOMPILE_HEADERS ON
     SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The channel suite uses the samples' codecs, and starts its server as the tests do.
+target_include_directories(bench_channel PRIVATE ../samples ../test)
+target_sources(bench_channel PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
