@@ -40,10 +40,13 @@ std::size_t sliced_run::start_of(std::size_t slice) const noexcept
 
 void sliced_run::take_slices(const std::stop_token& stop) noexcept
 {
+    // It is read before every object, which takes half the instructions that the token would.
+    std::atomic<bool> stopped = false;
+    const std::stop_callback on_stop{stop, [&stopped] { stopped = true; }};
     const auto take = [this] { return next_.fetch_add(1, std::memory_order_relaxed); };
     for (std::size_t slice = take(); slice < slice_count(); slice = take()) {
         try {
-            if (!evaluate(slice, start_of(slice), start_of(slice + 1), stop)) {
+            if (!evaluate(slice, start_of(slice), start_of(slice + 1), stopped)) {
                 return;
             }
         } catch (...) {

@@ -5,6 +5,7 @@
 #include <act/reduce/detail/steps.hpp>
 #include <act/reduce/options.hpp>
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -31,7 +32,7 @@ public:
 
 private:
     bool evaluate(std::size_t slice, std::size_t first, std::size_t last,
-                  const std::stop_token& stop) override
+                  const std::atomic<bool>& stopped) override
     {
         const Steps& steps = call_->of->steps;
         const auto& parameter = call_->parameter;
@@ -39,7 +40,7 @@ private:
         accumulator partial = steps.make(parameter);
         auto next = begin_ + static_cast<distance>(first);
         for (std::size_t left = last - first; left != 0; --left, ++next) {
-            if (stop.stop_requested()) [[unlikely]] {
+            if (stopped.load(std::memory_order_relaxed)) [[unlikely]] {
                 return false;
             }
             auto&& element = *next;
@@ -61,7 +62,8 @@ private:
             .complete(std::move(*partials_.front()));
     }
 
-    shared_invocation<Steps> call_;
+    /// Apart from the counters that the threads write.
+    alignas(64) shared_invocation<Steps> call_;
     std::shared_ptr<Objects> objects_;
     std::ranges::iterator_t<Objects> begin_;
     std::vector<std::optional<accumulator>> partials_;

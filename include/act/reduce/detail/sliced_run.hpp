@@ -39,7 +39,7 @@ private:
 
     /// Fills that slice's accumulator from the objects in [first, last). False if it was stopped.
     virtual bool evaluate(std::size_t slice, std::size_t first, std::size_t last,
-                          const std::stop_token& stop) = 0;
+                          const std::atomic<bool>& stopped) = 0;
     /// Merges that slice's accumulator into the first.
     virtual void merge(std::size_t slice) = 0;
     virtual void complete(any_ticket work) = 0;
@@ -55,7 +55,7 @@ private:
     std::size_t shortest_slice_;
     std::size_t longer_slices_;
 
-    std::atomic<std::size_t> next_ = 0;
+    alignas(64) std::atomic<std::size_t> next_ = 0;
     /// Slices that have ended since the merging thread last looked. Zero if no thread is merging.
     std::atomic<std::size_t> unseen_ = 0;
     /// These two belong to the merging thread.
