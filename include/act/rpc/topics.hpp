@@ -1,0 +1,88 @@
+#pragma once
+
+#include <act/rpc/detail/topic_wire.hpp>
+#include <act/rpc/methods.hpp>
+#include <act/rpc/peer.hpp>
+#include <act/topic.hpp>
+#include <act/topic/inlet.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <utility>
+
+namespace act::rpc {
+
+/// What subscribers in other processes may ask for. Beyond these they get `errc::overloaded`.
+struct export_limits {
+    std::size_t max_subscriptions = 4096;
+    std::size_t max_queue_size = 65'536;
+};
+
+/// Offers chosen topics to the peers of a server or client, on its loop. Destroying this refuses
+/// new subscriptions; those under way go on.
+class exported_topics {
+public:
+    exported_topics(const initiator& loop, methods& server, const export_limits& bounds = {});
+
+    /// `T` must pack as MessagePack. It replaces an earlier topic of the same name.
+    template <class T>
+    void add(const topic<T>& offered)
+    {
+        add(offered.name(), offered.description(),
+            [offered](const initiator& loop, const subscriber_options& chosen,
+                      const std::shared_ptr<ticket<value>>& stream) {
+                const auto send = [stream](event<message<T>>&& got) {
+                    const message<T>& next = got.value;
+                    if (!got.more) {
+                        std::move(*stream).fail(got.error, value::of(next.missed));
+                        return;
+                    }
+                    const detail::topic_wire::item<const T&> item{
+                        next.missed, detail::topic_wire::encode_time(next.published), next.data};
+                    stream->pass_on({.token = got.token, .value = value::of(item)});
+                };
+                subscriber<T>{loop, offered, offered.name(), chosen}.async_subscribe(
+                    loop.by_index(send, {.parent = stream->token()}));
+            });
+    }
+
+private:
+    class table;
+    using starter = std::function<void(const initiator&, const subscriber_options&,
+                                       const std::shared_ptr<ticket<value>>&)>;
+
+    void add(const std::string& name, topic_description description, starter start);
+
+    std::shared_ptr<table> table_;
+};
+
+/// The transport to the topics that a peer exports. The subscriber must be on the peer's loop.
+///
+/// A subscription also ends as `errc::unknown_object` if the topic is not exported, as
+/// `errc::bad_result` if a message does not fit the type, and as `errc::disconnected`.
+class remote_topics {
+public:
+    explicit remote_topics(peer exporter) noexcept : exporter_{std::move(exporter)} {}
+
+    template <class T>
+    void attach(subscription<T> starting) const
+    {
+        const auto into = std::make_shared<inlet<T>>(std::move(starting));
+        stream(into, [&into = *into](const value& packed) {
+            auto [missed, published, data] = packed.as<detail::topic_wire::item<T>>();
+            into.skip(missed);
+            into.put(std::move(data), detail::topic_wire::decode_time(published));
+        });
+    }
+
+private:
+    void stream(const std::shared_ptr<any_inlet>& into,
+                std::function<void(const value&)> put) const;
+
+    peer exporter_;
+};
+
+} // namespace act::rpc
