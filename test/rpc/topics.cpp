@@ -99,7 +99,7 @@ TEST_CASE_METHOD(remote_topic_fixture, "a buffer crosses a connection, and its b
         loaned_buffer loaned;
         REQUIRE(!frames.try_loan(size, loaned));
         std::ranges::fill(loaned.bytes(), std::byte{9});
-        REQUIRE(!frames.try_publish(std::move(loaned)));
+        REQUIRE(!frames.try_publish(std::exchange(loaned, {})));
         run_until([&] { return far.seen.size() == 1; });
         CHECK(std::ranges::equal(far.seen.only().value.data.bytes(),
                                  std::vector(size, std::byte{9})));

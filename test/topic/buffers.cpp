@@ -15,7 +15,7 @@ TEST_CASE_METHOD(topic_fixture, "a buffer reaches all with no copy, and an empty
     REQUIRE(!frames.try_loan(100, loaned));
     loaned.shrink(7);
     const std::byte* const address = loaned.bytes().data();
-    REQUIRE(!frames.publish(std::move(loaned)));
+    REQUIRE(!frames.publish(std::exchange(loaned, {})));
     run_until([&] { return first.seen.size() + second.seen.size() == 2; });
     for (const auto* each : {&first, &second}) {
         CHECK(each->seen.only().value.data.bytes().data() == address);

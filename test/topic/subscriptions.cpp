@@ -219,7 +219,7 @@ TEST_CASE_METHOD(topic_fixture, "publishers on several threads are each heard in
     }
     CHECK(failures == 0);
     CHECK(gaps == all.stats().dropped());
-    CHECK(gaps + all.numbers().size() == 2 * each);
+    CHECK(gaps + all.numbers().size() == std::size_t{2} * each);
     CHECK((policy != overflow::push_back || gaps == 0));
 }
 

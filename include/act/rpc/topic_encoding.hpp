@@ -28,6 +28,7 @@ struct msgpack::adaptor::convert<act::buffer> {
     {
         const auto bytes = source.as<std::string_view>();
         data = act::buffer::copy_of(std::as_bytes(std::span{bytes}));
+        // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): msgpack-cxx requires it.
         return source;
     }
 };
