@@ -23,6 +23,9 @@ find_package_handle_standard_args(Asio
 if(Asio_FOUND AND NOT TARGET Asio::Asio)
     add_library(Asio::Asio INTERFACE IMPORTED)
     target_include_directories(Asio::Asio INTERFACE ${Asio_INCLUDE_DIR})
+    # Old releases pick their allocator by whether a standard header came before theirs, so one file
+    # could free what another allocated in another way.
+    target_compile_definitions(Asio::Asio INTERFACE ASIO_HAS_STD_ALIGNED_ALLOC=1)
     # Old releases look for clang's coroutines only where the Coroutines TS kept them.
     if(Asio_VERSION VERSION_LESS 1.25)
         target_compile_definitions(Asio::Asio INTERFACE

@@ -139,7 +139,11 @@ void connection::attend()
     if (stage_ != stage::open) {
         return;
     }
-    if (!writing_ && line_->has_output()) {
+    if (output_ended_ && (line_->awaited() == 0 || held_back_)) {
+        drop(errc::disconnected);
+        return;
+    }
+    if (!writing_ && !output_ended_ && line_->has_output()) {
         line_->take_output(output_);
         write();
     }
@@ -168,6 +172,12 @@ void connection::write()
 void connection::on_write(std::error_code error, std::size_t bytes)
 {
     writing_ = false;
+    // The peer has closed, but the replies that it sent first may still be unread.
+    output_ended_ = error == asio::error::broken_pipe || error == asio::error::connection_reset;
+    if (output_ended_ && stage_ < stage::closing) {
+        line_->request_attention();
+        return;
+    }
     if (error) {
         drop(error);
         return;
@@ -246,6 +256,9 @@ void connection::on_read(std::error_code error, std::size_t bytes)
     } else if (error) {
         drop(error);
     } else {
+        if (const timeout spin = line_->options().spin; spin.is_set()) {
+            loop_.driver()->expect_input(spin.duration());
+        }
         ever_heard_ = true;
         probed_ = false;
         silent_for_ = {};
@@ -390,11 +403,12 @@ void connection::detach(std::error_code reason, byte_buffer* unsent)
 // dropped until the peer has it all.
 void connection::linger()
 {
-    if (!writing_ && !last_output_.empty()) {
+    if (!writing_ && !output_ended_ && !last_output_.empty()) {
         output_.swap(last_output_);
         write();
     }
-    const bool delivered = !writing_ && (input_ended_ || transport_->is_delivered());
+    const bool delivered =
+        !writing_ && (input_ended_ || output_ended_ || transport_->is_delivered());
     if (delivered || blocked_for_ >= line_->options().close_timeout.duration()) {
         release();
         return;

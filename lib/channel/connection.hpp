@@ -93,6 +93,7 @@ private:
     byte_buffer last_output_;
     std::size_t written_ = 0;
     bool writing_ = false;
+    bool output_ended_ = false;
 
     // Counted in periods of the watch, so that the hot path reads no clock, and a stall of this
     // loop is not blamed on the peer.

@@ -48,12 +48,25 @@ void dispatcher::feed_drained(record& target) noexcept
 
 void dispatcher::collect_letters() noexcept
 {
-    for (bool taken = false; letters_ != nullptr || !taken;) {
-        if (letters_ == nullptr) {
-            letters_ = inbox_.take();
-            taken = true;
-            continue;
-        }
+    open_letters();
+    // Letters come newest first. Plain answers are put in order in the one pass that takes them in.
+    task_list newest;
+    task* older = inbox_.take();
+    while (older != nullptr && older->ops->kind == task_kind::record &&
+           accept_if_plain(static_cast<record&>(*older))) {
+        newest.push_front(*std::exchange(older, older->next_in_stack));
+    }
+    while (older != nullptr) {
+        task& letter = *std::exchange(older, older->next_in_stack);
+        letter.next_in_stack = std::exchange(letters_, &letter);
+    }
+    open_letters();
+    ready_.append(newest);
+}
+
+void dispatcher::open_letters() noexcept
+{
+    while (letters_ != nullptr) {
         task& letter = *std::exchange(letters_, letters_->next_in_stack);
         if (letter.ops->kind == task_kind::record) {
             take_ticket(static_cast<record&>(letter));

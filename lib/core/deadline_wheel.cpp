@@ -13,19 +13,18 @@ std::uint64_t deadline_wheel::tick_of(const task& timed) noexcept
     return (since_epoch + (1U << tick_bits) - 1) >> tick_bits;
 }
 
-void deadline_wheel::insert(task& timed) noexcept
+task_list& deadline_wheel::place_for(const task& timed) noexcept
 {
     const std::uint64_t tick = tick_of(timed);
     if (tick <= current_tick_) {
-        unsorted_.push_back(timed);
-        return;
+        return unsorted_;
     }
     // The level is the highest digit in which the tick differs from the present.
     const auto level =
         static_cast<std::size_t>(std::bit_width(tick ^ current_tick_) - 1) / level_bits;
     const std::size_t slot = (tick >> (level * level_bits)) % slots_per_level;
     occupied_[level] |= std::uint64_t{1} << slot;
-    buckets_[level][slot].push_back(timed);
+    return buckets_[level][slot];
 }
 
 std::optional<deadline_wheel::bucket> deadline_wheel::earliest_bucket() noexcept

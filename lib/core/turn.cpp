@@ -2,6 +2,8 @@
 
 #include <act/core/detail/dispatcher.hpp>
 
+#include <algorithm>
+
 namespace act::detail {
 namespace {
 
@@ -72,6 +74,7 @@ void dispatcher::turn::dispatch()
         loop.dispatching_.append(loop.ready_);
         for (; ran < turn_limit && !loop.dispatching_.empty(); ++ran) {
             task& next = loop.dispatching_.pop_front();
+            loop.dispatching_.prefetch_front();
             next.ops->run(loop, next);
             if (!loop.stopped_.empty()) [[unlikely]] {
                 loop.notify_stopped();
@@ -104,14 +107,24 @@ void dispatcher::tick() noexcept
 {
     last_tick_ = driver_.now();
     wheel_.advance(last_tick_, due_);
+    if (unstamped_.empty()) {
+        return;
+    }
+    const clock::duration start = last_tick_.time_since_epoch();
+    const clock::duration first_length = unstamped_.front().deadline;
+    bool all_alike = true;
+    unstamped_.for_each([&](task& timed) {
+        all_alike &= timed.deadline == first_length;
+        timed.deadline = start + std::min(timed.deadline, clock::duration::max() - start);
+        static_cast<record&>(timed).flags.stamped = true;
+    });
+    // A turn's operations mostly have one timeout, and then go on the wheel in one step.
+    if (all_alike && first_length != clock::duration::zero()) {
+        wheel_.insert_all(unstamped_);
+    }
     while (!unstamped_.empty()) {
-        auto& timed = static_cast<record&>(unstamped_.pop_front());
-        const clock::duration length = timed.deadline;
-        timed.deadline = length < time_point::max() - last_tick_
-                             ? (last_tick_ + length).time_since_epoch()
-                             : clock::duration::max();
-        timed.flags.stamped = true;
-        length == clock::duration::zero() ? due_.push_back(timed) : wheel_.insert(timed);
+        task& timed = unstamped_.front();
+        timed.deadline == start ? due_.push_back(timed) : wheel_.insert(timed);
     }
 }
 

@@ -1,15 +1,50 @@
+#include "spinner.hpp"
+
 #include <act/proactor/detail/asio_driver.hpp>
 
 #include <asio/execution/outstanding_work.hpp>
+#include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <asio/prefer.hpp>
 #include <asio/steady_timer.hpp>
 
+#include <array>
 #include <atomic>
 #include <optional>
 
 namespace act::detail {
 namespace {
+
+using io_executor = asio::io_context::executor_type;
+
+struct turn_memory {
+    alignas(std::max_align_t) std::array<std::byte, 128> bytes;
+};
+
+/// Hands out the same block each time, since only one turn is ever posted.
+template <class T>
+struct turn_allocator {
+    using value_type = T;
+
+    explicit turn_allocator(turn_memory& block) noexcept : memory{&block} {}
+
+    template <class Other>
+    turn_allocator(const turn_allocator<Other>& other) noexcept : memory{other.memory}
+    {
+    }
+
+    [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept
+    {
+        static_assert(sizeof(T) <= sizeof(turn_memory));
+        return reinterpret_cast<T*>(memory);
+    }
+
+    void deallocate(T* /*block*/, std::size_t /*one*/) const noexcept {}
+
+    friend bool operator==(turn_allocator, turn_allocator) = default;
+
+    turn_memory* memory;
+};
 
 /// Follows the steady clock, with one Asio timer for all deadlines.
 class real_time_driver final : public asio_driver,
@@ -18,6 +53,9 @@ public:
     real_time_driver(const asio::any_io_executor& executor, const limits& bounds)
         : asio_driver{executor, bounds}, timer_{executor}
     {
+        if (executor.target_type() == typeid(io_executor)) {
+            io_ = *executor.target<io_executor>();
+        }
     }
 
     time_point now() noexcept override { return clock::now(); }
@@ -25,12 +63,14 @@ public:
     void wake() noexcept override
     {
         if (!turn_posted_.exchange(true, std::memory_order_acq_rel)) {
-            asio::post(executor(), [self = shared_from_this()] {
-                self->turn_posted_.exchange(false, std::memory_order_acq_rel);
-                self->take_turn();
-            });
+            posted_turn turn{shared_from_this()};
+            // A type-erased executor would not use the turn's own memory.
+            io_ ? asio::post(*io_, turn_in_place{std::move(turn)})
+                : asio::post(executor(), std::move(turn));
         }
     }
+
+    void expect_input(clock::duration spin) noexcept override { spinner_.on_input(now(), spin); }
 
     void close() noexcept override
     {
@@ -40,6 +80,25 @@ public:
     }
 
 private:
+    struct posted_turn {
+        std::shared_ptr<real_time_driver> driver;
+
+        void operator()() const
+        {
+            driver->turn_posted_.exchange(false, std::memory_order_acq_rel);
+            driver->take_turn();
+        }
+    };
+
+    struct turn_in_place : posted_turn {
+        using allocator_type = turn_allocator<void>;
+
+        [[nodiscard]] allocator_type get_allocator() const noexcept
+        {
+            return allocator_type{driver->turn_memory_};
+        }
+    };
+
     void take_turn()
     {
         state()->forget_turn_request();
@@ -56,6 +115,10 @@ private:
     {
         if (state()->is_closed()) {
             return;
+        }
+        // With a turn always posted, Asio polls the sockets and does not sleep.
+        if (spinner_.is_spinning() && spinner_.keep_spinning(now())) {
+            wake();
         }
         const bool pending = state()->pending() != 0;
         if (!pending) {
@@ -91,6 +154,9 @@ private:
         }
     }
 
+    std::optional<io_executor> io_;
+    turn_memory turn_memory_{};
+    spinner spinner_;
     asio::steady_timer timer_;
     std::optional<time_point> armed_for_;
     std::optional<asio::any_io_executor> work_;

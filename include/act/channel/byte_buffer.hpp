@@ -15,7 +15,7 @@ class byte_buffer {
 public:
     using value_type = char;
 
-    void write(const char* bytes, std::size_t count)
+    [[gnu::always_inline]] void write(const char* bytes, std::size_t count)
     {
         if (count != 0) {
             std::memcpy(room(count).data(), bytes, count);
@@ -33,7 +33,7 @@ public:
     [[nodiscard]] std::string_view view() const noexcept { return {bytes_.get(), size_}; }
 
     /// At least `count` writable bytes past the end. `resize` then takes in those that were used.
-    [[nodiscard]] std::span<char> room(std::size_t count)
+    [[nodiscard, gnu::always_inline]] std::span<char> room(std::size_t count)
     {
         if (capacity_ - size_ < count) [[unlikely]] {
             grow(size_ + count);

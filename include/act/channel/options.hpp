@@ -39,6 +39,10 @@ struct channel_options {
     timeout first_backoff = std::chrono::milliseconds{50};
     timeout last_backoff = std::chrono::seconds{5};
 
+    /// While input comes at least every twice this long, the loop polls for this long after each
+    /// piece before it sleeps. Zero turns that off; milliseconds trade a core for latency.
+    timeout spin = std::chrono::microseconds{75};
+
     act::tls tls = {};
 };
 

@@ -129,7 +129,7 @@ protected:
 
     /// Lets `write` put the answer in the record, and hands the record back.
     template <class Write>
-    void give_back(Write write)
+    [[gnu::always_inline]] void give_back(Write write)
     {
         if (owner_ == nullptr) {
             return;
@@ -186,7 +186,7 @@ private:
     }
 
     template <class Write>
-    void give_back_by_mail(Write write)
+    [[gnu::noinline]] void give_back_by_mail(Write write)
     {
         if (!by_pointer()) {
             write(record());

@@ -13,7 +13,10 @@ namespace act::detail {
 /// Inserting is O(1). To remove a task, unlink it.
 class deadline_wheel {
 public:
-    void insert(task& timed) noexcept;
+    void insert(task& timed) noexcept { place_for(timed).push_back(timed); }
+
+    /// Takes all of `alike`, which is not empty, and whose tasks have one deadline.
+    void insert_all(task_list& alike) noexcept { place_for(alike.front()).append(alike); }
 
     /// Moves tasks whose deadline is at or before `now` to `due`, earliest tick first. It does a
     /// bounded amount of work; if some is left, `next_advance()` is not after `now`.
@@ -36,6 +39,7 @@ private:
     };
 
     [[nodiscard]] static std::uint64_t tick_of(const task& timed) noexcept;
+    [[nodiscard]] task_list& place_for(const task& timed) noexcept;
     [[nodiscard]] std::optional<bucket> earliest_bucket() noexcept;
 
     std::uint64_t current_tick_ = 0;

@@ -12,23 +12,27 @@ namespace act::detail {
 template <class Handler>
 concept runs_once = requires { typename Handler::runs_once; };
 
-/// Moves the outcome of an ended operation into its final event.
 template <class T>
-event<T> take_final_event(dispatcher& loop, record& ended)
+[[gnu::noinline]] event<T> take_unusual_event(dispatcher& loop, record& ended)
 {
+    const std::error_code error = loop.settle_error(ended);
     stored_value<T>* value = nullptr;
-    std::error_code error = loop.success();
-    if (dispatcher::succeeded_plainly(ended)) [[likely]] {
+    if (ended.extras != nullptr && ended.extras->verdict) {
+        value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());
+    } else if (ended.answered && ended.has_value()) {
         value = &value_cell<T>::get(ended);
-    } else {
-        error = loop.settle_error(ended);
-        if (ended.extras != nullptr && ended.extras->verdict) {
-            value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());
-        } else if (ended.answered && ended.has_value()) {
-            value = &value_cell<T>::get(ended);
-        }
     }
     return make_event<T>(ended, error, value, false);
+}
+
+/// Moves the outcome of an ended operation into its final event.
+template <class T>
+[[gnu::always_inline]] inline event<T> take_final_event(dispatcher& loop, record& ended)
+{
+    if (dispatcher::succeeded_plainly(ended)) [[likely]] {
+        return make_event<T>(ended, loop.success(), &value_cell<T>::get(ended), false);
+    }
+    return take_unusual_event<T>(loop, ended);
 }
 
 /// The typed half of a slot that holds a `Handler` for an `event<T>`.

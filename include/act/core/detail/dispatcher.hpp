@@ -113,14 +113,11 @@ public:
     /// Takes back a ticket inside a turn. Its answer is in the record.
     void take_ticket(record& answered) noexcept
     {
-        if (answered.is_stopped() || answered.hook != nullptr || answered.has_feed() ||
-            answered.answer == answer::released) [[unlikely]] {
+        if (accept_if_plain(answered)) [[likely]] {
+            ready_.push_back(answered);
+        } else {
             take_ticket_slowly(answered);
-            return;
         }
-        answered.holder = holder::nobody;
-        answered.answered = true;
-        make_ready(answered);
     }
 
     /// Takes back a ticket from outside a turn, on any thread. `held` may be empty for a slot. For
@@ -243,6 +240,19 @@ public:
     void close() noexcept;
 
 private:
+    /// Ends an operation whose answer needs no other care. The caller then queues it.
+    [[nodiscard]] static bool accept_if_plain(record& answered) noexcept
+    {
+        if (answered.is_stopped() || answered.hook != nullptr || answered.has_feed() ||
+            answered.answer == answer::released) {
+            return false;
+        }
+        answered.holder = holder::nobody;
+        answered.answered = true;
+        answered.phase = phase::ready;
+        return true;
+    }
+
     void make_ready(record& ended) noexcept
     {
         ended.phase = phase::ready;
@@ -258,6 +268,7 @@ private:
 
     void take_ticket_slowly(record& answered) noexcept;
     void collect_letters() noexcept;
+    void open_letters() noexcept;
     void notify_unless_deeply_nested() noexcept;
 
     void release_extras(record& ended) noexcept;

@@ -44,8 +44,11 @@ public:
         return top_.load(std::memory_order_relaxed) == nullptr;
     }
 
-    /// Everything pushed so far, oldest first, linked by `next_in_stack`.
-    [[nodiscard]] task* take() noexcept;
+    /// Everything pushed so far, newest first, linked by `next_in_stack`.
+    [[nodiscard]] task* take() noexcept
+    {
+        return top_.exchange(nullptr, std::memory_order_acquire);
+    }
 
     /// Takes what is left. The inbox then stays empty, so every sender comes to the lock.
     [[nodiscard]] task* close() noexcept;

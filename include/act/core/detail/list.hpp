@@ -48,13 +48,14 @@ public:
     /// Takes `item` out of any list that it was in.
     void push_back(T& item) noexcept
     {
-        node& added = item;
-        added.unlink();
-        node* const last = ends_.previous_;
-        added.previous_ = last;
-        added.next_ = &ends_;
-        last->next_ = &added;
-        ends_.previous_ = &added;
+        static_cast<node&>(item).unlink();
+        link(item, *ends_.previous_, ends_);
+    }
+
+    void push_front(T& item) noexcept
+    {
+        static_cast<node&>(item).unlink();
+        link(item, ends_, *ends_.next_);
     }
 
     [[nodiscard]] T& front() noexcept { return static_cast<T&>(*ends_.next_); }
@@ -66,6 +67,13 @@ public:
         first->next_->previous_ = &ends_;
         first->previous_ = nullptr;
         return static_cast<T&>(*first);
+    }
+
+    /// Starts to load the two cache lines of the first item, or harmlessly of the list itself.
+    void prefetch_front() const noexcept
+    {
+        __builtin_prefetch(ends_.next_);
+        __builtin_prefetch(reinterpret_cast<const char*>(ends_.next_) + 64);
     }
 
     /// Moves all of `other` to the end of this list.
@@ -98,6 +106,14 @@ public:
     }
 
 private:
+    static void link(node& added, node& previous, node& next) noexcept
+    {
+        added.previous_ = &previous;
+        added.next_ = &next;
+        previous.next_ = &added;
+        next.previous_ = &added;
+    }
+
     void reset() noexcept { ends_.previous_ = ends_.next_ = &ends_; }
 
     node ends_;

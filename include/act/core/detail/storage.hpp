@@ -72,7 +72,8 @@ void destroy_value(record& in) noexcept
 
 /// Builds an event in place, moving from `value` unless it is null.
 template <class T>
-event<T> make_event(const record& of, std::error_code error, stored_value<T>* value, bool more)
+[[gnu::always_inline]] inline event<T> make_event(const record& of, std::error_code error,
+                                                  stored_value<T>* value, bool more)
 {
     const std::uint32_t annotation = of.annotation.load(std::memory_order_relaxed);
     if constexpr (std::is_void_v<T>) {

@@ -22,6 +22,10 @@ public:
 
     virtual void close() noexcept = 0;
 
+    /// Inside a turn: input has come. While it comes often, the loop polls for up to `spin` after
+    /// each, and does not sleep.
+    virtual void expect_input(clock::duration spin) noexcept = 0;
+
     /// Calls `work()`, then the handlers that it made ready, with no post between. Where handlers
     /// may not run just now, they wait for the next turn. The caller keeps this object alive.
     template <class Work>

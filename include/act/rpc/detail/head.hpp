@@ -2,9 +2,12 @@
 
 #include <act/rpc/detail/packer.hpp>
 
+#include <endian.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace act::rpc::detail {
 
@@ -57,14 +60,19 @@ inline constexpr std::array<head, 32> marked_heads = [] {
     // clang-format on
 }();
 
+template <class Bits>
+[[gnu::always_inline]] inline Bits load(const char* at) noexcept
+{
+    Bits bits = 0;
+    std::memcpy(&bits, at, sizeof bits);
+    return bits;
+}
+
 /// Reads a head. If its `size` comes out over `available`, the rest of it means nothing.
 [[gnu::always_inline]] inline head read_head(const char* at, std::size_t available) noexcept
 {
     using enum msgpack::type::object_type;
-    const auto byte = [at](std::size_t index) -> std::uint64_t {
-        return static_cast<unsigned char>(at[index]);
-    };
-    const std::uint64_t marker = byte(0);
+    const std::uint64_t marker = static_cast<unsigned char>(*at);
     if (marker < 0x80) {
         return {POSITIVE_INTEGER, 1, marker};
     }
@@ -81,12 +89,14 @@ inline constexpr std::array<head, 32> marked_heads = [] {
     if (found.size == 1 || found.size > available) {
         return found;
     }
-    const auto pair = [&](std::size_t index) { return byte(index) << 8U | byte(index + 1); };
-    const auto quad = [&](std::size_t index) { return pair(index) << 16U | pair(index + 2); };
-    if (found.size <= 3) {
-        found.number = found.size == 2 ? byte(1) : pair(1);
+    if (found.size == 2) {
+        found.number = static_cast<unsigned char>(at[1]);
+    } else if (found.size == 3) {
+        found.number = be16toh(load<std::uint16_t>(at + 1));
+    } else if (found.size == 5) {
+        found.number = be32toh(load<std::uint32_t>(at + 1));
     } else {
-        found.number = found.size == 5 ? quad(1) : quad(1) << 32U | quad(5);
+        found.number = be64toh(load<std::uint64_t>(at + 1));
     }
     if (found.type == NEGATIVE_INTEGER) {
         const std::uint64_t sign = std::uint64_t{1} << ((8 * (found.size - 1)) - 1);

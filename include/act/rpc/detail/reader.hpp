@@ -96,7 +96,7 @@ public:
     }
 
     /// The next value, whole.
-    [[nodiscard]] msgpack::object object(arena& memory)
+    [[nodiscard, gnu::always_inline]] msgpack::object object(arena& memory)
     {
         msgpack::object item = shallow();
         if (item.type == msgpack::type::ARRAY || item.type == msgpack::type::MAP) {
