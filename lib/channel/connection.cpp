@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 /// Reads start small, for servers with many quiet connections, and double while they are filled.
 constexpr std::size_t first_read_size = 2048;
-constexpr std::size_t last_read_size = 16 << 10;
+constexpr std::size_t last_read_size = 32 << 10;
 constexpr std::size_t datagram_read_size = 64 << 10;
 /// A buffer over this is given back once the connection is quiet.
 constexpr std::size_t large_buffer = 256 << 10;

@@ -18,9 +18,9 @@ frame scanner::scan(std::string_view input)
             static_cast<unsigned char>(input[at]) == unused_marker) [[unlikely]] {
             return frame::invalid("the input is not MessagePack");
         }
-        at += found.size + found.payload();
+        at += found.size + found.payload;
         --owed;
-        if (const std::uint64_t children = found.children(); children != 0) {
+        if (const std::uint64_t children = found.children; children != 0) {
             items += children;
             if (items > most_.items) [[unlikely]] {
                 return frame::invalid("message over the limit of items", errc::too_large);

@@ -28,7 +28,7 @@ constexpr frame not_rpc = frame::invalid("the input is not a MessagePack-RPC mes
 [[gnu::always_inline]] inline bool read_name(reader& in, std::string_view& name) noexcept
 {
     const head found = in.step();
-    name = {in.position() - found.payload(), found.payload()};
+    name = {in.position() - found.payload, found.payload};
     return found.type == msgpack::type::STR || found.type == msgpack::type::BIN;
 }
 

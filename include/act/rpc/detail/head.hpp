@@ -4,10 +4,10 @@
 
 #include <endian.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace act::rpc::detail {
 
@@ -24,85 +24,90 @@ struct head {
     /// A scalar's bits, a string's length, or a container's count. A signed integer is a
     /// `NEGATIVE_INTEGER` here, whatever its sign.
     std::uint64_t number;
-
     /// Bytes that follow the head and belong to it. An extension's type is one of them.
-    [[nodiscard]] std::uint64_t payload() const noexcept
-    {
-        using enum msgpack::type::object_type;
-        return type == STR || type == BIN || type == EXT ? number + (type == EXT ? 1 : 0) : 0;
-    }
-
+    std::uint64_t payload;
     /// Items that follow the head and belong to it.
-    [[nodiscard]] std::uint64_t children() const noexcept
-    {
-        using enum msgpack::type::object_type;
-        return type == ARRAY || type == MAP ? number << (type == MAP ? 1U : 0U) : 0;
-    }
+    std::uint64_t children;
 };
 
-/// The markers 0xc0 to 0xdf. Where a head is one byte, its number is given here.
-inline constexpr std::array<head, 32> marked_heads = [] {
-    using enum msgpack::type::object_type;
-    constexpr item_type unsigned_integer = POSITIVE_INTEGER;
-    constexpr item_type signed_integer = NEGATIVE_INTEGER;
-    // clang-format off
-    return std::array<head, 32>{{
-        {NIL, 1, 0}, {NIL, 1, 0}, {BOOLEAN, 1, 0}, {BOOLEAN, 1, 1},
-        {BIN, 2, 0}, {BIN, 3, 0}, {BIN, 5, 0},
-        {EXT, 2, 0}, {EXT, 3, 0}, {EXT, 5, 0},
-        {FLOAT32, 5, 0}, {FLOAT64, 9, 0},
-        {unsigned_integer, 2, 0}, {unsigned_integer, 3, 0}, {unsigned_integer, 5, 0}, {unsigned_integer, 9, 0},
-        {signed_integer, 2, 0}, {signed_integer, 3, 0}, {signed_integer, 5, 0}, {signed_integer, 9, 0},
-        {EXT, 1, 1}, {EXT, 1, 2}, {EXT, 1, 4}, {EXT, 1, 8}, {EXT, 1, 16},
-        {STR, 2, 0}, {STR, 3, 0}, {STR, 5, 0},
-        {ARRAY, 3, 0}, {ARRAY, 5, 0}, {MAP, 3, 0}, {MAP, 5, 0},
-    }};
-    // clang-format on
-}();
-
-template <class Bits>
-[[gnu::always_inline]] inline Bits load(const char* at) noexcept
+[[gnu::always_inline]] inline head make_head(item_type type, std::uint32_t size,
+                                             std::uint64_t number) noexcept
 {
-    Bits bits = 0;
-    std::memcpy(&bits, at, sizeof bits);
-    return bits;
+    using enum msgpack::type::object_type;
+    const bool has_payload = type == STR || type == BIN || type == EXT;
+    const bool has_children = type == ARRAY || type == MAP;
+    return {type, size, number, has_payload ? number + (type == EXT ? 1 : 0) : 0,
+            has_children ? number * (type == MAP ? 2 : 1) : 0};
 }
 
-/// Reads a head. If its `size` comes out over `available`, the rest of it means nothing.
+/// A head whose number follows its marker, big-endian.
+template <class Number>
+[[gnu::always_inline]] inline head wide_head(item_type type, const char* at,
+                                             std::size_t available) noexcept
+{
+    std::make_unsigned_t<Number> bits = 0;
+    if (available > sizeof bits) {
+        std::memcpy(&bits, at + 1, sizeof bits);
+    }
+    if constexpr (sizeof bits == 2) {
+        bits = be16toh(bits);
+    } else if constexpr (sizeof bits == 4) {
+        bits = be32toh(bits);
+    } else if constexpr (sizeof bits == 8) {
+        bits = be64toh(bits);
+    }
+    return make_head(type, 1 + sizeof bits, static_cast<std::uint64_t>(static_cast<Number>(bits)));
+}
+
+/// Reads a head. If its `size` comes out over `available`, only its type means anything.
+///
+/// Branches, not a table: with constant sizes the processor runs ahead to the next item.
 [[gnu::always_inline]] inline head read_head(const char* at, std::size_t available) noexcept
 {
     using enum msgpack::type::object_type;
     const std::uint64_t marker = static_cast<unsigned char>(*at);
     if (marker < 0x80) {
-        return {POSITIVE_INTEGER, 1, marker};
+        return make_head(POSITIVE_INTEGER, 1, marker);
     }
     if (marker < 0xa0) {
-        return {marker < 0x90 ? MAP : ARRAY, 1, marker & 0x0fU};
+        return marker < 0x90 ? make_head(MAP, 1, marker & 0x0fU)
+                             : make_head(ARRAY, 1, marker & 0x0fU);
     }
     if (marker < 0xc0) {
-        return {STR, 1, marker & 0x1fU};
+        return make_head(STR, 1, marker & 0x1fU);
     }
-    if (marker >= 0xe0) {
-        return {NEGATIVE_INTEGER, 1, marker | ~std::uint64_t{0xff}};
+    // clang-format off
+    switch (marker) {
+    case 0xc0: case unused_marker: return make_head(NIL, 1, 0);
+    case 0xc2: case 0xc3: return make_head(BOOLEAN, 1, marker & 1U);
+    case 0xc4: return wide_head<std::uint8_t>(BIN, at, available);
+    case 0xc5: return wide_head<std::uint16_t>(BIN, at, available);
+    case 0xc6: return wide_head<std::uint32_t>(BIN, at, available);
+    case 0xc7: return wide_head<std::uint8_t>(EXT, at, available);
+    case 0xc8: return wide_head<std::uint16_t>(EXT, at, available);
+    case 0xc9: return wide_head<std::uint32_t>(EXT, at, available);
+    case 0xca: return wide_head<std::uint32_t>(FLOAT32, at, available);
+    case 0xcb: return wide_head<std::uint64_t>(FLOAT64, at, available);
+    case 0xcc: return wide_head<std::uint8_t>(POSITIVE_INTEGER, at, available);
+    case 0xcd: return wide_head<std::uint16_t>(POSITIVE_INTEGER, at, available);
+    case 0xce: return wide_head<std::uint32_t>(POSITIVE_INTEGER, at, available);
+    case 0xcf: return wide_head<std::uint64_t>(POSITIVE_INTEGER, at, available);
+    case 0xd0: return wide_head<std::int8_t>(NEGATIVE_INTEGER, at, available);
+    case 0xd1: return wide_head<std::int16_t>(NEGATIVE_INTEGER, at, available);
+    case 0xd2: return wide_head<std::int32_t>(NEGATIVE_INTEGER, at, available);
+    case 0xd3: return wide_head<std::int64_t>(NEGATIVE_INTEGER, at, available);
+    case 0xd4: case 0xd5: case 0xd6: case 0xd7: case 0xd8:
+        return make_head(EXT, 1, std::uint64_t{1} << (marker - 0xd4));
+    case 0xd9: return wide_head<std::uint8_t>(STR, at, available);
+    case 0xda: return wide_head<std::uint16_t>(STR, at, available);
+    case 0xdb: return wide_head<std::uint32_t>(STR, at, available);
+    case 0xdc: return wide_head<std::uint16_t>(ARRAY, at, available);
+    case 0xdd: return wide_head<std::uint32_t>(ARRAY, at, available);
+    case 0xde: return wide_head<std::uint16_t>(MAP, at, available);
+    case 0xdf: return wide_head<std::uint32_t>(MAP, at, available);
+    default: return make_head(NEGATIVE_INTEGER, 1, marker | ~std::uint64_t{0xff});
     }
-    head found = marked_heads[marker - 0xc0];
-    if (found.size == 1 || found.size > available) {
-        return found;
-    }
-    if (found.size == 2) {
-        found.number = static_cast<unsigned char>(at[1]);
-    } else if (found.size == 3) {
-        found.number = be16toh(load<std::uint16_t>(at + 1));
-    } else if (found.size == 5) {
-        found.number = be32toh(load<std::uint32_t>(at + 1));
-    } else {
-        found.number = be64toh(load<std::uint64_t>(at + 1));
-    }
-    if (found.type == NEGATIVE_INTEGER) {
-        const std::uint64_t sign = std::uint64_t{1} << ((8 * (found.size - 1)) - 1);
-        found.number = (found.number ^ sign) - sign;
-    }
-    return found;
+    // clang-format on
 }
 
 } // namespace act::rpc::detail

@@ -8,6 +8,8 @@
 #include <bit>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
+#include <type_traits>
 
 namespace act::rpc::detail {
 
@@ -42,3 +44,28 @@ inline act::rpc::detail::packer& act::rpc::detail::packer::pack_double(double d)
     append_buffer(bytes.data(), bytes.size());
     return *this;
 }
+
+namespace act::rpc::detail {
+
+template <class T>
+inline constexpr bool is_flat =
+    std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_view>;
+
+template <class... Members>
+inline constexpr bool is_flat<std::tuple<Members...>> = (is_flat<std::decay_t<Members>> && ...);
+
+template <class T>
+void pack_into(byte_buffer& out, const T& content)
+{
+    packer{out}.pack(content);
+}
+
+/// Numbers and strings are inlined whole, or each byte of their heads would be a call to memcpy.
+template <class T>
+    requires is_flat<T>
+[[gnu::flatten]] void pack_into(byte_buffer& out, const T& content)
+{
+    packer{out}.pack(content);
+}
+
+} // namespace act::rpc::detail

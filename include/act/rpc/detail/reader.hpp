@@ -48,7 +48,7 @@ public:
     [[gnu::always_inline]] head step() noexcept
     {
         const head found = read_head(at_, std::numeric_limits<std::size_t>::max());
-        at_ += found.size + found.payload();
+        at_ += found.size + found.payload;
         return found;
     }
 
@@ -110,7 +110,7 @@ public:
     {
         const char* const start = at_;
         for (std::uint64_t owed = 1; owed != 0; --owed) {
-            owed += step().children();
+            owed += step().children;
         }
         return {start, at_};
     }

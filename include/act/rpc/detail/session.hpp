@@ -53,8 +53,7 @@ public:
         wire::begin_request(out, call.id, method, left.is_finite());
         pack_params(out, params);
         if (left.is_finite()) {
-            packer{out}.pack_int64(
-                std::chrono::ceil<std::chrono::microseconds>(left.duration()).count());
+            wire::write_time_left(out, left);
         }
         check_size(out, start);
     }
@@ -113,7 +112,7 @@ private:
     static void pack_params(byte_buffer& out, const Params& params)
     {
         const std::size_t start = out.size();
-        packer{out}.pack(params);
+        pack_into(out, params);
         if (reader{out.data() + start}.step().type != msgpack::type::ARRAY) [[unlikely]] {
             throw_not_an_array();
         }
@@ -212,7 +211,7 @@ inline arena& responder::memory() noexcept
 template <class T>
 void responder::pack_checked(byte_buffer& out, std::size_t start, const T& content) const
 {
-    packer{out}.pack(content);
+    pack_into(out, content);
     session_.check_size(out, start);
 }
 

@@ -36,16 +36,22 @@ inline packer begin(byte_buffer& out, std::uint32_t elements, message_type type)
 }
 
 /// `[0, id, method, ` and then the caller packs the params, and the time if it said so.
-inline void begin_request(byte_buffer& out, std::uint64_t id, std::string_view method,
-                          bool with_time = false)
+[[gnu::flatten]] inline void begin_request(byte_buffer& out, std::uint64_t id,
+                                           std::string_view method, bool with_time = false)
 {
     begin(out, with_time ? 5 : 4, message_type::request).pack(id).pack(method);
 }
 
 /// `[1, id, nil, ` and then the caller packs the result.
-inline void begin_result(byte_buffer& out, std::uint64_t id)
+[[gnu::flatten]] inline void begin_result(byte_buffer& out, std::uint64_t id)
 {
     begin(out, 4, message_type::reply).pack(id).pack_nil();
+}
+
+/// The fifth element of a request between act peers.
+[[gnu::flatten]] inline void write_time_left(byte_buffer& out, timeout left)
+{
+    packer{out}.pack_int64(std::chrono::ceil<std::chrono::microseconds>(left.duration()).count());
 }
 
 /// `[2, method, ` and then the caller packs the params.
