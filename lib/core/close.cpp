@@ -85,11 +85,13 @@ void dispatcher::destroy_handlers() noexcept
     bury_returned(inbox_.acquire());
 }
 
+void dispatcher::mail_slot(record& answered) noexcept
+{
+    mail_ticket(&answered, inbox_.acquire());
+}
+
 void dispatcher::mail_ticket(record* answered, inbox::lock held) noexcept
 {
-    if (!held) {
-        held = inbox_.acquire();
-    }
     if (!inbox_.is_closed(held)) {
         inbox_.push(held, *answered);
         return;

@@ -113,7 +113,7 @@ void dispatcher::tick() noexcept
     const clock::duration start = last_tick_.time_since_epoch();
     const clock::duration first_length = unstamped_.front().deadline;
     bool all_alike = true;
-    unstamped_.for_each([&](task& timed) {
+    unstamped_.for_each_unordered([&](task& timed) {
         all_alike &= timed.deadline == first_length;
         timed.deadline = start + std::min(timed.deadline, clock::duration::max() - start);
         static_cast<record&>(timed).flags.stamped = true;

@@ -137,8 +137,14 @@ protected:
         if (owner_->in_turn()) [[likely]] {
             write(record());
             std::exchange(owner_, nullptr)->take_ticket(record());
+        } else if (!by_pointer()) {
+            write(record());
+            detail::dispatcher* const owner = std::exchange(owner_, nullptr);
+            if (!owner->inbox().try_join_batch(record())) {
+                owner->mail_slot(record());
+            }
         } else {
-            give_back_by_mail(write);
+            give_back_under_lock(write);
         }
     }
 
@@ -186,16 +192,8 @@ private:
     }
 
     template <class Write>
-    [[gnu::noinline]] void give_back_by_mail(Write write)
+    [[gnu::noinline]] void give_back_under_lock(Write write)
     {
-        if (!by_pointer()) {
-            write(record());
-            detail::dispatcher* const owner = std::exchange(owner_, nullptr);
-            if (!owner->inbox().try_join_batch(record())) {
-                owner->mail_ticket(&record(), {});
-            }
-            return;
-        }
         auto held = owner_->inbox().acquire();
         detail::record* const target = owner_->inbox().is_closed(held) ? nullptr : &record();
         if (target != nullptr) {

@@ -120,9 +120,10 @@ public:
         }
     }
 
-    /// Takes back a ticket from outside a turn, on any thread. `held` may be empty for a slot. For
-    /// a caller's record it is the inbox's lock, and `answered` is null if the inbox is closed.
+    /// Takes back a ticket from outside a turn, on any thread. `answered` is null for a caller's
+    /// record if the inbox is closed.
     void mail_ticket(record* answered, inbox::lock held) noexcept;
+    void mail_slot(record& answered) noexcept;
 
     /// Takes in what came from outside a turn.
     void collect() noexcept

@@ -105,6 +105,22 @@ public:
         }
     }
 
+    /// The same in no useful order. From both ends at once, the cache misses overlap.
+    template <class Visit>
+    void for_each_unordered(Visit visit)
+    {
+        node* low = &ends_;
+        node* high = &ends_;
+        while (low->next_ != high) {
+            low = low->next_;
+            visit(static_cast<T&>(*low));
+            if (high->previous_ != low) {
+                high = high->previous_;
+                visit(static_cast<T&>(*high));
+            }
+        }
+    }
+
 private:
     static void link(node& added, node& previous, node& next) noexcept
     {
