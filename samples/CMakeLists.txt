@@ -26,3 +26,7 @@ foreach(source IN LISTS sources)
     endif()
     target_sources(${name} PRIVATE ${source})
 endforeach()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+target_link_libraries(cookie_server PRIVATE PkgConfig::HTTPLIB)

@@ -35,6 +35,16 @@ std::string_view cut(std::string_view text, std::size_t size)
 
 } // namespace
 
+std::uint64_t number_of(errc kind) noexcept
+{
+    return static_cast<std::uint64_t>(std::ranges::find(wire_kinds, kind) - wire_kinds.begin() + 1);
+}
+
+errc kind_numbered(std::uint64_t number) noexcept
+{
+    return number - 1 < wire_kinds.size() ? wire_kinds[number - 1] : errc::failed;
+}
+
 void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool with_kind,
                  std::size_t max_message)
 {
@@ -44,7 +54,7 @@ void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool
     begin(out, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
     rest.pack(cut(text, std::max(max_message, framing) - framing));
     if (with_kind) {
-        rest.pack(std::ranges::find(wire_kinds, kind_of(error)) - wire_kinds.begin() + 1);
+        rest.pack(number_of(kind_of(error)));
     }
     rest.pack_nil();
 }
@@ -62,9 +72,8 @@ std::error_code read_error(const char* value, bool with_kind)
         in.skip();
         text = text_in(in.shallow());
         const head number = has_kind && text ? in.step() : head{};
-        if (number.type == msgpack::type::POSITIVE_INTEGER &&
-            number.number - 1 < wire_kinds.size()) {
-            kind = wire_kinds[number.number - 1];
+        if (number.type == msgpack::type::POSITIVE_INTEGER) {
+            kind = kind_numbered(number.number);
         }
     }
     if (!text) {

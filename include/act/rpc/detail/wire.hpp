@@ -2,6 +2,7 @@
 
 // The shapes of MessagePack-RPC, and what two act peers add to them.
 
+#include <act/core/error.hpp>
 #include <act/core/timeout.hpp>
 #include <act/rpc/detail/packer.hpp>
 
@@ -66,6 +67,10 @@ void write_notification(byte_buffer& out, std::string_view method, const Args&..
     begin_notification(out, method);
     packer{out}.pack(std::tie(args...));
 }
+
+/// The number of a kind on the wire, and the reverse. An unknown number is `errc::failed`.
+[[nodiscard]] std::uint64_t number_of(errc kind) noexcept;
+[[nodiscard]] errc kind_numbered(std::uint64_t number) noexcept;
 
 /// `[1, id, [0, text], nil]`. An act peer gets the kind of error as a third element.
 void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool with_kind,

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <act/reference/registry.hpp>
+#include <act/rpc/methods.hpp>
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace act::rpc {
+
+/// Submits jobs, and passes each result once to the object that its reference names. It belongs to
+/// its loop's thread. Destroying it cancels its references.
+class job_consumer {
+public:
+    explicit job_consumer(const initiator& loop, const registry_options& chosen = {});
+    job_consumer(const job_consumer&) = delete;
+    job_consumer& operator=(const job_consumer&) = delete;
+
+    /// Takes results on a client that submits jobs, or on a server at the references' address.
+    /// Either may outlive the consumer.
+    void receive_on(methods& connection);
+
+    /// As `registry::add`, for results that come as MessagePack. A `T` must own its bytes.
+    template <class T, std::invocable<reference_event<T>> Handler>
+    registration add(std::string name, Handler handler)
+    {
+        registration added = registry_->add<T>(std::move(name), std::move(handler));
+        added.accept<value_view>([]([[maybe_unused]] value_view result) {
+            if constexpr (!std::is_void_v<T>) {
+                return result.as<T>();
+            }
+        });
+        return added;
+    }
+
+    /// To issue references, set their address and rotate keys.
+    [[nodiscard]] registry& references() noexcept { return *registry_; }
+
+    /// Calls `method(reply_to, args...)`, and completes when the provider has queued the job. If
+    /// the call fails, times out or is cancelled, the object of `reply_to` gets that error too.
+    ///
+    /// Signature: `void(std::error_code)`. The arguments are encoded before this returns.
+    template <class... Args, class Token>
+    auto async_submit(const peer& provider, std::string_view method, const reference& reply_to,
+                      const std::tuple<Args...>& args, Token&& token)
+    {
+        return loop_.async<void>(
+            std::forward<Token>(token),
+            [this](ticket<void> queued, const submission& job) { submit(std::move(queued), job); },
+            submission{provider, std::string{method}, reply_to.text(),
+                       value::of(std::tuple_cat(std::tie(reply_to.text()), args))});
+    }
+
+private:
+    struct submission {
+        peer provider;
+        std::string method;
+        std::string reply_to;
+        value params;
+    };
+
+    void submit(ticket<void> queued, const submission& job);
+
+    initiator loop_;
+    std::shared_ptr<registry> registry_;
+};
+
+} // namespace act::rpc

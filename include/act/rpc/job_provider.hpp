@@ -1,0 +1,138 @@
+#pragma once
+
+#include <act/reference/reference.hpp>
+#include <act/rpc/server.hpp>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace act::rpc {
+
+struct job_options {
+    /// Jobs that are running or await their acknowledgement. One more is not queued.
+    std::size_t max_jobs = 65'536;
+    /// A provider cannot verify a reference's expiry, so it keeps no job for longer than this.
+    timeout max_lifetime = std::chrono::hours{24};
+    /// For each attempt to deliver.
+    timeout attempt_timeout = std::chrono::seconds{30};
+    /// The pause between attempts doubles from the first to the last, less up to half.
+    timeout first_backoff = std::chrono::milliseconds{50};
+    timeout last_backoff = std::chrono::seconds{5};
+    /// For the connections to allowed addresses.
+    options dialling = {};
+};
+
+namespace detail {
+
+class job_queue;
+
+/// The handler of a job's work, which packs the result for delivery.
+template <class T>
+struct pack_result {
+    using runs_once = void;
+
+    void operator()(event<T>&& done)
+    {
+        if (done.error) {
+            std::move(packed).fail(done.error);
+            return;
+        }
+        try {
+            if constexpr (std::is_void_v<T>) {
+                std::move(packed).complete(value{});
+            } else {
+                // An optional `event::value` packs as what it holds.
+                std::move(packed).complete(value::of(done.value));
+            }
+        } catch (...) {
+            std::move(packed).fail(to_error(std::current_exception()));
+        }
+    }
+
+    ticket<value> packed;
+};
+
+} // namespace detail
+
+/// Takes jobs through a server's methods, and delivers each result to the reference that came with
+/// its job. It belongs to its loop's thread. Destroy it before its proactor.
+class job_provider {
+public:
+    /// Gets a job that was given up with no acknowledgement, and why. It must not throw.
+    using undelivered_hook = std::function<void(const reference&, std::error_code)>;
+
+    /// `front` must live for as long as `bind` is called.
+    job_provider(const initiator& loop, server& front, undelivered_hook on_undelivered,
+                 const job_options& chosen = {});
+    job_provider(const job_provider&) = delete;
+    job_provider& operator=(const job_provider&) = delete;
+
+    /// Cancels the jobs that are left, and gives each to the hook before it returns.
+    ~job_provider();
+
+    /// Binds the method `name(reference, Args...)`, which answers "queued" at once, to
+    /// `void work(act::ticket<T>, Args...)`. The ticket may be completed on any thread, and is
+    /// stopped when the reference expires. An argument that is a view lasts until `work` returns.
+    template <class Work>
+    void bind(std::string name, Work work)
+    {
+        using signature = decltype(std::function{std::move(work)});
+        bind_as(std::move(name), std::move(work), std::type_identity<signature>{});
+    }
+
+    /// Lets results be sent to `address` once their own connection is gone, if their reference
+    /// names it as `address.to_string()` does. Nothing else is ever dialled.
+    void allow(const endpoint& address);
+
+    /// How many jobs are running or await their acknowledgement.
+    [[nodiscard]] std::size_t size() const noexcept;
+
+    /// Refuses new jobs, and completes once each of the others is acknowledged or given up. Work
+    /// that outlasts `grace` is cancelled, and its consumer gets `errc::shut_down`.
+    ///
+    /// Signature: `void(std::error_code)`. A cancel or timeout ends only the wait.
+    template <class Token>
+    auto async_drain(timeout grace, Token&& token)
+    {
+        return loop_.async<void>(std::forward<Token>(token), [this, grace](ticket<void> drained) {
+            drain(grace, std::move(drained));
+        });
+    }
+
+    /// The same for a ticket of this loop.
+    void drain(timeout grace, ticket<void> drained);
+
+private:
+    using starter = act::detail::unique_function<void(ticket<value>)>;
+
+    template <class Work, class T, class... Args>
+    void bind_as(std::string name, Work work,
+                 std::type_identity<std::function<void(ticket<T>, Args...)>> /*signature*/)
+    {
+        front_->bind(std::move(name),
+                     [queue = std::weak_ptr{queue_}, loop = loop_, work = std::move(work)](
+                         const request& call, std::string_view reply_to, Args... args) mutable {
+                         return enqueue(queue, call, reply_to, [&](ticket<value> packed) {
+                             const act::options as_child{.parent = packed.token()};
+                             loop.template async<T>(
+                                 loop.by_index(detail::pack_result<T>{std::move(packed)}, as_child),
+                                 std::ref(work), std::forward<Args>(args)...);
+                         });
+                     });
+    }
+
+    /// Gives the method's answer, or throws why the job was not queued.
+    static std::string_view enqueue(const std::weak_ptr<detail::job_queue>& queue,
+                                    const request& call, std::string_view reply_to, starter start);
+
+    initiator loop_;
+    server* front_;
+    std::shared_ptr<detail::job_queue> queue_;
+};
+
+} // namespace act::rpc

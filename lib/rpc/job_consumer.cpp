@@ -1,0 +1,69 @@
+#include "rpc/job_wire.hpp"
+
+#include <act/rpc/detail/wire.hpp>
+#include <act/rpc/job_consumer.hpp>
+
+namespace act::rpc {
+namespace {
+
+std::shared_ptr<registry> open_registry(const std::weak_ptr<registry>& references)
+{
+    std::shared_ptr<registry> alive = references.lock();
+    if (!alive) {
+        throw std::system_error{errc::shut_down};
+    }
+    return alive;
+}
+
+/// A duplicate is acknowledged like the first, since the provider missed that answer.
+void acknowledge_unless(std::error_code refusal)
+{
+    if (refusal && refusal != errc::replayed) {
+        throw std::system_error{refusal};
+    }
+}
+
+} // namespace
+
+job_consumer::job_consumer(const initiator& loop, const registry_options& chosen)
+    : loop_{loop}, registry_{std::make_shared<registry>(loop, chosen)}
+{
+}
+
+void job_consumer::receive_on(methods& connection)
+{
+    const std::weak_ptr weak{registry_};
+    connection.bind(std::string{detail::job_wire::done},
+                    [weak](std::string_view reply_to, value_view result) {
+                        const auto references = open_registry(weak);
+                        const std::error_code refusal = references->complete(reply_to, result);
+                        if (refusal == errc::bad_result) {
+                            // No other value will come, so the object need not wait for the expiry.
+                            static_cast<void>(references->fail(reply_to, refusal));
+                        }
+                        acknowledge_unless(refusal);
+                    });
+    connection.bind(std::string{detail::job_wire::failed},
+                    [weak](std::string_view reply_to, std::uint64_t kind, std::string_view text) {
+                        const std::error_code error =
+                            explain(detail::wire::kind_numbered(kind), text);
+                        acknowledge_unless(open_registry(weak)->fail(reply_to, error));
+                    });
+}
+
+void job_consumer::submit(ticket<void> queued, const submission& job)
+{
+    const act::options as_child{.parent = queued.token()};
+    auto on_answer = [weak = std::weak_ptr{registry_}, reply_to = job.reply_to,
+                      queued = std::move(queued)](event<value> answer) mutable {
+        if (const auto references = weak.lock(); references && answer.error) {
+            // Refused only if the reference has ended already.
+            static_cast<void>(references->fail(reply_to, answer.error));
+        }
+        std::move(queued).forward({.error = answer.error});
+    };
+    job.provider.async_call<value>(job.method, job.params,
+                                   loop_.by_index(std::move(on_answer), as_child));
+}
+
+} // namespace act::rpc

@@ -1,0 +1,115 @@
+// The consumer of queue-and-callback. It submits numbered jobs, and prints each result as it comes.
+// Started again with the same key and port, it gets the results of the jobs that it left behind.
+
+#include "support/serving.hpp"
+
+#include <act/core/alarm.hpp>
+#include <act/rpc/client.hpp>
+#include <act/rpc/jobs.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <fstream>
+#include <stdexcept>
+#include <string>
+
+namespace {
+
+struct settings {
+    sample::listen_flags listen;
+    std::string provider;
+    std::string key_file;
+    std::uint32_t jobs = 5;
+    std::uint32_t work_ms = 100;
+    std::uint32_t expiry_ms = 60'000;
+    bool resume = false;
+};
+
+act::registry_options with_key_from(const std::string& path)
+{
+    if (path.empty()) {
+        return {};
+    }
+    std::string key;
+    if (!std::getline(std::ifstream{path}, key)) {
+        throw std::runtime_error{"cannot read a key from " + path};
+    }
+    return {.keys = {key}};
+}
+
+void say(const std::string& line)
+{
+    fmt::print("{}\n", line);
+    static_cast<void>(std::fflush(stdout));
+}
+
+void run(const settings& chosen)
+{
+    const std::chrono::milliseconds expiry{chosen.expiry_ms};
+    asio::io_context io{1};
+    act::proactor loop{io};
+    act::rpc::job_consumer consumer{loop, with_key_from(chosen.key_file)};
+
+    // Results come back over the client's connection, or to this server if that is gone.
+    act::rpc::client provider{loop, chosen.provider};
+    act::rpc::server server{loop};
+    consumer.receive_on(provider);
+    consumer.receive_on(server);
+    consumer.references().set_address(server.listen(chosen.listen.where()).to_string());
+    say("listening on " + consumer.references().address());
+
+    // A consumer that resumes has no references of its own to time out.
+    act::alarm give_up{loop, [&] { loop.shutdown(); }};
+    if (chosen.resume) {
+        give_up.after(expiry);
+    }
+
+    std::uint32_t ended = 0;
+    std::uint32_t results = 0;
+    const act::registration squares =
+        consumer.add<std::uint64_t>("squares", [&](act::reference_event<std::uint64_t> done) {
+            results += done.error ? 0U : 1U;
+            say(done.error ? fmt::format("job {} failed: {}", done.cookie, done.error.message())
+                           : fmt::format("job {} = {}{}", done.cookie, done.value,
+                                         done.maybe_replayed ? " (from before a restart)" : ""));
+            if (++ended == chosen.jobs) {
+                // Both send their last acknowledgements before they close.
+                provider.close();
+                server.async_drain(loop.by_index([&](act::event<void>) { give_up.cancel(); },
+                                                 {.timeout = std::chrono::seconds{1}}));
+            }
+        });
+
+    for (std::uint32_t job = 1; !chosen.resume && job <= chosen.jobs; ++job) {
+        const act::reference reply_to =
+            consumer.references().issue("squares", std::to_string(job), {.timeout = expiry});
+        consumer.async_submit(provider, "square", reply_to, std::tuple{job, chosen.work_ms},
+                              loop.by_index([job](act::event<void> queued) {
+                                  if (!queued.error) {
+                                      say(fmt::format("job {} queued", job));
+                                  }
+                              }));
+    }
+    io.run();
+    if (results < chosen.jobs) {
+        throw std::runtime_error{
+            fmt::format("{} of {} jobs gave no result", chosen.jobs - results, chosen.jobs)};
+    }
+}
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    sample::command_line flags{"job_consumer", "Has a job_provider square the numbers from 1 up."};
+    settings chosen;
+    return chosen.listen.add_to(flags)
+        .required("provider", "The provider's HOST:PORT", chosen.provider)
+        .option("jobs", "How many jobs", chosen.jobs, 1, 1'000'000)
+        .option("work-ms", "How long each takes", chosen.work_ms)
+        .option("expiry-ms", "How long to wait for the results", chosen.expiry_ms, 1)
+        .option("key-file", "A line of 32 or more random characters", chosen.key_file)
+        .flag("resume", "Submit nothing, and wait for an earlier run's results", chosen.resume)
+        .run(argc, argv, [&] { run(chosen); });
+}
