@@ -109,10 +109,15 @@ void run(const act::endpoint& where, std::chrono::milliseconds expiry)
     while (!http.is_running() &&
            accepting.wait_for(std::chrono::milliseconds{1}) == std::future_status::timeout) {
     }
-    sample::serve(io, loop, bound, [&](act::ticket<void> drained) {
-        http.stop();
-        std::move(drained).complete();
-    });
+    try {
+        sample::serve(io, loop, bound, [&](act::ticket<void> drained) {
+            http.stop();
+            std::move(drained).complete();
+        });
+    } catch (...) {
+        http.stop(); // Or `accepting` would wait for ever.
+        throw;
+    }
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 #include <act/rpc/jobs.hpp>
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <thread>
 
@@ -47,6 +48,7 @@ struct jobs_fixture : loop_fixture {
             loop, server,
             [this](const reference& job, std::error_code reason) {
                 undelivered.emplace_back(job.cookie(), reason);
+                after_report();
             },
             chosen);
         provider->bind("hold", [this](ticket<std::string> work, const std::string& input) {
@@ -72,9 +74,9 @@ struct jobs_fixture : loop_fixture {
         return from.consumer.references().issue("results", std::move(cookie), {.timeout = expiry});
     }
 
-    void queue(job_customer& from, std::string cookie)
+    void queue(job_customer& from, const std::string& cookie)
     {
-        REQUIRE(submit(from, issue(from, std::move(cookie))) == std::error_code{});
+        REQUIRE(submit(from, issue(from, cookie)) == std::error_code{});
     }
 
     void finish(std::size_t job, std::string result)
@@ -94,6 +96,7 @@ struct jobs_fixture : loop_fixture {
 
     std::deque<ticket<std::string>> held;
     std::vector<std::pair<std::string, std::error_code>> undelivered;
+    std::function<void()> after_report = [] {};
     rpc::server server{loop, {.channel = {.max_message = 65'536}}};
     endpoint address = server.listen("127.0.0.1:0");
     std::optional<rpc::job_provider> provider;
@@ -261,6 +264,16 @@ TEST_CASE("jobs: work and delivery both end at the deadline")
     CHECK(f.undelivered.size() == 2);
 }
 
+TEST_CASE_METHOD(jobs_fixture, "jobs: a job ends on both sides when its reference expires")
+{
+    job_customer customer{loop, address};
+    REQUIRE(!submit(customer, issue(customer, "1", 1s)));
+    settle(customer, 1);
+    CHECK(customer.results[0].error == errc::timed_out);
+    CHECK(held[0].stop_reason() == errc::timed_out);
+    CHECK(undelivered.size() == 1);
+}
+
 TEST_CASE_METHOD(jobs_fixture, "jobs: a drain finishes or reports every job")
 {
     job_customer customer{loop, address};
@@ -292,6 +305,18 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: an abrupt end reports every job to the own
         provider.reset();
         CHECK(undelivered.size() == 2);
         CHECK(submit(customer, issue(customer, "3")) == errc::shut_down);
+    }
+    SECTION("the hook destroys the provider")
+    {
+        after_report = [this] {
+            if (undelivered.size() == 1) {
+                provider.reset();
+            }
+        };
+        customer.client.close();
+        await_disconnection();
+        finish(1, "b");
+        run_until([&] { return !provider; });
     }
     SECTION("the loop shuts down")
     {
