@@ -30,6 +30,9 @@ public:
 
     void complete(std::size_t lane) { std::move(tickets_[lane]).complete(result_of(lane)); }
 
+protected:
+    [[nodiscard]] const act::proactor& loop() const { return loop_; }
+
 private:
     /// The 16 bytes that every contender's handler captures.
     struct lane_handler {
@@ -93,6 +96,14 @@ template <class Handler>
 using act_by_index = act_contender<index_tags, Handler>;
 template <class Handler>
 using act_by_pointer = act_contender<pointer_tags, Handler>;
+
+/// Its service completes tickets inside `run_in_turn`, as the library's own services do.
+template <class Handler>
+struct act_in_turn : act_by_index<Handler> {
+    using act_by_index<Handler>::act_by_index;
+
+    void as_service(const auto& work) const { this->loop().run_in_turn(work); }
+};
 
 /// Events go to a completion queue, which the same thread drains in batches.
 template <class Handler>

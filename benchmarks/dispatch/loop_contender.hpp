@@ -7,6 +7,9 @@ namespace bench::dispatch {
 /// The base of every contender that dispatches from a default `io_context`.
 class loop_contender {
 public:
+    /// Runs what a service does when Asio calls it back.
+    static void as_service(const auto& work) { work(); }
+
     asio::io_context& context() { return io_; }
 
     void run()

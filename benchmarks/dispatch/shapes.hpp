@@ -110,10 +110,13 @@ private:
     {
         asio::post(contender_.context(), [this] {
             owed_ = in_flight;
-            for (const auto lane : order_.lanes.subspan(position_, in_flight)) {
-                contender_.complete(lane);
-            }
+            const auto wave = order_.lanes.subspan(position_, in_flight);
             position_ = (position_ + in_flight) % order_.lanes.size();
+            contender_.as_service([&] {
+                for (const auto lane : wave) {
+                    contender_.complete(lane);
+                }
+            });
         });
     }
 

@@ -15,6 +15,7 @@ namespace {
 using namespace dispatch;
 
 constexpr auto index_name = "act by index";
+constexpr auto in_turn_name = "act in a turn";
 constexpr auto pointer_name = "act by pointer";
 constexpr auto post_name = "asio::post";
 constexpr auto timer_name = "steady_timer";
@@ -45,9 +46,11 @@ benchmark_case deadline_case(std::string name, std::string description, completi
         .name = std::move(name),
         .description = std::move(description),
         .unit = unit::nanoseconds,
-        .act = {{index_name, timed(waiting_by_index)}, {pointer_name, timed(waiting_by_pointer)}},
+        .act = {{index_name, timed(waiting_by_index)},
+                {in_turn_name, timed(waiting_in_turn)},
+                {pointer_name, timed(waiting_by_pointer)}},
         .peers = {{timer_name, timed(waiting_by_timer)}},
-        .ratio_targets = {{index_name, timer_name, target}}};
+        .ratio_targets = {{index_name, timer_name, target}, {in_turn_name, timer_name, target}}};
 }
 
 } // namespace

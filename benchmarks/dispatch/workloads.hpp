@@ -20,6 +20,7 @@ extern const immediate_workloads by_index;
 extern const immediate_workloads by_pointer;
 extern const immediate_workloads by_queue;
 extern const waiting_workload waiting_by_index;
+extern const waiting_workload waiting_in_turn;
 extern const waiting_workload waiting_by_pointer;
 
 extern const immediate_workloads by_post;

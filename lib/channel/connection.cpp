@@ -121,7 +121,7 @@ void connection::on_timer()
         break;
     case stage::open: // The passing interest has run out.
         resting_ = true;
-        attend();
+        write_error_ ? drop(write_error_) : attend();
         break;
     case stage::ending:
         finish(input_.empty()
@@ -139,11 +139,11 @@ void connection::attend()
     if (stage_ != stage::open) {
         return;
     }
-    if (output_ended_ && (line_->awaited() == 0 || held_back_)) {
-        drop(errc::disconnected);
+    if (write_error_) {
+        read_last_replies();
         return;
     }
-    if (!writing_ && !output_ended_ && line_->has_output()) {
+    if (!writing_ && line_->has_output()) {
         line_->take_output(output_);
         write();
     }
@@ -173,8 +173,9 @@ void connection::on_write(std::error_code error, std::size_t bytes)
 {
     writing_ = false;
     // The peer has closed, but the replies that it sent first may still be unread.
-    output_ended_ = error == asio::error::broken_pipe || error == asio::error::connection_reset;
-    if (output_ended_ && stage_ < stage::closing) {
+    if (stage_ < stage::closing &&
+        (error == asio::error::broken_pipe || error == asio::error::connection_reset)) {
+        write_error_ = error;
         line_->request_attention();
         return;
     }
@@ -230,6 +231,21 @@ void connection::update_reading()
     }
 }
 
+// They have all arrived, so a short silence means that there are no more.
+void connection::read_last_replies()
+{
+    if (line_->awaited() == 0 || held_back_) {
+        drop(write_error_);
+        return;
+    }
+    if (!reading_ || !timer_.is_set()) {
+        timer_.after(passing_interest);
+    }
+    if (!reading_) {
+        read();
+    }
+}
+
 void connection::read()
 {
     // A long message is read in ever larger pieces, though never by the size that it claims.
@@ -250,6 +266,8 @@ void connection::on_read(std::error_code error, std::size_t bytes)
     } else if (aborted) {
         input_.trim();
         line_->request_attention();
+    } else if (error == asio::error::eof && write_error_) {
+        drop(write_error_);
     } else if (error == asio::error::eof) {
         stage_ = stage::ending;
         timer_.at({}); // Behind every completion that is ready.
@@ -403,12 +421,12 @@ void connection::detach(std::error_code reason, byte_buffer* unsent)
 // dropped until the peer has it all.
 void connection::linger()
 {
-    if (!writing_ && !output_ended_ && !last_output_.empty()) {
+    if (!writing_ && !write_error_ && !last_output_.empty()) {
         output_.swap(last_output_);
         write();
     }
     const bool delivered =
-        !writing_ && (input_ended_ || output_ended_ || transport_->is_delivered());
+        !writing_ && (input_ended_ || write_error_ || transport_->is_delivered());
     if (delivered || blocked_for_ >= line_->options().close_timeout.duration()) {
         release();
         return;

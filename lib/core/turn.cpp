@@ -74,7 +74,6 @@ void dispatcher::turn::dispatch()
         loop.dispatching_.append(loop.ready_);
         for (; ran < turn_limit && !loop.dispatching_.empty(); ++ran) {
             task& next = loop.dispatching_.pop_front();
-            loop.dispatching_.prefetch_front();
             next.ops->run(loop, next);
             if (!loop.stopped_.empty()) [[unlikely]] {
                 loop.notify_stopped();
@@ -112,10 +111,11 @@ void dispatcher::tick() noexcept
     }
     const clock::duration start = last_tick_.time_since_epoch();
     const clock::duration first_length = unstamped_.front().deadline;
+    const clock::duration longest = clock::duration::max() - start;
     bool all_alike = true;
     unstamped_.for_each_unordered([&](task& timed) {
         all_alike &= timed.deadline == first_length;
-        timed.deadline = start + std::min(timed.deadline, clock::duration::max() - start);
+        timed.deadline = start + std::min(timed.deadline, longest);
         static_cast<record&>(timed).flags.stamped = true;
     });
     // A turn's operations mostly have one timeout, and then go on the wheel in one step.

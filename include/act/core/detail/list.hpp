@@ -69,13 +69,6 @@ public:
         return static_cast<T&>(*first);
     }
 
-    /// Starts to load the two cache lines of the first item, or harmlessly of the list itself.
-    void prefetch_front() const noexcept
-    {
-        __builtin_prefetch(ends_.next_);
-        __builtin_prefetch(reinterpret_cast<const char*>(ends_.next_) + 64);
-    }
-
     /// Moves all of `other` to the end of this list.
     void append(list& other) noexcept
     {

@@ -1,0 +1,39 @@
+#include "support/fixture.hpp"
+
+#include <act/rpc.hpp>
+
+#include <asio/local/connect_pair.hpp>
+#include <asio/write.hpp>
+
+namespace act::test {
+namespace {
+
+TEST_CASE_METHOD(loop_fixture, "a write that fails loses no reply that came before the peer closed")
+{
+    asio::local::stream_protocol::socket ours{io};
+    asio::local::stream_protocol::socket theirs{io};
+    asio::local::connect_pair(ours, theirs);
+    const rpc::client client{loop, make_transport(std::move(ours)), {.hello = false}};
+
+    const recorder<std::string> answered;
+    client.async_call<std::string>("first", std::tuple{}, loop.by_index(answered));
+    run_until([&] { return theirs.available() != 0; });
+    std::string request(theirs.available(), '\0');
+    theirs.read_some(asio::buffer(request));
+    const auto id = rpc::value::parse(request).as<std::vector<rpc::value>>().at(1);
+
+    // It takes several reads, so the next write fails before the last of them.
+    const std::string long_text(60'000, 'x');
+    const auto reply = rpc::value::of(std::tuple{1, id, rpc::value{}, long_text});
+    asio::write(theirs, asio::buffer(reply.bytes()));
+    theirs.close();
+    const recorder<std::string> unanswered;
+    client.async_call<std::string>("second", std::tuple{}, loop.by_index(unanswered));
+
+    run();
+    CHECK(answered.only().value == long_text);
+    CHECK(unanswered.only().error == errc::disconnected);
+}
+
+} // namespace
+} // namespace act::test
