@@ -140,7 +140,7 @@ void connection::attend()
         return;
     }
     if (write_error_) {
-        read_last_replies();
+        read_last_input();
         return;
     }
     if (!writing_ && line_->has_output()) {
@@ -172,7 +172,7 @@ void connection::write()
 void connection::on_write(std::error_code error, std::size_t bytes)
 {
     writing_ = false;
-    // The peer has closed, but the replies that it sent first may still be unread.
+    // The peer has closed, but what it sent first may still be unread.
     if (stage_ < stage::closing &&
         (error == asio::error::broken_pipe || error == asio::error::connection_reset)) {
         write_error_ = error;
@@ -231,10 +231,10 @@ void connection::update_reading()
     }
 }
 
-// They have all arrived, so a short silence means that there are no more.
-void connection::read_last_replies()
+// It has all arrived, so a short silence means that there is no more.
+void connection::read_last_input()
 {
-    if (line_->awaited() == 0 || held_back_) {
+    if (line_->wants_input() != multiplexer::interest::keen || held_back_) {
         drop(write_error_);
         return;
     }

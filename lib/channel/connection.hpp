@@ -56,7 +56,7 @@ private:
     void on_write(std::error_code error, std::size_t bytes);
 
     void update_reading();
-    void read_last_replies();
+    void read_last_input();
     void read();
     void on_read(std::error_code error, std::size_t bytes);
     void take_input();
@@ -94,7 +94,7 @@ private:
     byte_buffer last_output_;
     std::size_t written_ = 0;
     bool writing_ = false;
-    /// Set once the peer takes no more, while its last replies are read.
+    /// Set once the peer takes no more, while its last messages are read.
     std::error_code write_error_;
 
     // Counted in periods of the watch, so that the hot path reads no clock, and a stall of this

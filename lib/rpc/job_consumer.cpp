@@ -51,8 +51,20 @@ void job_consumer::receive_on(methods& connection)
                     });
 }
 
+std::shared_ptr<bool> job_consumer::cancel_unless_started(const reference& reply_to) const
+{
+    return {new bool{false},
+            [weak = std::weak_ptr{registry_}, text = reply_to.text()](const bool* started) {
+                if (const auto references = weak.lock(); references && !*started) {
+                    static_cast<void>(references->fail(text, errc::cancelled));
+                }
+                delete started;
+            }};
+}
+
 void job_consumer::submit(ticket<void> queued, const submission& job)
 {
+    *job.started = true;
     const act::options as_child{.parent = queued.token()};
     auto on_answer = [weak = std::weak_ptr{registry_}, reply_to = job.reply_to,
                       queued = std::move(queued)](event<value> answer) mutable {

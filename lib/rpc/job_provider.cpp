@@ -4,6 +4,7 @@
 #include <act/proactor/combinators.hpp>
 #include <act/proactor/group.hpp>
 #include <act/rpc/client.hpp>
+#include <act/rpc/detail/scanner.hpp>
 #include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_provider.hpp>
 
@@ -159,6 +160,14 @@ private:
         return whole;
     }
 
+    /// Such a result would close the consumer's connection, which its other jobs share.
+    [[nodiscard]] bool is_too_deep(const value& result) const
+    {
+        const std::string_view bytes = result.bytes();
+        const std::size_t depth = std::max<std::size_t>(options_.dialling.max_depth, 2) - 2;
+        return scanner{{bytes.size(), bytes.size(), depth}}.scan(bytes).fault == errc::too_deep;
+    }
+
     void take_outcome(job& finished, event<value>&& done) const
     {
         if (finished.error) {
@@ -169,6 +178,8 @@ private:
                 explain(errc::shut_down, "the provider shut down before the job ended");
         } else if (done.error) {
             finished.error = done.error;
+        } else if (is_too_deep(done.value)) {
+            finished.error = explain(errc::too_deep, "the result is over the limit of nesting");
         } else {
             finished.result = std::move(done.value);
         }

@@ -102,6 +102,28 @@ struct jobs_fixture : loop_fixture {
     std::optional<rpc::job_provider> provider;
 };
 
+TEST_CASE_METHOD(jobs_fixture, "jobs: a submission that is refused ends its reference")
+{
+    job_customer customer{loop, address};
+    const recorder<void> queued;
+    customer.consumer.async_submit(customer.client, "hold", issue(customer, "1"), std::tuple{""},
+                                   loop.by_index(queued, {.parent = token::from_bits(1)}));
+    settle(customer, 1);
+    CHECK(customer.results[0].error == errc::cancelled);
+}
+
+TEST_CASE_METHOD(jobs_fixture, "jobs: a result that is nested too deeply is that job's error")
+{
+    provider->bind("nest", [](ticket<rpc::value> work, const std::string& /*input*/) {
+        std::move(work).complete(rpc::value::parse(std::string(127, '\x91') + '\x01'));
+    });
+    job_customer customer{loop, address};
+    REQUIRE(submit(customer, issue(customer, "1"), {}, "nest") == std::error_code{});
+    settle(customer, 1);
+    CHECK(customer.results[0].error == errc::too_deep);
+    CHECK(customer.client.is_connected());
+}
+
 TEST_CASE_METHOD(jobs_fixture, "jobs: each result reaches its own consumer, in any order")
 {
     job_customer first{loop, address};

@@ -42,7 +42,8 @@ public:
     [[nodiscard]] registry& references() noexcept { return *registry_; }
 
     /// Calls `method(reply_to, args...)`, and completes when the provider has queued the job. If
-    /// the call fails, times out or is cancelled, the object of `reply_to` gets that error too.
+    /// the call fails, times out or is cancelled, the object of `reply_to` gets that error too. If
+    /// it never starts, that object gets `errc::cancelled`.
     ///
     /// Signature: `void(std::error_code)`. The arguments are encoded before this returns.
     template <class... Args, class Token>
@@ -53,7 +54,8 @@ public:
             std::forward<Token>(token),
             [this](ticket<void> queued, const submission& job) { submit(std::move(queued), job); },
             submission{provider, std::string{method}, reply_to.text(),
-                       value::of(std::tuple_cat(std::tie(reply_to.text()), args))});
+                       value::of(std::tuple_cat(std::tie(reply_to.text()), args)),
+                       cancel_unless_started(reply_to)});
     }
 
 private:
@@ -62,7 +64,11 @@ private:
         std::string method;
         std::string reply_to;
         value params;
+        std::shared_ptr<bool> started;
     };
+
+    /// A flag whose last owner fails the reference unless it is set: a refused start calls nothing.
+    [[nodiscard]] std::shared_ptr<bool> cancel_unless_started(const reference& reply_to) const;
 
     void submit(ticket<void> queued, const submission& job);
 

@@ -35,5 +35,26 @@ TEST_CASE_METHOD(loop_fixture, "a write that fails loses no reply that came befo
     CHECK(unanswered.only().error == errc::disconnected);
 }
 
+TEST_CASE_METHOD(loop_fixture, "a write that fails loses no notification from a peer that closed")
+{
+    asio::local::stream_protocol::socket ours{io};
+    asio::local::stream_protocol::socket theirs{io};
+    asio::local::connect_pair(ours, theirs);
+    rpc::server server{loop};
+    int heard = 0;
+    server.bind("note", [&] { ++heard; });
+    server.adopt(make_transport(std::move(ours)));
+
+    std::string bytes{rpc::value::of(std::tuple{0, 1, "unknown", std::tuple{}}).bytes()};
+    for (int count = 0; count < 5000; ++count) {
+        bytes += rpc::value::of(std::tuple{2, "note", std::tuple{}}).bytes();
+    }
+    asio::write(theirs, asio::buffer(bytes));
+    theirs.close();
+
+    run();
+    CHECK(heard == 5000);
+}
+
 } // namespace
 } // namespace act::test
