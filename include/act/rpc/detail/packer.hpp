@@ -52,7 +52,8 @@ inline constexpr bool is_flat =
     std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_view>;
 
 template <class... Members>
-inline constexpr bool is_flat<std::tuple<Members...>> = (is_flat<std::decay_t<Members>> && ...);
+inline constexpr bool is_flat<std::tuple<Members...>> =
+    std::conjunction_v<std::bool_constant<is_flat<std::decay_t<Members>>>...>;
 
 template <class T>
 void pack_into(byte_buffer& out, const T& content)
