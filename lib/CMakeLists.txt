@@ -21,3 +21,17 @@ target_link_libraries(act_rpc PUBLIC MsgpackCxx::MsgpackCxx)
 
 act_add_library(act-rpc EXPORT_NAME rpc LAYERS rpc)
 target_link_libraries(act-rpc PUBLIC act MsgpackCxx::MsgpackCxx)
+
+if(Nats_FOUND)
+    act_add_layer(nats USES ${layers} rpc)
+    target_link_libraries(act_nats PUBLIC MsgpackCxx::MsgpackCxx PkgConfig::Nats)
+
+    act_add_library(act-nats EXPORT_NAME nats LAYERS nats)
+    target_link_libraries(act-nats PUBLIC act-rpc PkgConfig::Nats)
+endif()
+
+act_add_layer(sim USES ${layers} rpc)
+target_link_libraries(act_sim PUBLIC MsgpackCxx::MsgpackCxx)
+
+act_add_library(act-sim EXPORT_NAME sim LAYERS sim)
+target_link_libraries(act-sim PUBLIC act-rpc)

@@ -8,6 +8,10 @@ act_target_defaults(act_sample_support)
 target_include_directories(act_sample_support PUBLIC .)
 target_compile_definitions(act_sample_support PRIVATE CXXOPTS_NO_REGEX)
 target_link_libraries(act_sample_support PUBLIC act::rpc PRIVATE cxxopts::cxxopts)
+if(TARGET act::nats)
+    target_link_libraries(act_sample_support PUBLIC act::nats)
+    target_compile_definitions(act_sample_support PUBLIC SAMPLES_HAVE_NATS)
+endif()
 
 add_custom_target(samples)
 

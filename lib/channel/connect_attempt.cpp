@@ -33,6 +33,27 @@ auto connect_attempt::in_turn(Step step)
 
 void connect_attempt::start()
 {
+    if (options_.connector) {
+        asio::post(loop_.get_executor(), in_turn([this] { try_connector(); }));
+    } else {
+        try_sockets();
+    }
+}
+
+void connect_attempt::try_connector()
+{
+    std::unique_ptr<transport> connected;
+    try {
+        connected = options_.connector(loop_, remote_);
+    } catch (...) {
+        fail(to_error(std::current_exception()));
+        return;
+    }
+    connected ? finish(std::move(connected), {}) : try_sockets();
+}
+
+void connect_attempt::try_sockets()
+{
     if (remote_.over() == endpoint::protocol::local) {
         addresses_.emplace_back(asio::local::stream_protocol::endpoint{remote_.host()});
         try_next_address();

@@ -30,6 +30,8 @@ private:
     template <class Step>
     auto in_turn(Step step);
 
+    void try_connector();
+    void try_sockets();
     void try_next_address();
     void on_connected();
     void on_timeout();

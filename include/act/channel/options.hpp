@@ -5,8 +5,19 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
+#include <memory>
 
 namespace act {
+
+class endpoint;
+class initiator;
+class transport;
+
+/// Makes a connection by other means than the system's sockets, or returns null to leave the
+/// endpoint to them. It runs on the loop and must not block: the transport's handshake can wait.
+/// What it throws is the reason why the attempt failed.
+using connector = std::function<std::unique_ptr<transport>(const initiator&, const endpoint&)>;
 
 /// The bounds and timing of one connection.
 struct channel_options {
@@ -44,6 +55,9 @@ struct channel_options {
     timeout spin = std::chrono::microseconds{75};
 
     act::tls tls = {};
+    /// Asked first for each connection that this side makes. `tls` does not apply to its
+    /// transports.
+    act::connector connector = {};
 };
 
 } // namespace act
