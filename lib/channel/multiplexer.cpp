@@ -94,7 +94,12 @@ std::error_code multiplexer::end_frame(std::size_t offset)
 void multiplexer::take_output(byte_buffer& empty) noexcept
 {
     outbox_.take(empty);
-    greeting_size_ = 0;
+    if (greeting_size_ != 0) [[unlikely]] {
+        const std::size_t size = std::exchange(greeting_size_, 0);
+        if (!carries_datagrams()) {
+            on_greeting(empty, size);
+        }
+    }
     being_written_ = empty.size();
     replies_being_written_ = unread_replies_;
 }

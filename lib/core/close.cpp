@@ -10,6 +10,7 @@ void dispatcher::close() noexcept
     check_thread();
     closed_ = true;
     shut_down_ = true;
+    observer_ = nullptr;
     end_notice_.give();
     if (in_turn()) {
         current_dispatcher = nullptr; // From here on, every ticket comes by mail.
@@ -60,7 +61,8 @@ void dispatcher::strip(record& dead) noexcept
         remains_.feeds.push_back(items);
     }
     if (extras* const released = std::exchange(dead.extras, nullptr)) {
-        pool_.destroy(released);
+        destroy_extras(released, dead.flags.observed);
+        dead.flags.observed = false;
     }
     set_hook(dead, nullptr);
 }

@@ -65,6 +65,11 @@ statistics dispatcher::stats() const noexcept
 
 void dispatcher::release_extras(record& ended) noexcept
 {
+    if (observer_ != nullptr) [[unlikely]] {
+        report_end(ended);
+    }
+    const bool observed = ended.flags.observed;
+    ended.flags.observed = false;
     extras* const released = std::exchange(ended.extras, nullptr);
     // Nobody is left to want the children's work. Those of a parent that answered carry on.
     if (ended.answered && ended.answer == answer::dropped && !released->children.empty()) {
@@ -78,7 +83,17 @@ void dispatcher::release_extras(record& ended) noexcept
     if (released->group != nullptr) {
         released->group->leave(*released);
     }
-    pool_.destroy(released);
+    destroy_extras(released, observed);
+}
+
+void dispatcher::report_end(const record& ended) noexcept
+{
+    if (const observation* const seen = ended.observed()) {
+        observer_->ended(*seen, &ended, final_error(ended));
+    }
+    if (pending() == 0) {
+        observer_->fell_idle();
+    }
 }
 
 void dispatcher::release_feed(record& ended) noexcept

@@ -18,16 +18,21 @@ std::uint64_t random_key()
 } // namespace
 
 dispatcher::dispatcher(driver& outside, const limits& bounds)
-    : slots_{random_key()}, max_pending_{bounds.max_pending}, driver_{outside}, inbox_{outside}
+    : slots_{random_key()},
+      plain_below_{bounds.max_pending},
+      driver_{outside},
+      max_pending_{bounds.max_pending},
+      inbox_{outside}
 {
 }
 
 void dispatcher::relate(record& started, token parent, group_ref group, label name) noexcept
 {
-    errc refusal{};
-    if (parent || implicit_parent_) {
-        refusal = adopt(started, parent ? parent : implicit_parent_);
+    parent = parent ? parent : implicit_parent_;
+    if (observer_ != nullptr) [[unlikely]] {
+        begin_observing(started, parent, name);
     }
+    errc refusal = parent ? adopt(started, parent) : errc{};
     if (group.get() != nullptr && !group.get()->join(*this, extras_of(started))) {
         refusal = errc::cancelled;
     }

@@ -102,7 +102,7 @@ void dispatcher::shutdown() noexcept
     check_thread();
     collect();
     shut_down_ = true;
-    max_pending_ = 0;
+    plain_below_ = max_pending_ = 0;
     const auto end = [this](record& target) { stop(target, errc::shut_down); };
     slots_.for_each_in_use(end);
     pointers_.for_each(end);

@@ -1,3 +1,4 @@
+#include <act/core/detail/lineage_scope.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <algorithm>
@@ -12,24 +13,46 @@ responder::responder(session& owner)
 {
 }
 
-void responder::serve(method* target, request& call)
+errc responder::serve(method* target, request& call)
 {
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
             reply_error(call.id,
                         explain(errc::unknown_method, "unknown method " + quote_name(call.method)));
         }
-        return;
+        return errc::unknown_method;
     }
     if (draining_) [[unlikely]] {
         reply_error(call.id, errc::shut_down);
-        return;
+        return errc::shut_down;
     }
     try {
         target->invoke(*this, call);
     } catch (...) {
         const std::error_code error = to_error(std::current_exception());
         call.token ? abort(call.token, error) : reply_error(call.id, error);
+        return kind_of(error);
+    }
+    return {};
+}
+
+void responder::serve_observed(method* target, request& call, lineage cause)
+{
+    act::detail::dispatcher& state = *loop().state();
+    cause.foreign = target == nullptr || target->is_catch_all;
+    if ((target != nullptr && !target->answers_at_once) || !state.observer()->keeps_history()) {
+        const act::detail::lineage_scope traced{state, cause};
+        serve(target, call);
+        return;
+    }
+    // No operation stands for this call, so it is reported by hand.
+    act::detail::observation seen;
+    seen.name.assign(served_label, call.method);
+    state.observer()->began(seen, cause);
+    const act::detail::lineage_scope traced{state, seen.own};
+    const errc outcome = serve(target, call);
+    if (act::detail::observer* const watching = state.observer()) { // The method may have ended it.
+        watching->ended(seen, nullptr, outcome != errc{} ? outcome : std::error_code{});
     }
 }
 

@@ -1,3 +1,5 @@
+#include "rpc/fields.hpp"
+
 #include <act/rpc/detail/session.hpp>
 #include <act/rpc/peer.hpp>
 
@@ -14,30 +16,6 @@ namespace {
 using wire::message_type;
 
 constexpr frame not_rpc = frame::invalid("the input is not a MessagePack-RPC message");
-
-[[gnu::always_inline]] inline bool read_unsigned(reader& in, std::uint64_t& number) noexcept
-{
-    const head found = in.step();
-    number = found.number;
-    return found.type == msgpack::type::POSITIVE_INTEGER ||
-           (found.type == msgpack::type::NEGATIVE_INTEGER &&
-            static_cast<std::int64_t>(number) >= 0);
-}
-
-// pynvim sends a method's name as binary data.
-[[gnu::always_inline]] inline bool read_name(reader& in, std::string_view& name) noexcept
-{
-    const head found = in.step();
-    name = {in.position() - found.payload, found.payload};
-    return found.type == msgpack::type::STR || found.type == msgpack::type::BIN;
-}
-
-/// Steps into an array of at least `count` elements.
-bool enter_array(reader& in, std::uint64_t count) noexcept
-{
-    const head found = in.step();
-    return found.type == msgpack::type::ARRAY && found.number >= count;
-}
 
 } // namespace
 
@@ -163,9 +141,20 @@ void session::on_message(std::string_view bytes)
     if (peer_kind_ == peer_kind::unknown && !says_hello_) [[unlikely]] {
         learn(peer_kind::plain);
     }
+    lineage cause;
+    if (!announced_.empty() && call.id) [[unlikely]] {
+        const announcements::entry said = announced_.take(*call.id);
+        cause = said.cause;
+        call.time_left = said.time_left.is_set() ? said.time_left : call.time_left;
+    }
     {
         const calling_out guard{*this};
-        responder_.serve(methods_->find(call.method), call);
+        method* const target = methods_->find(call.method);
+        if (loop_.state()->observer() == nullptr) [[likely]] {
+            responder_.serve(target, call);
+        } else {
+            responder_.serve_observed(target, call, cause);
+        }
     }
     responder_.close_if_drained();
 }
@@ -177,7 +166,10 @@ void session::take_extension(request& call)
     std::uint64_t credit = 0;
     if (call.id && call.method == wire::hello) {
         responder_.reply(call.id, wire::hello_result);
+        announced_.read_hello(in);
         learn(peer_kind::act);
+    } else if (!call.id && call.method == wire::trace) {
+        announced_.read_trace(in);
     } else if (call.id && call.method == wire::ping) {
         responder_.reply(call.id, msgpack::type::nil_t{});
     } else if (!call.id && call.method == wire::cancel) {
@@ -198,11 +190,15 @@ void session::take_extension(request& call)
 void session::on_start()
 {
     if (says_hello_) {
-        line().ask([](byte_buffer& out, std::uint64_t id) {
-            wire::begin_request(out, id, wire::hello);
-            packer{out}.pack(std::tuple{wire::version});
+        line().ask([this](byte_buffer& out, std::uint64_t id) {
+            hello_.begin(out, id, line().options().max_message, bounds_.items);
         });
     }
+}
+
+void session::on_greeting(byte_buffer& output, std::size_t size)
+{
+    hello_.finish(output, size, loop_.now());
 }
 
 void session::on_answer(std::string_view /*bytes*/)
@@ -282,6 +278,8 @@ void session::on_close(std::error_code reason)
     peer_kind_ = peer_kind::unknown;
     scanner_.reset();
     early_cancels_.clear();
+    hello_.clear();
+    announced_.clear();
     credit_due_.clear();
     responder_.reset();
     if (methods_ && methods_->on_close && !methods_->retired) {
@@ -298,6 +296,18 @@ void session::report_notification_error(std::error_code error)
 }
 
 // Messages going out
+
+void session::announce(byte_buffer& out, outgoing_call call)
+{
+    act::detail::observation* const seen = call.ticket.observed();
+    const bool is_traced = seen != nullptr && seen->own.trace != 0;
+    if (hello_.has_room()) {
+        hello_.add(call.id, call.ticket.time_left().after(loop_.now()),
+                   is_traced ? seen->hand_over() : lineage{});
+    } else if (is_traced && peer_is_act()) {
+        write_trace(out, call.id, seen->hand_over());
+    }
+}
 
 void session::check_items(std::string_view message) const
 {

@@ -15,7 +15,7 @@ struct served_wire : service_fixture {
 struct calling_wire : service_fixture {
     void answer_hello(const rpc::value& error, const rpc::value& result)
     {
-        remote.send(array_of(1, remote.expect_request("act.hello", array_of(1)), error, result));
+        remote.send(array_of(1, remote.expect_hello(), error, result));
     }
 
     wire_peer remote{*this};
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(calling_wire, "a server that does not return the hello sees onl
 {
     token early;
     begin_call(loop, client, "first", array_of(), {.timeout = 1h}, &early);
-    const std::uint64_t hello = remote.expect_request("act.hello", array_of(1));
+    const std::uint64_t hello = remote.expect_hello();
     CHECK(hello != 0);
     CHECK(remote.expect_request("first", array_of()) != 0); // It did not wait for the answer.
     loop.cancel(early);
@@ -161,7 +161,7 @@ TEST_CASE_METHOD(calling_wire, "a cancel made before the hello's answer is sent 
     client.on_close([](const rpc::peer&, std::error_code) {});
     token issued;
     const auto early = begin_call(loop, client, "slow", array_of(), {}, &issued);
-    const std::uint64_t hello = remote.expect_request("act.hello", array_of(1));
+    const std::uint64_t hello = remote.expect_hello();
     const std::uint64_t id = remote.expect_request("slow", array_of());
     loop.cancel(issued);
     CHECK(outcome(early).error == errc::cancelled);
@@ -216,7 +216,7 @@ TEST_CASE_METHOD(calling_wire, "the deadline covers a call that is being sent or
 {
     const rpc::value large = array_of(std::string(4 << 20, 'x'));
     const auto sending = begin_call(loop, client, "large", large, {.timeout = 50ms});
-    remote.expect_request("act.hello", array_of(1));
+    remote.expect_hello();
     const auto queued = begin_call(loop, client, "queued", array_of(), {.timeout = 1ms});
     CHECK(outcome(queued).error == errc::timed_out);
     CHECK(outcome(sending).error == errc::timed_out);

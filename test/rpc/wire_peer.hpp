@@ -78,6 +78,22 @@ public:
         return id;
     }
 
+    /// The same for the hello, whose arguments are the version and four for each call behind it.
+    std::uint64_t expect_hello(std::vector<rpc::value>* arguments = nullptr)
+    {
+        const rpc::value message = next();
+        const auto parts = message.as<std::vector<rpc::value>>();
+        const auto id = parts.at(1).as<std::uint64_t>();
+        REQUIRE(message.to_string() == array_of(0, id, "act.hello", parts.at(3)).to_string());
+        const auto given = parts[3].as<std::vector<rpc::value>>();
+        REQUIRE(given.size() % 4 == 1);
+        CHECK(given[0].as<int>() == 1);
+        if (arguments != nullptr) {
+            *arguments = given;
+        }
+        return id;
+    }
+
     /// The other end closes with nothing more said.
     void expect_end()
     {

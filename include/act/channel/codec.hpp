@@ -95,6 +95,9 @@ class codec {
 public:
     /// Before the first frame for a new connection: the place for a greeting.
     void on_start() {}
+    /// The greeting, which is the first `size` bytes of `output`, is about to be written with the
+    /// frames that were queued behind it. This is the last chance to change it. Streams only.
+    void on_greeting(byte_buffer& /*output*/, std::size_t /*size*/) {}
     /// The connection is ready for use.
     void on_open() {}
     /// The connection has ended, or could not be made. Forget any half-scanned frame.

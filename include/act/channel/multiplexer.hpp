@@ -177,6 +177,7 @@ protected:
 
     // The codec's members of the same names.
     virtual void on_start() = 0;
+    virtual void on_greeting(byte_buffer& output, std::size_t size) = 0;
     virtual void on_open() = 0;
     virtual void on_close(std::error_code reason) = 0;
     virtual void on_message(std::string_view frame) = 0;
@@ -315,6 +316,10 @@ private:
     }
 
     void on_start() override { codec_.on_start(); }
+    void on_greeting(byte_buffer& output, std::size_t size) override
+    {
+        codec_.on_greeting(output, size);
+    }
     void on_open() override { codec_.on_open(); }
     void on_close(std::error_code reason) override { codec_.on_close(reason); }
     void on_message(std::string_view frame) override { codec_.on_message(frame); }

@@ -75,7 +75,8 @@ private:
         &detail::type_identity<T>,
         &repeat,
         [](detail::block_pool&, detail::record&) noexcept {},
-        [](detail::block_pool&, detail::record& self) noexcept { detail::destroy_value<T>(self); }};
+        [](detail::block_pool&, detail::record& self) noexcept { detail::destroy_value<T>(self); },
+        token_kind::pointer};
 
     detail::unique_function<void(event<T>&&)> handler_;
     alignas(stored) std::array<std::byte, value_space::is_inline ? 0 : sizeof(stored)> large_value_;

@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 namespace act {
@@ -105,6 +106,22 @@ public:
         if (is_attached() && !record().flags.timed) {
             set_timeout(length);
         }
+    }
+
+    /// Loop only. Tells an inspector what the operation is for, unless it has a label: `literal`,
+    /// and then a copy of up to 63 bytes of `text`. Without an inspector it does nothing.
+    void default_label(label literal, std::string_view text = {}) noexcept
+    {
+        if (detail::observation* const seen = observed(); seen != nullptr && !seen->name.literal())
+            [[unlikely]] {
+            seen->name.assign(literal, text);
+        }
+    }
+
+    /// For the library's own layers. Null unless the operation started under an inspector.
+    [[nodiscard]] detail::observation* observed() const noexcept
+    {
+        return is_attached() ? record().observed() : nullptr;
     }
 
 protected:

@@ -37,6 +37,9 @@ private:
 
 static_assert(sizeof(token) == 8 && std::is_trivially_copyable_v<token>);
 
+/// How a token leads to its handler: the tag that its operation started with.
+enum class token_kind : std::uint8_t { index, pointer, reference };
+
 } // namespace act
 
 template <>

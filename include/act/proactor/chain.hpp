@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/lineage_scope.hpp>
 #include <act/proactor/initiator.hpp>
 
 #include <asio/post.hpp>
@@ -55,13 +56,17 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
 {
     const auto child = std::make_shared<token>(); // Only `other` touches it.
     const options inherited{.timeout = upstream.time_left()};
+    detail::observation* const seen = upstream.observed();
+    const detail::lineage cause = seen != nullptr ? seen->hand_over() : detail::lineage{};
     upstream.hold();
     upstream.on_cancel([other, child] {
         asio::post(other.get_executor(), [other, child] { other.cancel(*child); });
     });
-    asio::post(other.get_executor(), [other, child, inherited, upstream = std::move(upstream),
+    asio::post(other.get_executor(), [other, child, inherited, cause,
+                                      upstream = std::move(upstream),
                                       service = std::move(service)]() mutable {
         if (!upstream.stopped()) {
+            const detail::lineage_scope traced{*other.state(), cause};
             *child = other.async<T>(
                 other.by_index(detail::forward_across_threads<T>{std::move(upstream)}, inherited),
                 std::move(service));

@@ -98,6 +98,7 @@ private:
         static_assert(!std::same_as<T, std::string_view> && !std::same_as<T, value_view> &&
                           !std::same_as<T, msgpack::object>,
                       "a result must own its bytes: use std::string or act::rpc::value");
+        caller.default_label("call ", method);
         line.call(std::move(caller), method, params);
     }
 

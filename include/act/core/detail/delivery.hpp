@@ -12,6 +12,11 @@ namespace act::detail {
 template <class Handler>
 concept runs_once = requires { typename Handler::runs_once; };
 
+/// A handler declares `using finds_named_object = void;` if it stands for a reference.
+template <class Handler>
+inline constexpr token_kind token_kind_for =
+    requires { typename Handler::finds_named_object; } ? token_kind::reference : token_kind::index;
+
 template <class T>
 [[gnu::noinline]] event<T> take_unusual_event(dispatcher& loop, record& ended)
 {
@@ -113,7 +118,8 @@ private:
                                     &type_identity<T>,
                                     runs_once<Handler> ? nullptr : &repeat,
                                     &drop_handler,
-                                    &drop_value};
+                                    &drop_value,
+                                    token_kind_for<Handler>};
 };
 
 } // namespace act::detail

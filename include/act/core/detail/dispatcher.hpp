@@ -4,6 +4,7 @@
 #include <act/core/detail/deadline_wheel.hpp>
 #include <act/core/detail/end_notice.hpp>
 #include <act/core/detail/inbox.hpp>
+#include <act/core/detail/observer.hpp>
 #include <act/core/detail/pointer_index.hpp>
 #include <act/core/detail/record.hpp>
 #include <act/core/detail/slot_table.hpp>
@@ -70,9 +71,9 @@ public:
         if (chosen.timeout.is_set()) {
             start_timeout(started, chosen.timeout);
         }
-        const bool refused = pending() >= max_pending_;
+        const bool refused_or_observed = pending() >= plain_below_;
         ++started_;
-        if (refused || chosen.parent || implicit_parent_ || chosen.label ||
+        if (refused_or_observed || chosen.parent || implicit_parent_ || chosen.label ||
             chosen.group.get() != nullptr) [[unlikely]] {
             relate(started, chosen.parent, chosen.group, chosen.label);
         }
@@ -235,6 +236,34 @@ public:
     void run_at_end_of_turn(task& work) noexcept;
     void run_at_shutdown(task& work) noexcept;
 
+    // Observing (observe.cpp)
+
+    [[nodiscard]] detail::observer* observer() const noexcept { return observer_; }
+    void set_observer(detail::observer* watching) noexcept;
+
+    /// Has `observer::fell_idle` follow the operations that started before the observer, too.
+    void observe_earlier_endings();
+
+    lineage exchange_implicit_lineage(const lineage& cause) noexcept
+    {
+        return std::exchange(implicit_lineage_, cause);
+    }
+
+    /// `visit` must start and end nothing.
+    template <class Visit>
+    void for_each_pending(Visit visit)
+    {
+        if (closed_) {
+            return;
+        }
+        slots_.for_each_in_use([&](record& slot) {
+            if (slot.phase != phase::delivered) {
+                visit(slot);
+            }
+        });
+        pointers_.for_each(visit);
+    }
+
     // Closing (close.cpp)
 
     /// Destroys every handler uncalled. Tickets that are still out keep this object alive.
@@ -266,6 +295,13 @@ private:
     void inherit_deadline(record& child, const record& parent) noexcept;
     [[nodiscard]] record* find_any(token token);
     extras& extras_of(record& owner);
+    void begin_observing(record& started, token parent, label name) noexcept;
+    void report_end(const record& ended) noexcept;
+
+    void destroy_extras(extras* released, bool observed) noexcept
+    {
+        observed ? pool_.destroy(static_cast<observed_extras*>(released)) : pool_.destroy(released);
+    }
 
     void take_ticket_slowly(record& answered) noexcept;
     void collect_letters() noexcept;
@@ -290,7 +326,8 @@ private:
     task_list unstamped_;
     std::uint64_t started_ = 0;
     std::uint64_t finished_ = 0;
-    std::uint64_t max_pending_;
+    /// `max_pending_`, or zero while there is an observer, so that one test serves for both.
+    std::uint64_t plain_below_;
     token implicit_parent_;
     const std::error_code success_;
     std::atomic<bool> closed_ = false;
@@ -298,6 +335,9 @@ private:
     bool turn_requested_ = false;
 
     driver& driver_;
+    std::uint64_t max_pending_;
+    detail::observer* observer_ = nullptr;
+    lineage implicit_lineage_;
     /// Identifies the thread that is in a turn.
     std::atomic<const void*> turn_thread_ = nullptr;
     /// Taken from the inbox. A member, because taking in one letter can lead to `collect` again.

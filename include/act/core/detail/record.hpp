@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/block_pool.hpp>
+#include <act/core/detail/observation.hpp>
 #include <act/core/detail/task.hpp>
 #include <act/core/error.hpp>
 #include <act/core/options.hpp>
@@ -45,6 +46,13 @@ struct extras : list_node<sibling_tag>, list_node<member_tag> {
     std::unique_ptr<detail::verdict> verdict;
 };
 
+/// The extras of an operation that started while its loop had an observer.
+struct observed_extras : extras {
+    using extras::extras;
+
+    observation seen;
+};
+
 enum class phase : std::uint8_t {
     idle,      ///< Not in use.
     waiting,   ///< For its service.
@@ -67,6 +75,7 @@ struct record_ops : task_ops {
     void (*drop_handler)(block_pool&, record&) noexcept;
     /// Destroys the value if there is one, and gives back its space.
     void (*drop_value)(block_pool&, record&) noexcept;
+    token_kind token_is;
 };
 
 /// One operation. It stays in place until its ticket is back, so a ticket on any thread writes its
@@ -80,8 +89,9 @@ struct record : task {
         bool revocable : 1 = false; ///< A cancel beats a result that is not yet delivered.
         bool muted : 1 = false;     ///< Its group is gone, so the handler must not run.
         bool paused : 1 = false;
-        bool timed : 1 = false;   ///< `deadline` is set.
-        bool stamped : 1 = false; ///< `deadline` is a time, no longer a length.
+        bool timed : 1 = false;    ///< `deadline` is set.
+        bool stamped : 1 = false;  ///< `deadline` is a time, no longer a length.
+        bool observed : 1 = false; ///< `extras` is an `observed_extras`.
     };
 
     act::token token;
@@ -109,6 +119,11 @@ struct record : task {
     [[nodiscard]] const record_ops& typed() const noexcept
     {
         return static_cast<const record_ops&>(*ops);
+    }
+
+    [[nodiscard]] observation* observed() const noexcept
+    {
+        return flags.observed ? &static_cast<observed_extras*>(extras)->seen : nullptr;
     }
 
     [[nodiscard]] errc stop_reason() const noexcept { return stop.load(std::memory_order_relaxed); }

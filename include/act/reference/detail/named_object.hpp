@@ -15,6 +15,8 @@ class named_object;
 /// The handler of an operation that was started by reference: it finds the object, if that lives.
 class reference_handler : public list_node<reference_handler> {
 public:
+    using finds_named_object = void;
+
     reference_handler(std::weak_ptr<named_object> to, std::string given) noexcept
         : object{std::move(to)}, cookie{std::move(given)}
     {
@@ -98,6 +100,7 @@ public:
     started start(const issuer& loop, reference_handler handler, const options& chosen) override
     {
         ticket<T> work = loop.start<T>(std::move(handler), chosen);
+        work.default_label("reference ", name);
         reference_handler* const stored = reference_handler::of(loop, work);
         return {std::move(work), stored};
     }

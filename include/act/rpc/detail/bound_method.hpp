@@ -108,7 +108,10 @@ class bound_method<Function, std::function<Result(Params...)>, TakesAnyParams> f
     using arguments = std::tuple<decltype(std::declval<argument_reader&>().next<Params>())...>;
 
 public:
-    explicit bound_method(Function function) : function_(std::move(function)) {}
+    explicit bound_method(Function function)
+        : method{tickets == 0 && !is_coroutine, TakesAnyParams}, function_(std::move(function))
+    {
+    }
 
     void invoke(responder& replies, request& call) override
     {

@@ -17,13 +17,20 @@ class responder;
 
 class method : public std::enable_shared_from_this<method> {
 public:
-    method() = default;
+    method(bool at_once, bool catch_all) noexcept
+        : answers_at_once{at_once}, is_catch_all{catch_all}
+    {
+    }
     method(const method&) = delete;
     method& operator=(const method&) = delete;
     virtual ~method() = default;
 
     /// An exception becomes the caller's error.
     virtual void invoke(responder& replies, request& call) = 0;
+
+    /// It starts no operation to stand for the call.
+    const bool answers_at_once;
+    const bool is_catch_all;
 };
 
 /// What the owner of a client or server has bound. Its connections share it.

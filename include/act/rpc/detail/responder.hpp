@@ -19,7 +19,10 @@ public:
 
     explicit responder(session& owner);
 
-    void serve(method* target, request& call);
+    /// Returns the kind of error that the call was refused with or that its method threw, if any.
+    errc serve(method* target, request& call);
+    /// The same on a loop that has an observer.
+    void serve_observed(method* target, request& call, act::detail::lineage cause);
 
     // For methods
 
@@ -51,6 +54,7 @@ public:
         auto work = loop().start<T>([this, id = call.id](event<T>&& done) { on_event(id, done); },
                                     options_for(call));
         call.token = work.token();
+        work.default_label(served_label, call.method);
         remember(call);
         return work;
     }
@@ -80,6 +84,8 @@ public:
     [[nodiscard]] bool is_serving() const noexcept { return !calls_.empty(); }
 
 private:
+    static constexpr label served_label = "serve ";
+
     struct served_call {
         act::token token;
         std::int64_t credit = wire::stream_window;

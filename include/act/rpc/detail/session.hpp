@@ -3,6 +3,7 @@
 #include <act/channel/codec.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/channel/multiplexer.hpp>
+#include <act/rpc/detail/announcements.hpp>
 #include <act/rpc/detail/responder.hpp>
 #include <act/rpc/detail/scanner.hpp>
 #include <act/rpc/options.hpp>
@@ -48,6 +49,9 @@ public:
     template <class Params>
     void encode(byte_buffer& out, outgoing_call call, std::string_view method, const Params& params)
     {
+        if (hello_.has_room() || call.ticket.observed() != nullptr) [[unlikely]] {
+            announce(out, call);
+        }
         const std::size_t start = out.size();
         const timeout left = peer_is_act() ? call.ticket.time_left() : timeout{};
         wire::begin_request(out, call.id, method, left.is_finite());
@@ -79,6 +83,7 @@ public:
     }
 
     void on_start();
+    void on_greeting(byte_buffer& output, std::size_t size);
     void on_open();
     void on_close(std::error_code reason);
     void on_message(std::string_view bytes);
@@ -165,6 +170,7 @@ private:
 
     [[nodiscard]] frame classify(std::string_view message);
     [[nodiscard]] frame classify_item(std::size_t size);
+    void announce(byte_buffer& out, outgoing_call call);
     void take_extension(request& call);
     void learn(peer_kind kind);
     void grant_credit(std::uint64_t id);
@@ -187,6 +193,9 @@ private:
     std::vector<std::uint64_t> early_cancels_;
     /// For each incoming stream, the cost of the items since credit was last granted.
     std::unordered_map<std::uint64_t, std::int64_t> credit_due_;
+
+    queued_hello hello_;
+    announcements announced_;
 
     responder responder_;
 };

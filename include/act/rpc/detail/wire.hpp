@@ -20,6 +20,7 @@ inline constexpr std::string_view ping = "act.ping";
 inline constexpr std::string_view cancel = "act.cancel";
 inline constexpr std::string_view item = "act.item";
 inline constexpr std::string_view credit = "act.credit";
+inline constexpr std::string_view trace = "act.trace";
 
 /// The argument of `hello`, and its result. They differ, so that an echo is not taken for a peer.
 inline constexpr int version = 1;

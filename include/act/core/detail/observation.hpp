@@ -1,0 +1,65 @@
+#pragma once
+
+#include <act/core/options.hpp>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace act::detail {
+
+/// What an operation hands down to those that it causes.
+struct lineage {
+    /// Both are zero outside a trace.
+    std::uint64_t trace = 0;
+    std::uint64_t span = 0;
+    /// The span belongs to another loop.
+    bool remote = false;
+    /// A peer chose this work by a name that the program does not know, so names below it may be
+    /// the peer's too.
+    bool foreign = false;
+};
+
+/// A literal, and after it the start of some run-time text. The text is kept in place, so that no
+/// name needs memory of its own or can take another's.
+class operation_name {
+public:
+    static constexpr std::size_t max_text = 63;
+
+    /// Longer text is cut, and ends in three dots.
+    void assign(label literal, std::string_view text = {}) noexcept;
+
+    [[nodiscard]] label literal() const noexcept { return literal_; }
+    [[nodiscard]] std::string_view text() const noexcept { return {text_.data(), size_}; }
+
+    void append_to(std::string& out) const;
+    [[nodiscard]] std::string to_string() const;
+
+private:
+    label literal_;
+    std::uint8_t size_ = 0;
+    std::array<char, max_text> text_{};
+};
+
+/// What is noted of an operation that starts while its loop has an observer.
+struct observation {
+    time_point started;
+    /// Orders operations that started at one time.
+    std::uint64_t serial = 0;
+    lineage own;
+    std::uint64_t parent_span = 0;
+    bool parent_is_remote = false;
+    /// Its span was given to another loop.
+    bool exported = false;
+    operation_name name;
+
+    /// The lineage for a child on another loop.
+    [[nodiscard]] lineage hand_over() noexcept
+    {
+        exported = true;
+        return {own.trace, own.span, true, own.foreign};
+    }
+};
+
+} // namespace act::detail

@@ -1,0 +1,30 @@
+// How an observer hears of operations, through tests that the hot paths make anyway.
+
+#include <act/core/detail/dispatcher.hpp>
+
+namespace act::detail {
+
+void dispatcher::set_observer(detail::observer* watching) noexcept
+{
+    observer_ = closed_ ? nullptr : watching;
+    plain_below_ = observer_ != nullptr ? 0 : max_pending_;
+}
+
+void dispatcher::observe_earlier_endings()
+{
+    for_each_pending([this](record& earlier) { extras_of(earlier); });
+}
+
+void dispatcher::begin_observing(record& started, token parent, label name) noexcept
+{
+    auto* const added = pool_.make<observed_extras>(started);
+    started.extras = added;
+    started.flags.observed = true;
+    added->seen.serial = started_;
+    added->seen.name.assign(name);
+    record* const found = parent ? find_any(parent) : nullptr;
+    const observation* const above = found != nullptr ? found->observed() : nullptr;
+    observer_->began(added->seen, above != nullptr ? above->own : implicit_lineage_);
+}
+
+} // namespace act::detail

@@ -1,0 +1,35 @@
+// Reads the fields of a message that the scanner has found whole.
+#pragma once
+
+#include <act/rpc/detail/reader.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+namespace act::rpc::detail {
+
+[[gnu::always_inline]] inline bool read_unsigned(reader& in, std::uint64_t& number) noexcept
+{
+    const head found = in.step();
+    number = found.number;
+    return found.type == msgpack::type::POSITIVE_INTEGER ||
+           (found.type == msgpack::type::NEGATIVE_INTEGER &&
+            static_cast<std::int64_t>(number) >= 0);
+}
+
+// pynvim sends a method's name as binary data.
+[[gnu::always_inline]] inline bool read_name(reader& in, std::string_view& name) noexcept
+{
+    const head found = in.step();
+    name = {in.position() - found.payload, found.payload};
+    return found.type == msgpack::type::STR || found.type == msgpack::type::BIN;
+}
+
+/// Steps into an array of at least `count` elements.
+inline bool enter_array(reader& in, std::uint64_t count) noexcept
+{
+    const head found = in.step();
+    return found.type == msgpack::type::ARRAY && found.number >= count;
+}
+
+} // namespace act::rpc::detail
