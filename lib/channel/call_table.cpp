@@ -1,9 +1,8 @@
 #include <act/channel/detail/call_table.hpp>
 
-#include <openssl/rand.h>
-
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <stdexcept>
 
 namespace act::detail {
@@ -19,8 +18,9 @@ std::uint64_t mask_of(int bits)
 
 } // namespace
 
-call_table::call_table(id_policy ids, std::size_t limit)
-    : from_{ids.from},
+call_table::call_table(const dispatcher& loop, id_policy ids, std::size_t limit)
+    : loop_{loop},
+      from_{ids.from},
       id_mask_{mask_of(ids.bits)},
       limit_{std::min<std::uint64_t>(limit, id_mask_)},
       entries_(4),
@@ -112,10 +112,7 @@ std::uint64_t call_table::random_number()
 {
     if (random_numbers_.empty()) {
         std::vector<std::uint64_t> fresh(128);
-        if (RAND_bytes(reinterpret_cast<unsigned char*>(fresh.data()),
-                       static_cast<int>(fresh.size() * sizeof(std::uint64_t))) != 1) {
-            throw std::runtime_error{"OpenSSL gave no random bytes"};
-        }
+        loop_.fill_random(std::as_writable_bytes(std::span{fresh}));
         random_numbers_ = std::move(fresh);
     }
     const std::uint64_t number = random_numbers_.back();

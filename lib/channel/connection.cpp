@@ -114,7 +114,7 @@ void connection::on_timer()
 {
     switch (stage_) {
     case stage::handshaking:
-        drop(explain(errc::timed_out, "the TLS handshake timed out"));
+        drop(explain(errc::timed_out, "the handshake timed out"));
         break;
     case stage::opening:
         open();

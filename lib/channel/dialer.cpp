@@ -106,7 +106,7 @@ private:
             ++failures_;
         }
         // Jitter, so that the clients of a server that restarts do not all return together.
-        std::random_device source;
+        std::minstd_rand source{loop_.driver()->random_bits()};
         const clock::duration pause = std::max(pause_, options.first_backoff.duration());
         std::uniform_int_distribution<clock::rep> jittered{pause.count() / 2, pause.count()};
         not_before_ = timeout{clock::duration{jittered(source)}}.after(start);

@@ -37,7 +37,7 @@ multiplexer::multiplexer(const issuer& loop, channel_options options, id_policy 
       options_{fitted(std::move(options), frames)},
       framing_{frames},
       // Abandoned calls keep their ids, and get as much room again as the awaited ones.
-      calls_{ids, (2 * options_.max_calls) + spare_ids},
+      calls_{*loop.state(), ids, (2 * options_.max_calls) + spare_ids},
       attention_{loop, [this] { attend(); }},
       shutdown_{loop, [this] { close(errc::shut_down); }}
 {

@@ -6,12 +6,12 @@ pointer_record* pointer_index::find(token token)
 {
     while (!unindexed_.empty()) {
         pointer_record& next = unindexed_.front();
-        indexed_.emplace(next.token, &next);
+        by_token_.emplace(next.token, &next);
         next.indexed = true;
-        unindexed_.pop_front();
+        indexed_.push_back(next);
     }
-    const auto found = indexed_.find(token);
-    return found != indexed_.end() ? found->second : nullptr;
+    const auto found = by_token_.find(token);
+    return found != by_token_.end() ? found->second : nullptr;
 }
 
 pointer_record* pointer_index::any() noexcept
@@ -19,7 +19,7 @@ pointer_record* pointer_index::any() noexcept
     if (!unindexed_.empty()) {
         return &unindexed_.front();
     }
-    return indexed_.empty() ? nullptr : indexed_.begin()->second;
+    return indexed_.empty() ? nullptr : &indexed_.front();
 }
 
 } // namespace act::detail

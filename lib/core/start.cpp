@@ -4,21 +4,11 @@
 #include <act/core/detail/group_state.hpp>
 
 #include <algorithm>
-#include <random>
 
 namespace act::detail {
-namespace {
-
-std::uint64_t random_key()
-{
-    std::random_device source;
-    return std::uniform_int_distribution<std::uint64_t>{}(source);
-}
-
-} // namespace
 
 dispatcher::dispatcher(driver& outside, const limits& bounds)
-    : slots_{random_key()},
+    : slots_{outside.random_bits()},
       plain_below_{bounds.max_pending},
       driver_{outside},
       max_pending_{bounds.max_pending},

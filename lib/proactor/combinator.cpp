@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
+#include <span>
 
 namespace act::detail {
 namespace {
@@ -172,11 +172,9 @@ timeout combinator::next_backoff()
     }
     const nanoseconds grown =
         policy.backoff.duration() * std::pow(policy.growth, static_cast<double>(started_ - 1));
-    // Tokens differ between operations and between processes, which is all that jitter needs.
-    const std::uint64_t bits = work_.token().bits();
-    std::seed_seq seed{bits, bits >> 32, std::uint64_t{started_}};
-    std::minstd_rand random{seed};
-    const double kept = 1 - std::uniform_real_distribution<double>{0, policy.jitter}(random);
+    std::uint32_t chance = 0;
+    dispatcher_->fill_random(std::as_writable_bytes(std::span{&chance, 1}));
+    const double kept = 1 - (policy.jitter * std::ldexp(chance, -32));
     return std::min<nanoseconds>(grown, policy.max_backoff.duration()) * kept;
 }
 

@@ -7,7 +7,6 @@
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/rand.h>
 
 #include <algorithm>
 #include <array>
@@ -42,11 +41,6 @@ void append_mac(std::string& out, EVP_MAC_CTX* key, std::string_view text)
 }
 
 } // namespace
-
-void fill_random(void* bytes, std::size_t size)
-{
-    check_openssl(RAND_bytes(static_cast<unsigned char*>(bytes), static_cast<int>(size)) == 1);
-}
 
 void key_ring::free_context::operator()(EVP_MAC_CTX* context) const noexcept
 {

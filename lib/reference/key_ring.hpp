@@ -10,9 +10,6 @@
 
 namespace act::detail {
 
-/// Fills `size` bytes from OpenSSL's generator.
-void fill_random(void* bytes, std::size_t size);
-
 /// The keys that seal and verify text. One thread at a time.
 class key_ring {
 public:

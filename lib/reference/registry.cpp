@@ -8,6 +8,7 @@
 #include <act/core/parent_scope.hpp>
 
 #include <algorithm>
+#include <span>
 #include <stdexcept>
 
 namespace act {
@@ -23,17 +24,9 @@ void check_size(std::string_view what, std::string_view field, std::size_t most)
     }
 }
 
-std::uint64_t random_bits()
-{
-    std::uint64_t bits = 0;
-    detail::fill_random(&bits, sizeof bits);
-    return bits;
-}
-
 /// Rounds down, so that the text never outlives its operation.
-wall_clock::time_point expiry_after(timeout length)
+wall_clock::time_point expiry_after(wall_clock::time_point now, timeout length)
 {
-    const wall_clock::time_point now = wall_clock::now();
     const auto left = std::chrono::floor<wall_clock::duration>(length.duration());
     return std::chrono::floor<std::chrono::milliseconds>(
         now + std::min(left, wall_clock::time_point::max() - now));
@@ -53,17 +46,19 @@ std::shared_ptr<void> convert_for(const detail::named_object& object, const void
 } // namespace
 
 struct registry::state {
-    state(const issuer& loop, const registry_options& chosen)
-        : default_expiry{chosen.default_expiry},
+    state(const initiator& loop, const registry_options& chosen)
+        : origin{loop.driver()->random_bits()},
+          mask{loop.driver()->random_bits()},
+          default_expiry{chosen.default_expiry},
           used{chosen.max_remembered},
           objects{std::make_shared<detail::directory>(loop)}
     {
     }
 
     /// Tells this registry's references from those of an earlier one with the same key.
-    const std::uint64_t origin = random_bits();
+    const std::uint64_t origin;
     /// A serial is a token under this mask, so that the text gives away no usable token.
-    const std::uint64_t mask = random_bits();
+    const std::uint64_t mask;
     timeout default_expiry;
     std::string address;
     detail::key_ring keys;
@@ -76,7 +71,9 @@ registry::registry(const initiator& loop, const registry_options& chosen)
 {
     set_address(chosen.address);
     if (chosen.keys.empty()) {
-        rotate(make_key());
+        std::string key(detail::key_ring::min_key_size, '\0');
+        loop.driver()->fill_random(std::as_writable_bytes(std::span{key}));
+        rotate(key);
     }
     for (auto key = chosen.keys.rbegin(); key != chosen.keys.rend(); ++key) {
         rotate(*key, chosen.keys.size());
@@ -104,7 +101,7 @@ void registry::rotate(std::string_view key, std::size_t keep)
 std::string registry::make_key()
 {
     std::string bytes(detail::key_ring::min_key_size, '\0');
-    detail::fill_random(bytes.data(), bytes.size());
+    detail::fill_from_system(std::as_writable_bytes(std::span{bytes}));
     std::string key;
     detail::append_base64url(key, bytes);
     return key;
@@ -162,7 +159,7 @@ reference registry::seal(any_ticket work, detail::reference_handler* handler, co
     reference sealed;
     sealed.origin_ = state_->origin;
     sealed.serial_ = work.token().bits() ^ state_->mask;
-    sealed.expiry_ = expiry_after(work.time_left());
+    sealed.expiry_ = expiry_after(loop_.driver()->wall_time(), work.time_left());
     sealed.address_ = state_->address;
     sealed.name_ = object->name;
     sealed.cookie_ = handler->cookie;
@@ -210,7 +207,7 @@ std::error_code registry::answer(std::string_view text, outcome given)
     if (!genuine) {
         return errc::bad_reference;
     }
-    const wall_clock::time_point now = wall_clock::now();
+    const wall_clock::time_point now = loop_.driver()->wall_time();
     if (genuine->expiry() <= now) {
         return errc::expired;
     }

@@ -130,7 +130,7 @@ private:
         if (!parsed) {
             refuse_job(errc::bad_reference, "the first argument is not a reference");
         }
-        if (parsed->expiry() <= std::chrono::system_clock::now()) {
+        if (parsed->expiry() <= loop_.driver()->wall_time()) {
             refuse_job(errc::expired, "the reference has expired");
         }
         return std::move(*parsed);
@@ -138,7 +138,7 @@ private:
 
     ticket<void> begin(const std::shared_ptr<job>& queued)
     {
-        const timeout to_expiry = queued->reply_to.expiry() - std::chrono::system_clock::now();
+        const timeout to_expiry = queued->reply_to.expiry() - loop_.driver()->wall_time();
         ticket<void> whole = loop_.start<void>(
             [this](event<void> /*ended*/) {
                 --size_;

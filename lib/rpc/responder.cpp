@@ -2,14 +2,11 @@
 #include <act/rpc/detail/session.hpp>
 
 #include <algorithm>
-#include <bit>
 
 namespace act::rpc::detail {
 
-// The address is as good a secret as the peer's choice of ids calls for.
 responder::responder(session& owner)
-    : session_{owner},
-      calls_{0, salted_hash{std::bit_cast<std::uintptr_t>(this) * 0x9e3779b97f4a7c15U}}
+    : session_{owner}, calls_{0, salted_hash{owner.loop().driver()->random_bits()}}
 {
 }
 

@@ -2,7 +2,7 @@
 #include <act/rpc/server.hpp>
 
 #include <list>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 namespace act::rpc {
@@ -37,14 +37,16 @@ public:
         } else if (connections_.size() >= options_.max_connections) {
             line->close(explain(errc::overloaded, "over the limit of connections"));
         } else {
-            connections_[line] =
-                act::detail::attach(loop_, line, std::move(connected),
-                                    [weak = weak_from_this(), released = std::weak_ptr{line}] {
-                                        if (const auto self = weak.lock()) {
-                                            self->connections_.erase(released.lock());
-                                            self->report_if_drained();
-                                        }
-                                    });
+            const std::uint64_t number = adopted_++;
+            auto on_released = [weak = weak_from_this(), number] {
+                if (const auto self = weak.lock()) {
+                    self->connections_.erase(number);
+                    self->report_if_drained();
+                }
+            };
+            connections_.try_emplace(
+                number, line,
+                act::detail::attach(loop_, line, std::move(connected), std::move(on_released)));
         }
     }
 
@@ -81,7 +83,7 @@ private:
         std::vector<line_pointer> all;
         all.reserve(connections_.size());
         for (const auto& entry : connections_) {
-            all.push_back(entry.first);
+            all.push_back(entry.second.first);
         }
         return all;
     }
@@ -99,7 +101,9 @@ private:
     std::shared_ptr<detail::method_table> table_;
     options options_;
     std::list<listener> listeners_;
-    std::unordered_map<line_pointer, act::detail::link> connections_;
+    /// In the order of their arrival, so that they close in the same order in each run.
+    std::map<std::uint64_t, std::pair<line_pointer, act::detail::link>> connections_;
+    std::uint64_t adopted_ = 0;
     bool draining_ = false;
     std::vector<ticket<void>> waiters_;
 };

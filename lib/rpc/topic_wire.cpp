@@ -6,9 +6,9 @@
 namespace act::rpc::detail::topic_wire {
 namespace {
 
-std::chrono::nanoseconds unix_now()
+std::chrono::nanoseconds unix_now(const initiator& loop)
 {
-    return std::chrono::system_clock::now().time_since_epoch();
+    return loop.driver()->wall_time().time_since_epoch();
 }
 
 } // namespace
@@ -39,19 +39,19 @@ topic_description decode(const description& topic)
     return {.type = type, .buffers = {max_size, blocks}};
 }
 
-std::int64_t encode_time(time_point published)
+std::int64_t encode_time(const initiator& loop, time_point published)
 {
-    return published == time_point{} ? 0 : (unix_now() - (clock::now() - published)).count();
+    return published == time_point{} ? 0 : (unix_now(loop) - (loop.now() - published)).count();
 }
 
-time_point decode_time(std::int64_t published)
+time_point decode_time(const initiator& loop, std::int64_t published)
 {
     if (published <= 0) {
         return {};
     }
     // A sender whose clock runs ahead cannot make a message younger than its arrival.
-    const std::chrono::nanoseconds now = unix_now();
-    return clock::now() - (now - std::min(now, std::chrono::nanoseconds{published}));
+    const std::chrono::nanoseconds now = unix_now(loop);
+    return loop.now() - (now - std::min(now, std::chrono::nanoseconds{published}));
 }
 
 } // namespace act::rpc::detail::topic_wire

@@ -2,9 +2,18 @@
 
 #include <act/core/timeout.hpp>
 
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
 namespace act {
 
-/// All that a demultiplexer needs from the outside: the time, and a way to ask for a turn.
+namespace detail {
+/// The kernel's generator, which is fit for keys.
+void fill_from_system(std::span<std::byte> bytes);
+} // namespace detail
+
+/// All that a demultiplexer needs from the outside: the time, a way to ask for a turn, and chance.
 class driver {
 public:
     driver() = default;
@@ -16,6 +25,11 @@ public:
 
     /// Asks for a turn soon, but not from inside this call. Any thread may call it.
     virtual void wake() noexcept = 0;
+
+    /// The source of keys, salts and jitter. Override it only to make a test repeatable.
+    virtual void fill_random(std::span<std::byte> bytes) { detail::fill_from_system(bytes); }
+
+    [[nodiscard]] std::uint64_t random_bits();
 
 protected:
     ~driver() = default;

@@ -34,14 +34,15 @@ public:
         add(offered.name(), offered.description(),
             [offered](const initiator& loop, const subscriber_options& chosen,
                       const std::shared_ptr<ticket<value>>& stream) {
-                const auto send = [stream](event<message<T>>&& got) {
+                const auto send = [loop, stream](event<message<T>>&& got) {
                     const message<T>& next = got.value;
                     if (!got.more) {
                         std::move(*stream).fail(got.error, value::of(next.missed));
                         return;
                     }
                     const detail::topic_wire::item<const T&> item{
-                        next.missed, detail::topic_wire::encode_time(next.published), next.data};
+                        next.missed, detail::topic_wire::encode_time(loop, next.published),
+                        next.data};
                     stream->pass_on({.token = got.token, .value = value::of(item)});
                 };
                 subscriber<T>{loop, offered, offered.name(), chosen}.async_subscribe(
@@ -74,7 +75,7 @@ public:
         stream(into, [&into = *into](const value& packed) {
             auto [missed, published, data] = packed.as<detail::topic_wire::item<T>>();
             into.skip(missed);
-            into.put(std::move(data), detail::topic_wire::decode_time(published));
+            into.put(std::move(data), detail::topic_wire::decode_time(into.loop(), published));
         });
     }
 

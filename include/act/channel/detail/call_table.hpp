@@ -39,7 +39,7 @@ public:
         [[nodiscard]] bool in_use() const noexcept { return state >= use::awaited; }
     };
 
-    call_table(id_policy ids, std::size_t limit);
+    call_table(const dispatcher& loop, id_policy ids, std::size_t limit);
 
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
     [[nodiscard]] bool is_full() const noexcept { return size_ >= limit_; }
@@ -81,6 +81,7 @@ private:
     [[nodiscard]] std::uint64_t random_number();
     void grow();
 
+    const dispatcher& loop_;
     id_policy::source from_;
     std::uint64_t id_mask_;
     std::size_t limit_;

@@ -41,6 +41,11 @@ public:
     [[nodiscard]] statistics stats() const noexcept;
     void count_stale() noexcept { ++counts_.stale; }
 
+    void fill_random(std::span<std::byte> bytes) const
+    {
+        closed_ ? fill_from_system(bytes) : driver_.fill_random(bytes);
+    }
+
     [[nodiscard]] block_pool& pool() noexcept { return pool_; }
     [[nodiscard]] slot_table& slots() noexcept { return slots_; }
     /// Any thread.

@@ -17,7 +17,7 @@ public:
         removed.list_node<in_flight_tag>::unlink();
         if (removed.indexed) [[unlikely]] {
             removed.indexed = false;
-            indexed_.erase(removed.token);
+            by_token_.erase(removed.token);
         }
     }
 
@@ -26,18 +26,18 @@ public:
     /// Any one record, or null if there is none.
     [[nodiscard]] pointer_record* any() noexcept;
 
+    /// In the order of their starts, which unlike that of their addresses is the same in each run.
     template <class Visit>
     void for_each(Visit visit)
     {
-        for (const auto& entry : indexed_) {
-            visit(*entry.second);
-        }
+        indexed_.for_each(visit);
         unindexed_.for_each(visit);
     }
 
 private:
     list<pointer_record, in_flight_tag> unindexed_;
-    std::unordered_map<token, pointer_record*> indexed_;
+    list<pointer_record, in_flight_tag> indexed_;
+    std::unordered_map<token, pointer_record*> by_token_;
 };
 
 } // namespace act::detail

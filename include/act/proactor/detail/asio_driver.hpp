@@ -4,21 +4,35 @@
 #include <act/core/driver.hpp>
 
 #include <asio/any_io_executor.hpp>
+#include <asio/io_context.hpp>
 
+#include <array>
+#include <atomic>
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace act::detail {
 
+struct turn_memory {
+    alignas(std::max_align_t) std::array<std::byte, 128> bytes;
+};
+
 /// Gives a dispatcher its turns on an Asio executor. Asio's handlers share it, so it can outlive
-/// its proactor, closed.
-class asio_driver : public driver {
+/// its proactor, closed. What time it is, and how to wait, is left to the derived class.
+class asio_driver : public driver, public std::enable_shared_from_this<asio_driver> {
 public:
     [[nodiscard]] static std::shared_ptr<asio_driver> make(const asio::any_io_executor& executor,
                                                            const limits& bounds);
 
     [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
     [[nodiscard]] const std::shared_ptr<dispatcher>& state() const noexcept { return state_; }
+
+    void wake() noexcept final;
+
+    /// For times that leave the process. Any thread may call this, and `now()`.
+    [[nodiscard]] virtual std::chrono::system_clock::time_point wall_time() noexcept = 0;
 
     virtual void close() noexcept = 0;
 
@@ -54,7 +68,7 @@ public:
     }
 
 protected:
-    asio_driver(asio::any_io_executor executor, const limits& bounds);
+    explicit asio_driver(asio::any_io_executor executor);
     ~asio_driver() = default;
 
     struct settle_on_exit {
@@ -63,14 +77,22 @@ protected:
     };
 
     [[nodiscard]] bool can_take_turn() const noexcept;
+    void take_turn();
 
     /// After a turn: sets the timer, and keeps `io.run()` going for as long as work is pending.
     virtual void settle() noexcept = 0;
 
 private:
+    using io_executor = asio::io_context::executor_type;
+    struct posted_turn;
+    struct turn_in_place;
+
     asio::any_io_executor executor_;
     std::shared_ptr<dispatcher> state_;
     unsigned initiations_ = 0;
+    std::optional<io_executor> io_;
+    turn_memory turn_memory_{};
+    std::atomic<bool> turn_posted_ = false;
 };
 
 } // namespace act::detail

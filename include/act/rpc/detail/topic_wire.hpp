@@ -31,7 +31,7 @@ using item = std::tuple<std::uint64_t, std::int64_t, T>;
 
 /// Machines share no monotonic clock, so a time travels as nanoseconds of Unix time. Zero is "not
 /// set".
-[[nodiscard]] std::int64_t encode_time(time_point published);
-[[nodiscard]] time_point decode_time(std::int64_t published);
+[[nodiscard]] std::int64_t encode_time(const initiator& loop, time_point published);
+[[nodiscard]] time_point decode_time(const initiator& loop, std::int64_t published);
 
 } // namespace act::rpc::detail::topic_wire

@@ -53,7 +53,7 @@ public:
         }
         const bool expires = time_to_live_.is_finite();
         if (expires && published == time_point{}) {
-            published = clock::now();
+            published = now();
         }
         const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
         new (&ring_[tail & mask_])

@@ -54,6 +54,9 @@ protected:
     virtual void announce() = 0;
     virtual void finish(std::error_code reason, std::uint64_t missed) = 0;
 
+    /// Any thread, unlike the loop's own `now()`.
+    [[nodiscard]] time_point now() const noexcept { return loop().driver()->now(); }
+
     [[nodiscard]] bool is_full() noexcept
     {
         const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
@@ -81,7 +84,7 @@ protected:
     /// False if the message has outlived its time. Otherwise sets `missed` to the gap before it.
     [[nodiscard]] bool admit(std::uint64_t number, time_point published, std::uint64_t& missed)
     {
-        if (time_to_live_.is_finite() && clock::now() >= time_to_live_.after(published)) {
+        if (time_to_live_.is_finite() && now() >= time_to_live_.after(published)) {
             subscriber_->expired.fetch_add(1, std::memory_order_relaxed);
             return false;
         }

@@ -1,0 +1,95 @@
+#include "proactor/real_time_driver.hpp"
+
+#include "proactor/spinner.hpp"
+
+#include <asio/execution/outstanding_work.hpp>
+#include <asio/prefer.hpp>
+#include <asio/steady_timer.hpp>
+
+#include <optional>
+
+namespace act::detail {
+namespace {
+
+/// One Asio timer serves all deadlines.
+class real_time_driver final : public asio_driver {
+public:
+    explicit real_time_driver(const asio::any_io_executor& executor)
+        : asio_driver{executor}, timer_{executor}
+    {
+    }
+
+    time_point now() noexcept override { return clock::now(); }
+
+    std::chrono::system_clock::time_point wall_time() noexcept override
+    {
+        return std::chrono::system_clock::now();
+    }
+
+    void expect_input(clock::duration spin) noexcept override { spinner_.on_input(now(), spin); }
+
+    void close() noexcept override
+    {
+        state()->close();
+        disarm();
+        work_.reset();
+    }
+
+private:
+    void settle() noexcept override
+    {
+        if (state()->is_closed()) {
+            return;
+        }
+        // With a turn always posted, Asio polls the sockets and does not sleep.
+        if (spinner_.is_spinning() && spinner_.keep_spinning(now())) {
+            wake();
+        }
+        const bool pending = state()->pending() != 0;
+        if (!pending) {
+            work_.reset();
+        } else if (!work_) {
+            work_ = asio::prefer(executor(), asio::execution::outstanding_work.tracked);
+        }
+        // A timer that is set too early stays set: one spare turn costs less than moving it often.
+        const std::optional<time_point> next = state()->next_deadline();
+        if (next && (!armed_for_ || *next < *armed_for_)) {
+            arm(*next);
+        } else if (!next && !pending) {
+            disarm();
+        }
+    }
+
+    void arm(time_point when)
+    {
+        armed_for_ = when;
+        timer_.expires_at(when);
+        timer_.async_wait([this, keep = shared_from_this(), when](std::error_code replaced) {
+            if (!replaced && armed_for_ == when) {
+                armed_for_.reset();
+                take_turn();
+            }
+        });
+    }
+
+    void disarm()
+    {
+        if (std::exchange(armed_for_, std::nullopt)) {
+            timer_.cancel();
+        }
+    }
+
+    spinner spinner_;
+    asio::steady_timer timer_;
+    std::optional<time_point> armed_for_;
+    std::optional<asio::any_io_executor> work_;
+};
+
+} // namespace
+
+std::shared_ptr<asio_driver> make_real_time_driver(const asio::any_io_executor& executor)
+{
+    return std::make_shared<real_time_driver>(executor);
+}
+
+} // namespace act::detail
