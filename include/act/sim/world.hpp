@@ -1,0 +1,102 @@
+#pragma once
+
+#include <act/proactor/proactor.hpp>
+#include <act/sim/detail/timeline.hpp>
+#include <act/sim/random_source.hpp>
+
+#include <asio/awaitable.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/io_context.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <stdexcept>
+#include <utility>
+
+namespace act::sim {
+
+struct world_options {
+    /// A proactor wakes up to this long after each deadline, as on a busy machine.
+    timeout lateness = std::chrono::seconds::zero();
+};
+
+/// An io_context with a virtual clock and a seed. Each `act::proactor` that is made on it takes its
+/// time, keys and jitter from here, so the same program with the same seed does the same again.
+///
+/// The clock stands still while there is work, and then jumps to the next event. Asio's own timers
+/// and sockets, and threads, are not virtual. A world belongs to one thread, and must outlive what
+/// is made on it. A handler's exception leaves through the `run` that called it.
+class world {
+public:
+    /// How much virtual time may pass before a wait for a condition or a coroutine gives up.
+    static constexpr std::chrono::hours default_patience{24 * 7};
+
+    explicit world(std::uint64_t seed, const world_options& chosen = {});
+    world(const world&) = delete;
+    world& operator=(const world&) = delete;
+    ~world();
+
+    /// For proactors, strands and coroutines. Run it through this world, and not by itself.
+    [[nodiscard]] asio::io_context& io() noexcept { return io_; }
+    [[nodiscard]] random_source& random() noexcept { return random_; }
+
+    [[nodiscard]] time_point now() const noexcept { return timeline_.now(); }
+    [[nodiscard]] clock::duration elapsed() const noexcept
+    {
+        return now() - detail::timeline::start;
+    }
+
+    /// Calls `action()` after `delay`, outside any proactor's turn.
+    void after(timeout delay, act::detail::unique_function<void()> action);
+
+    /// Runs until nothing more can happen. An operation that is pending then is stuck.
+    void run();
+
+    /// Runs all that happens within `length`, and leaves the clock at its end.
+    void run_for(timeout length);
+
+    /// Runs until `done()`, which is asked after each turn and event. False if nothing more can
+    /// happen within `patience`.
+    [[nodiscard]] bool run_until(const std::function<bool()>& done,
+                                 timeout patience = default_patience);
+
+    /// Runs until `task` ends, and returns its result or throws its exception. Throws
+    /// `std::runtime_error` if it cannot end within `patience`.
+    template <class T>
+    T run(asio::awaitable<T> task, timeout patience = default_patience)
+    {
+        // Asio's `use_future` may set its promise on another thread.
+        std::promise<T> outcome;
+        std::future<T> result = outcome.get_future();
+        asio::co_spawn(
+            io_, std::move(task),
+            [outcome = std::move(outcome)](std::exception_ptr thrown, auto... value) mutable {
+                thrown ? outcome.set_exception(thrown) : outcome.set_value(std::move(value)...);
+            });
+        const auto has_ended = [&result] {
+            return result.wait_for(std::chrono::seconds::zero()) == std::future_status::ready;
+        };
+        if (!run_until(has_ended, patience)) {
+            throw std::runtime_error{"the coroutine is still waiting"};
+        }
+        return result.get();
+    }
+
+    /// For the library's own layers.
+    [[nodiscard]] detail::timeline& timeline() noexcept { return timeline_; }
+
+private:
+    bool step(time_point limit);
+
+    random_source random_;
+    detail::timeline timeline_;
+    /// How many steps have been taken at the time `busy_since_`.
+    unsigned busy_steps_ = 0;
+    time_point busy_since_;
+    /// Last, since the handlers that it destroys use the rest.
+    asio::io_context io_{1};
+};
+
+} // namespace act::sim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <act/core/detail/list.hpp>
+#include <act/sim/network.hpp>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+namespace act::sim::detail {
+
+class wire;
+
+struct acceptor {
+    std::string host;
+    network::accept_hook on_accept;
+};
+
+/// What a network shares with its connections and connectors, which may outlive it.
+struct fabric {
+    using host_pair = std::pair<std::string, std::string>;
+
+    explicit fabric(world& in) noexcept : time{in.timeline()}, random{in.random()} {}
+
+    [[nodiscard]] static host_pair pair_of(const std::string& one, const std::string& other)
+    {
+        return std::minmax(one, other);
+    }
+
+    [[nodiscard]] std::shared_ptr<acceptor> acceptor_at(const endpoint& address) const
+    {
+        const auto found = acceptors.find(address.to_string());
+        return found != acceptors.end() ? found->second.lock() : nullptr;
+    }
+
+    /// The range that systems give out by themselves, round and round.
+    [[nodiscard]] std::uint16_t next_port() noexcept
+    {
+        return static_cast<std::uint16_t>(49'152 + (ports_given++ % 16'384));
+    }
+
+    timeline& time;
+    random_source& random;
+    network_faults faults;
+    network_statistics counts;
+    std::map<std::string, std::weak_ptr<acceptor>> acceptors;
+    std::set<host_pair> partitions;
+    /// Oldest first.
+    act::detail::list<wire> wires;
+    unsigned ports_given = 0;
+    bool is_gone = false;
+};
+
+} // namespace act::sim::detail

@@ -1,0 +1,44 @@
+#include "sim/virtual_driver.hpp"
+
+namespace act::sim::detail {
+
+std::chrono::system_clock::time_point virtual_driver::wall_time() noexcept
+{
+    constexpr std::chrono::sys_days first_day{std::chrono::year{2000} / 1 / 1};
+    return std::chrono::floor<std::chrono::system_clock::duration>(first_day +
+                                                                   (now() - timeline::start));
+}
+
+void virtual_driver::fill_random(std::span<std::byte> bytes)
+{
+    for (std::byte& each : bytes) {
+        each = static_cast<std::byte>(random_.bits());
+    }
+}
+
+void virtual_driver::close() noexcept
+{
+    state()->close();
+    time_.remove(wake_up_);
+}
+
+void virtual_driver::settle() noexcept
+{
+    if (state()->is_closed()) {
+        return;
+    }
+    const std::optional<time_point> next = state()->next_deadline();
+    if (std::exchange(deadline_, next) == next) {
+        return;
+    }
+    time_.remove(wake_up_);
+    if (next) {
+        const timeout late = random_.between(clock::duration::zero(), lateness_);
+        wake_up_ = time_.add(late.after(*next), [this] {
+            deadline_.reset();
+            wake();
+        });
+    }
+}
+
+} // namespace act::sim::detail
