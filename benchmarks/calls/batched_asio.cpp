@@ -2,13 +2,32 @@
 
 #include "calls/batched_connection.hpp"
 #include "calls/contenders.hpp"
-#include "calls/framed_rpc.hpp"
+#include "calls/framed_ends.hpp"
+#include "calls/futures.hpp"
+
+#include <future>
+#include <memory>
 
 namespace bench::calls {
 
-void batched_asio(trial& run, std::size_t in_flight)
+using batched_ends = framed_ends<batched_connection<plain_stream>>;
+
+void batched_asio(const scenario& setup, demand& calls)
 {
-    framed_echo<batched_connection>{run, in_flight}.run();
+    batched_ends{setup}.call_back(calls);
+}
+
+void batched_futures(const scenario& setup, window& calls)
+{
+    batched_ends ends{setup};
+    collect_futures(ends.sides(), calls, [&client = ends.first_client()](std::string_view request) {
+        const auto promise = std::make_shared<std::promise<payload>>();
+        client.async_call(request, [promise](std::error_code error, std::string_view reply) {
+            check(error);
+            promise->set_value(to_payload(reply));
+        });
+        return promise->get_future();
+    });
 }
 
 } // namespace bench::calls

@@ -3,7 +3,6 @@
 #include "calls/frame.hpp"
 #include "harness/check.hpp"
 
-#include <asio/ip/tcp.hpp>
 #include <asio/post.hpp>
 #include <asio/write.hpp>
 
@@ -17,9 +16,12 @@
 namespace bench::calls {
 
 /// One write for all the frames of a turn, and as many frames from a read as it brings.
+template <class Stream>
 class batched_connection {
 public:
-    explicit batched_connection(asio::ip::tcp::socket socket) : socket_{std::move(socket)} {}
+    using stream = Stream;
+
+    explicit batched_connection(Stream socket) : socket_{std::move(socket)} {}
 
     void send(std::uint32_t id, std::string_view body)
     {
@@ -62,7 +64,7 @@ private:
                           });
     }
 
-    asio::ip::tcp::socket socket_;
+    Stream socket_;
     frame_reader reader_;
     std::string filling_;
     std::string writing_;

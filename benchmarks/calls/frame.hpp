@@ -4,6 +4,7 @@
 
 #include <asio/buffer.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -19,7 +20,7 @@ struct frame_header {
     std::uint32_t id;
 };
 
-inline constexpr std::size_t longest_body = std::size_t{64} * 1024;
+inline constexpr std::size_t longest_body = std::size_t{16} << 20;
 
 inline void check_length(frame_header header)
 {
@@ -50,6 +51,7 @@ public:
     template <class OnFrame>
     void commit(std::size_t count, const OnFrame& on_frame)
     {
+        const bool was_full = filled_ + count == bytes_.size();
         std::string_view rest{bytes_.data(), filled_ + count};
         frame_header header{};
         while (rest.size() >= sizeof header) {
@@ -61,12 +63,21 @@ public:
             on_frame(header.id, rest.substr(sizeof header, header.length));
             rest.remove_prefix(sizeof header + header.length);
         }
-        std::memmove(bytes_.data(), rest.data(), rest.size());
+        if (rest.data() != bytes_.data()) {
+            std::memmove(bytes_.data(), rest.data(), rest.size());
+        }
         filled_ = rest.size();
+        if (was_full) {
+            bytes_.resize(std::max({bytes_.size(), busy_size, sizeof header + header.length}));
+        }
     }
 
 private:
-    std::vector<char> bytes_ = std::vector<char>(2 * longest_body);
+    // Small until a read fills it, so that thousands of connections are cheap.
+    static constexpr std::size_t first_size = 4096;
+    static constexpr std::size_t busy_size = std::size_t{128} * 1024;
+
+    std::vector<char> bytes_ = std::vector<char>(first_size);
     std::size_t filled_ = 0;
 };
 

@@ -6,7 +6,9 @@
 #include "calls/batched_connection.hpp"
 #include "calls/contenders.hpp"
 #include "calls/frame.hpp"
-#include "calls/framed_rpc.hpp"
+#include "calls/framed_server.hpp"
+#include "calls/messages.hpp"
+#include "calls/sockets.hpp"
 #include "harness/check.hpp"
 
 #include <asio/write.hpp>
@@ -22,7 +24,7 @@ namespace {
 /// Callers share the connection, and one thread reads it and wakes each with its reply.
 class blocking_client {
 public:
-    explicit blocking_client(tcp::socket& socket) : socket_{&socket} {}
+    explicit blocking_client(plain_stream& socket) : socket_{&socket} {}
     blocking_client(const blocking_client&) = delete;
     blocking_client& operator=(const blocking_client&) = delete;
 
@@ -30,7 +32,7 @@ public:
     {
         // Ends the reader's read. Sending stays open, so the server sees no end of input.
         std::error_code ignored;
-        socket_->shutdown(tcp::socket::shutdown_receive, ignored);
+        socket_->shutdown(plain_stream::shutdown_receive, ignored);
     }
 
     payload call(std::uint32_t id, const payload& request)
@@ -74,7 +76,7 @@ private:
         }
     }
 
-    tcp::socket* socket_;
+    plain_stream* socket_;
     std::mutex write_mutex_;
     std::mutex pending_mutex_;
     std::unordered_map<std::uint32_t, std::promise<payload>> pending_;
@@ -82,7 +84,7 @@ private:
 };
 
 template <class Call>
-void call_on_threads(tcp::socket& socket, window calls)
+void call_on_threads(plain_stream& socket, window& calls)
 {
     blocking_client client{socket};
     std::deque<std::pair<std::uint64_t, Call>> running;
@@ -99,31 +101,32 @@ void call_on_threads(tcp::socket& socket, window calls)
     while (!running.empty()) {
         auto [number, oldest] = std::move(running.front());
         running.pop_front();
-        if (calls.replied(number, oldest.get())) {
+        small_message::check_reply(number, oldest.get());
+        if (calls.finish(number)) {
             start();
         }
     }
 }
 
 template <class Call>
-void threaded_echo(trial& run, std::size_t in_flight)
+void threaded_echo(const scenario& setup, window& calls)
 {
-    asio_sides sides;
-    socket_pair sockets{sides};
-    echo_server<batched_connection> server{std::move(sockets.server)};
-    sides.serve_during([&] { call_on_threads<Call>(sockets.client, {run, in_flight}); });
+    asio_sides sides{setup};
+    auto sockets = connector{setup}.connect<plain_stream>(sides.client(), sides.server());
+    framed_server<batched_connection<plain_stream>> server{setup, std::move(sockets.server)};
+    sides.serve_during([&] { call_on_threads<Call>(sockets.client, calls); });
 }
 
 } // namespace
 
-void std_thread(trial& run, std::size_t in_flight)
+void std_thread(const scenario& setup, window& calls)
 {
-    threaded_echo<thread_call<payload>>(run, in_flight);
+    threaded_echo<thread_call<payload>>(setup, calls);
 }
 
-void std_async(trial& run, std::size_t in_flight)
+void std_async(const scenario& setup, window& calls)
 {
-    threaded_echo<async_call<payload>>(run, in_flight);
+    threaded_echo<async_call<payload>>(setup, calls);
 }
 
 } // namespace bench::calls

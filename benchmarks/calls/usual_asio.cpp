@@ -3,7 +3,7 @@
 
 #include "calls/contenders.hpp"
 #include "calls/frame.hpp"
-#include "calls/framed_rpc.hpp"
+#include "calls/framed_ends.hpp"
 #include "harness/check.hpp"
 
 #include <asio/read.hpp>
@@ -17,7 +17,9 @@ namespace {
 
 class queued_connection {
 public:
-    explicit queued_connection(tcp::socket socket) : socket_{std::move(socket)} {}
+    using stream = plain_stream;
+
+    explicit queued_connection(stream socket) : socket_{std::move(socket)} {}
 
     void send(std::uint32_t id, std::string_view body)
     {
@@ -63,7 +65,7 @@ private:
                           });
     }
 
-    tcp::socket socket_;
+    stream socket_;
     std::deque<std::string> outbox_;
     frame_header header_{};
     std::string body_;
@@ -71,9 +73,9 @@ private:
 
 } // namespace
 
-void usual_asio(trial& run, std::size_t in_flight)
+void usual_asio(const scenario& setup, demand& calls)
 {
-    framed_echo<queued_connection>{run, in_flight}.run();
+    framed_ends<queued_connection>{setup}.call_back(calls);
 }
 
 } // namespace bench::calls

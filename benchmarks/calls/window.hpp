@@ -1,40 +1,42 @@
 #pragma once
 
-#include "calls/echo.hpp"
-#include "harness/check.hpp"
+#include "calls/demand.hpp"
+#include "calls/scenario.hpp"
 #include "harness/trial.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 namespace bench::calls {
 
-/// Numbers the calls of a trial, checks their replies, and says when to make more.
-class window {
+/// A closed loop: each reply makes room for the next call, until the trial ends.
+class window final : public demand {
 public:
-    window(trial& run, std::size_t size) : run_{&run}, size_{size} { run.warm_up_for(size); }
+    window(trial& run, const scenario& setup) : run_{&run}, size_{setup.in_flight}
+    {
+        run.warm_up_for(size_);
+        // Replies come in bursts, so whole windows are timed. Large calls can afford the clock.
+        run.look_every(setup.size > 0 ? size_ : std::max<std::size_t>(size_, trial::usual_stride));
+    }
 
     [[nodiscard]] std::size_t size() const { return size_; }
 
-    std::uint64_t next_call() { return started_++; }
-
-    /// Returns whether another call should take the place of this one.
-    [[nodiscard]] bool replied(std::uint64_t call, const payload& reply)
+    void begin(const asio::any_io_executor& /*client*/, starter start) override
     {
-        check_reply(call, reply);
-        ++finished_;
-        return run_->count();
+        for (std::size_t place = 0; place < size_; ++place) {
+            start(place);
+        }
     }
 
-    [[nodiscard]] bool drained() const { return finished_ == started_; }
-
-    void check_drained() const { check(drained(), "a call was lost or repeated"); }
-
 private:
+    next after(std::uint64_t /*call*/) override
+    {
+        return run_->count() ? next::call_now : next::nothing;
+    }
+
     trial* run_;
     std::size_t size_;
-    std::uint64_t started_ = 0;
-    std::uint64_t finished_ = 0;
 };
 
 } // namespace bench::calls

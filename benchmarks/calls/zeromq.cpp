@@ -2,7 +2,7 @@
 // than the others: replies come in order, under one receive timeout.
 
 #include "calls/contenders.hpp"
-#include "calls/echo.hpp"
+#include "calls/messages.hpp"
 #include "calls/window.hpp"
 #include "harness/check.hpp"
 #include "harness/sides.hpp"
@@ -42,7 +42,8 @@ try {
     }
 }
 
-void call_dealer(const std::string& address, window calls)
+template <class Message>
+void call_dealer(const std::string& address, Message& message, window& calls)
 {
     zmq::context_t context;
     auto socket = make_dealer(context);
@@ -50,17 +51,15 @@ void call_dealer(const std::string& address, window calls)
                static_cast<int>(std::chrono::milliseconds{deadline}.count()));
     socket.connect(address);
 
-    const auto call = [&] {
-        const auto request = payload_of(calls.next_call());
-        socket.send(zmq::buffer(request));
-    };
+    const auto call = [&] { socket.send(zmq::buffer(message.encoded_request(calls.next_call()))); };
     for (std::size_t i = 0; i < calls.size(); ++i) {
         call();
     }
     zmq::message_t reply;
     for (std::uint64_t oldest = 0; !calls.drained(); ++oldest) {
         check(socket.recv(reply).has_value(), "a call timed out");
-        if (calls.replied(oldest, to_payload(reply.to_string_view()))) {
+        message.check_encoded_reply(oldest, reply.to_string_view());
+        if (calls.finish(oldest)) {
             call();
         }
     }
@@ -68,13 +67,16 @@ void call_dealer(const std::string& address, window calls)
 
 } // namespace
 
-void zeromq(trial& run, std::size_t in_flight)
+void zeromq(const scenario& setup, window& calls)
 {
     zmq::context_t server_context;
     std::promise<std::string> bound;
     auto address = bound.get_future();
     run_sides([&] { serve_dealer(server_context, std::move(bound)); },
-              [&] { call_dealer(address.get(), {run, in_flight}); },
+              [&] {
+                  with_message(setup,
+                               [&](auto message) { call_dealer(address.get(), message, calls); });
+              },
               [&] { server_context.shutdown(); });
 }
 

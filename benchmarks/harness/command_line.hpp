@@ -9,7 +9,7 @@
 namespace bench {
 
 struct settings {
-    schedule plan{.rounds = 5, .length = seconds{0.25}};
+    schedule plan{.rounds = 5, .length = seconds{0.15}};
     std::vector<std::string> filters;
     std::optional<std::string> json_file;
     bool list = false;

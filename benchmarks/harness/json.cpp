@@ -26,8 +26,10 @@ const char* name_of(unit of)
 
 json describe(const series& contender)
 {
-    json entry{
-        {"name", contender.name}, {"median", contender.median()}, {"rounds", contender.rounds}};
+    json entry{{"name", contender.name},
+               {"is_act", contender.is_act},
+               {"median", contender.median()},
+               {"rounds", contender.rounds}};
     if (contender.limit) {
         entry["limit"] = *contender.limit;
         entry["met"] = contender.within_limit();

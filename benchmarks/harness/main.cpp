@@ -13,6 +13,7 @@
 #include <fstream>
 #include <iostream>
 #include <system_error>
+#include <utility>
 
 namespace bench {
 namespace {
@@ -72,8 +73,10 @@ void run_suite(const suite& all, const settings& chosen)
     };
     save();
     for (const auto& subject : all.cases) {
-        results.push_back(run_interleaved(subject, chosen.plan));
-        std::cout << as_table(all.name, results.back()) << std::flush;
+        for (auto& result : run_interleaved(subject, chosen.plan)) {
+            std::cout << as_table(all.name, result) << std::flush;
+            results.push_back(std::move(result));
+        }
         save();
     }
 }

@@ -11,6 +11,7 @@ namespace bench {
 /// A contender's figures, one for each round.
 struct series {
     std::string name;
+    bool is_act;
     std::vector<double> rounds;
     std::optional<double> limit;
 
@@ -35,8 +36,8 @@ struct case_result {
     std::vector<comparison> comparisons;
 };
 
-/// Sets what the contenders of a case measured against each other and against its targets.
-case_result judge(const benchmark_case& subject, std::vector<series> act,
-                  const std::vector<series>& peers);
+/// Sets what the contenders measured, of one aspect of a case, against each other and its targets.
+case_result judge(const benchmark_case& subject, const std::string& aspect,
+                  std::vector<series> contenders);
 
 } // namespace bench

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <future>
@@ -21,7 +22,7 @@ void show_progress(std::string_view text)
     }
 }
 
-double measure(const contender& entrant, seconds length, std::string_view label)
+figures measure(const contender& entrant, seconds length, std::string_view label)
 {
     show_progress(label);
     // glibc's locks are cheaper until a process starts its first thread. A thread for every
@@ -38,24 +39,36 @@ double measure(const contender& entrant, seconds length, std::string_view label)
 
 } // namespace
 
-case_result run_interleaved(const benchmark_case& subject, schedule plan)
+std::vector<case_result> run_interleaved(const benchmark_case& subject, schedule plan)
 {
-    std::vector<series> act(subject.act.size());
-    std::vector<series> peers(subject.peers.size());
-    for (std::size_t round = 1; round <= plan.rounds; ++round) {
-        const auto run_each = [&](const std::vector<contender>& entrants,
-                                  std::vector<series>& out) {
-            for (std::size_t i = 0; i < entrants.size(); ++i) {
-                const auto label = fmt::format("{}/{}, round {} of {}", subject.name,
-                                               entrants[i].name, round, plan.rounds);
-                out[i].name = entrants[i].name;
-                out[i].rounds.push_back(measure(entrants[i], plan.length, label));
-            }
-        };
-        run_each(subject.act, act);
-        run_each(subject.peers, peers);
+    auto entrants = subject.act;
+    entrants.insert(entrants.end(), subject.peers.begin(), subject.peers.end());
+    std::vector<series> blank;
+    for (const auto& entrant : entrants) {
+        const bool is_act = blank.size() < subject.act.size();
+        blank.push_back({.name = entrant.name, .is_act = is_act, .rounds = {}, .limit = {}});
     }
-    return judge(subject, std::move(act), peers);
+    const auto aspects = subject.aspects.empty() ? std::vector<std::string>(1) : subject.aspects;
+    std::vector measured(aspects.size(), blank);
+
+    const auto rounds = subject.slow ? std::max<std::size_t>(plan.rounds * 3 / 5, 1) : plan.rounds;
+    for (std::size_t round = 1; round <= rounds; ++round) {
+        for (std::size_t i = 0; i < entrants.size(); ++i) {
+            const auto label =
+                fmt::format("{}/{}, round {} of {}", subject.name, entrants[i].name, round, rounds);
+            const figures got = measure(entrants[i], plan.length, label);
+            for (std::size_t aspect = 0; aspect < aspects.size(); ++aspect) {
+                measured[aspect][i].rounds.push_back(got.each.at(aspect));
+            }
+        }
+    }
+
+    std::vector<case_result> results;
+    results.reserve(aspects.size());
+    for (std::size_t aspect = 0; aspect < aspects.size(); ++aspect) {
+        results.push_back(judge(subject, aspects[aspect], std::move(measured[aspect])));
+    }
+    return results;
 }
 
 } // namespace bench

@@ -4,6 +4,7 @@
 #include "harness/suite.hpp"
 
 #include <cstddef>
+#include <vector>
 
 namespace bench {
 
@@ -13,7 +14,7 @@ struct schedule {
 };
 
 /// Runs every contender once in each round, so that a machine's drift falls on all alike.
-/// Shows its progress if standard error is a terminal.
-case_result run_interleaved(const benchmark_case& subject, schedule plan);
+/// Shows its progress if standard error is a terminal. Gives one result for each aspect.
+std::vector<case_result> run_interleaved(const benchmark_case& subject, schedule plan);
 
 } // namespace bench

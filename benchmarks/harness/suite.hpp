@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -13,20 +14,29 @@ using seconds = std::chrono::duration<double>;
 /// What a figure counts. More is better for a rate, and less for all the others.
 enum class unit : std::uint8_t { per_second, nanoseconds, bytes, allocations };
 
-/// Sets up, runs for about the given time, tears down and returns one figure.
-/// It throws if a result is wrong.
-using measurement = std::function<double(seconds)>;
+/// What one run measured: a single figure, or one for each aspect of its case.
+struct figures {
+    figures(double only) : each{only} {}
+    figures(std::vector<double> several) : each{std::move(several)} {}
+
+    std::vector<double> each;
+};
+
+/// Sets up, runs for about the given time and tears down. It throws if a result is wrong.
+using measurement = std::function<figures(seconds)>;
 
 struct contender {
     std::string name;
     measurement measure;
 };
 
-/// The contender `act` is to be at least `times` as good as the contender `peer`.
+/// The contender `act` is to be at least `times` as good as the contender `peer`, which may be
+/// another of act's own.
 struct ratio_target {
     std::string act;
     std::string peer;
     double times;
+    std::string aspect{};
 };
 
 /// The figure of the contender `act` is not to exceed `most`.
@@ -44,6 +54,10 @@ struct benchmark_case {
     std::vector<contender> peers;
     std::vector<ratio_target> ratio_targets{};
     std::vector<limit_target> limit_targets{};
+    /// Names the figures, if a run gives several. Each is reported as a case of its own.
+    std::vector<std::string> aspects{};
+    /// A run takes far longer than it is asked to, so the case gets fewer rounds.
+    bool slow = false;
 };
 
 struct suite {

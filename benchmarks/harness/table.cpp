@@ -11,6 +11,9 @@ std::string with_unit(double figure, unit of)
 {
     switch (of) {
     case unit::per_second:
+        if (figure < 1e3) {
+            return fmt::format("{:.1f}/s", figure);
+        }
         return figure < 1e6 ? fmt::format("{:.1f}k/s", figure / 1e3)
                             : fmt::format("{:.2f}M/s", figure / 1e6);
     case unit::nanoseconds:
@@ -33,7 +36,7 @@ std::string row(const series& contender, unit of)
 {
     const auto [least, most] = std::ranges::minmax(contender.rounds);
     auto text =
-        fmt::format("  {:<42}{:>10}   {} to {}", contender.name, with_unit(contender.median(), of),
+        fmt::format("  {:<46}{:>10}   {} to {}", contender.name, with_unit(contender.median(), of),
                     with_unit(least, of), with_unit(most, of));
     if (contender.limit) {
         text += fmt::format("   at most {}: {}", with_unit(*contender.limit, of),
@@ -44,9 +47,9 @@ std::string row(const series& contender, unit of)
 
 std::string row(const comparison& pair)
 {
-    auto text = fmt::format("  {:<42}{:>9.2f}×", pair.act + " vs " + pair.peer, pair.times);
+    auto text = fmt::format("  {:<46}{:>9.2f}×", pair.act + " vs " + pair.peer, pair.times);
     if (pair.target) {
-        text += fmt::format("   target {}×: {}", *pair.target, verdict(pair.meets_target()));
+        text += fmt::format("   target {:.3g}×: {}", *pair.target, verdict(pair.meets_target()));
     }
     return text + '\n';
 }
@@ -55,7 +58,7 @@ std::string row(const comparison& pair)
 
 std::string as_table(std::string_view suite_name, const case_result& result)
 {
-    auto text = fmt::format("{}/{}: {}\n  {:<42}{:>10}   range\n", suite_name, result.name,
+    auto text = fmt::format("{}/{}: {}\n  {:<46}{:>10}   range\n", suite_name, result.name,
                             result.description, "", "median");
     for (const auto& contender : result.contenders) {
         text += row(contender, result.unit);

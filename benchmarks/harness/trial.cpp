@@ -7,8 +7,6 @@
 namespace bench {
 namespace {
 
-// A look costs about 20 ns, which this spreads to under a tenth of a nanosecond each.
-constexpr std::uint64_t operations_between_looks = 256;
 constexpr double warm_up_share = 0.2;
 
 double nanoseconds_now()
@@ -43,7 +41,7 @@ bool trial::look_at_clock()
     case phase::over:
         return false;
     }
-    next_look_ = operations_ + operations_between_looks;
+    next_look_ = operations_ + between_looks_;
     return true;
 }
 
@@ -75,8 +73,9 @@ measurement nanoseconds_each(workload work)
 
 measurement per_second(workload work)
 {
-    return
-        [each = nanoseconds_each(std::move(work))](seconds length) { return 1e9 / each(length); };
+    return [cost = nanoseconds_each(std::move(work))](seconds length) {
+        return 1e9 / cost(length).each.front();
+    };
 }
 
 } // namespace bench

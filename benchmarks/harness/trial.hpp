@@ -15,10 +15,16 @@ public:
     /// A running total, such as the time or a count of allocations.
     using meter = double (*)();
 
+    /// A look at the clock costs about 20 ns, which this spreads to under a tenth of a nanosecond.
+    static constexpr std::uint64_t usual_stride = 256;
+
     trial(seconds length, meter read) : length_{length}, read_{read} {}
 
     /// Extends the warm-up to at least this many operations.
     void warm_up_for(std::uint64_t operations) { warm_up_operations_ = operations; }
+
+    /// Reads the clock this often, so that the measured span is a multiple of so many operations.
+    void look_every(std::uint64_t operations) { between_looks_ = operations; }
 
     /// Counts finished operations, and says whether the workload should start more.
     [[nodiscard]] bool count(std::uint64_t operations = 1)
@@ -39,6 +45,7 @@ private:
 
     std::uint64_t operations_ = 0;
     std::uint64_t next_look_ = 0;
+    std::uint64_t between_looks_ = usual_stride;
     std::uint64_t warm_up_operations_ = 0;
     seconds length_;
     meter read_;
