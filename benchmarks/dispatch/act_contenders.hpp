@@ -3,6 +3,7 @@
 #include "dispatch/loop_contender.hpp"
 #include "dispatch/shapes.hpp"
 #include "harness/check.hpp"
+#include "harness/cookie.hpp"
 
 #include <act/act.hpp>
 
@@ -139,6 +140,31 @@ private:
     act::proactor loop_{context()};
     act::completion_queue<int> queue_{loop_};
     std::vector<act::queued_event<int>> batch_;
+};
+
+/// Events go to one registered object, with the lane as their cookie.
+template <class Handler>
+class act_by_reference : public loop_contender {
+public:
+    act_by_reference(std::size_t /*lanes*/, Handler handler) : handler_{handler} {}
+
+    void submit(std::size_t lane)
+    {
+        loop_.initiate<int>(objects_.by_reference("lanes", to_cookie(lane)))
+            .complete(result_of(lane));
+    }
+
+private:
+    Handler handler_;
+    act::proactor loop_{context()};
+    act::registry objects_{loop_};
+    act::registration lanes_ =
+        objects_.add<int>("lanes", [this](const act::reference_event<int>& done) {
+            const auto lane = from_cookie(done.cookie);
+            check(done.error);
+            check_result(lane, done.value);
+            handler_(*this, lane);
+        });
 };
 
 } // namespace bench::dispatch

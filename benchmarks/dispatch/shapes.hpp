@@ -5,11 +5,13 @@
 // A contender is a class template over a `Handler`. Its operations live in numbered lanes, one at
 // a time in each, and every one ends in `handler(contender, lane)`, after its result is checked.
 
+#include "dispatch/orders.hpp"
 #include "harness/check.hpp"
 #include "harness/trial.hpp"
 
 #include <asio/post.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -33,7 +35,7 @@ inline void check_result(std::size_t lane, int value)
 /// Each handler starts and completes the next operation of its lane.
 /// Needs `submit(lane)`, which starts and completes one, and `run()`, which dispatches them all.
 template <template <class> class Contender>
-void chained(trial& run)
+void chained(trial& run, std::size_t lanes)
 {
     std::size_t drained = 0;
     const auto on_done = [&](auto& contender, std::size_t lane) {
@@ -43,13 +45,13 @@ void chained(trial& run)
             ++drained;
         }
     };
-    Contender<decltype(on_done)> contender{in_flight, on_done};
-    run.warm_up_for(in_flight);
-    for (std::size_t lane = 0; lane < in_flight; ++lane) {
+    Contender<decltype(on_done)> contender{lanes, on_done};
+    run.warm_up_for(lanes);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
         contender.submit(lane);
     }
     contender.run();
-    check(drained == in_flight, "an operation was lost or repeated");
+    check(drained == lanes, "an operation was lost or repeated");
 }
 
 /// A batch is started and completed from outside the event loop, which then dispatches it.
@@ -69,20 +71,14 @@ void batched(trial& run)
     } while (run.count(in_flight));
 }
 
-/// How many operations wait, and the order in which their lanes are completed, over and over.
-struct completion_order {
-    std::size_t pending;
-    std::span<const std::uint32_t> lanes;
-};
-
-/// Every lane waits under a deadline. Each turn of the loop completes the next `in_flight` of them,
-/// whose handlers start their successors. No operation ends in the turn that started it, so
-/// every deadline is really armed and disarmed.
-/// Needs `start(lane)`, `complete(lane)`, `run()` and `context()`.
+/// Every lane waits under a deadline. Each turn of the loop completes the next `in_flight` of them
+/// at most, whose handlers start their successors. No operation ends in the turn that started it,
+/// so every deadline is really armed and disarmed. Needs `start(lane)`, `complete(lane)`, `run()`
+/// and `context()`.
 template <template <class> class Contender>
 class waiting {
 public:
-    static void drive(trial& run, completion_order order)
+    static void drive(trial& run, const completion_order& order)
     {
         waiting shape{run, order};
         // The first pass meets memory in the order of its allocation, which flatters everyone.
@@ -101,17 +97,20 @@ private:
         void operator()(auto& /*contender*/, std::size_t lane) const { shape->on_done(lane); }
     };
 
-    waiting(trial& run, completion_order order)
-        : run_{&run}, order_{order}, contender_{order.pending, handler{this}}
+    waiting(trial& run, const completion_order& order)
+        : run_{&run},
+          pending_{order.pending},
+          lanes_{order.lanes},
+          contender_{order.pending, handler{this}}
     {
     }
 
     void post_wave()
     {
         asio::post(contender_.context(), [this] {
-            owed_ = in_flight;
-            const auto wave = order_.lanes.subspan(position_, in_flight);
-            position_ = (position_ + in_flight) % order_.lanes.size();
+            owed_ = wave_size_;
+            const auto wave = lanes_.subspan(position_, wave_size_);
+            position_ = (position_ + wave_size_) % lanes_.size();
             contender_.as_service([&] {
                 for (const auto lane : wave) {
                     contender_.complete(lane);
@@ -130,7 +129,7 @@ private:
         if (--owed_ > 0) {
             return;
         }
-        if (run_->count(in_flight)) {
+        if (run_->count(wave_size_)) {
             post_wave();
         } else {
             drain();
@@ -140,13 +139,15 @@ private:
     void drain()
     {
         draining_ = true;
-        for (std::size_t lane = 0; lane < order_.pending; ++lane) {
+        for (std::size_t lane = 0; lane < pending_; ++lane) {
             contender_.complete(lane);
         }
     }
 
     trial* run_;
-    completion_order order_;
+    std::size_t pending_;
+    std::span<const std::uint32_t> lanes_;
+    std::size_t wave_size_ = std::min(pending_, in_flight);
     std::size_t position_ = 0;
     std::size_t owed_ = 0;
     std::size_t drained_ = 0;

@@ -55,7 +55,7 @@ measurement bytes_each(std::size_t pending)
 template <template <class> class Contender>
 measurement waiting_allocations()
 {
-    return metered([](trial& run) { waiting<Contender>::drive(run, thousand_in_order()); },
+    return metered([](trial& run) { waiting<Contender>::drive(run, in_order(in_flight)); },
                    heap::allocations);
 }
 
