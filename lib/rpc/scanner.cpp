@@ -5,36 +5,48 @@ namespace act::rpc::detail {
 
 frame scanner::scan(std::string_view input)
 {
+    enum class step : std::uint8_t { taken, opened, cut_short, unknown };
+
     std::uint64_t at = offset_;
     std::uint64_t owed = owed_;
-    std::uint64_t items = items_;
-    std::size_t depth = depth_;
     while (owed != 0 && at < input.size()) {
-        const head found = read_head(input.data() + at, input.size() - at);
-        if (found.size > input.size() - at) {
+        const char* const item = input.data() + at;
+        const std::size_t available = input.size() - at;
+        std::uint64_t children = 0;
+        const step made =
+            with_head(item, available, [&](const head& found) __attribute__((always_inline)) {
+                if (found.size > 1 && found.size > available) [[unlikely]] {
+                    return step::cut_short;
+                }
+                if (found.type == msgpack::type::NIL &&
+                    static_cast<unsigned char>(*item) == unused_marker) [[unlikely]] {
+                    return step::unknown;
+                }
+                at += found.size + found.payload;
+                children = found.children;
+                return children != 0 ? step::opened : step::taken;
+            });
+        if (made == step::cut_short) {
             break;
         }
-        if (found.type == msgpack::type::NIL &&
-            static_cast<unsigned char>(input[at]) == unused_marker) [[unlikely]] {
+        if (made == step::unknown) {
             return frame::invalid("the input is not MessagePack");
         }
-        at += found.size + found.payload;
         --owed;
-        if (const std::uint64_t children = found.children; children != 0) {
-            items += children;
-            if (items > most_.items) [[unlikely]] {
+        if (made == step::opened) {
+            items_ += children;
+            if (items_ > most_.items) [[unlikely]] {
                 return frame::invalid("message over the limit of items", errc::too_large);
             }
-            if (depth >= most_.depth) [[unlikely]] {
+            // Containers that have ended are left until now, so that a scalar costs nothing here.
+            while (!owed_outside_.empty() && owed_outside_.back() > owed) {
+                owed_outside_.pop_back();
+            }
+            if (owed_outside_.size() >= most_.depth) [[unlikely]] {
                 return frame::invalid("message over the limit of nesting", errc::too_deep);
             }
-            if (depth == owed_outside_.size()) [[unlikely]] {
-                owed_outside_.push_back(0);
-            }
-            owed_outside_[depth++] = std::exchange(owed, children);
-        }
-        while (owed == 0 && depth != 0) {
-            owed = owed_outside_[--depth];
+            owed_outside_.push_back(std::uint64_t{owed});
+            owed += children;
         }
     }
     // Each item that is owed takes a byte at least.
@@ -47,8 +59,6 @@ frame scanner::scan(std::string_view input)
     }
     offset_ = at;
     owed_ = owed;
-    items_ = items;
-    depth_ = depth;
     return frame::incomplete();
 }
 
@@ -57,7 +67,7 @@ void scanner::reset() noexcept
     offset_ = 0;
     items_ = 1;
     owed_ = 1;
-    depth_ = 0;
+    owed_outside_.clear();
 }
 
 } // namespace act::rpc::detail

@@ -59,55 +59,62 @@ template <class Number>
     return make_head(type, 1 + sizeof bits, static_cast<std::uint64_t>(static_cast<Number>(bits)));
 }
 
-/// Reads a head. If its `size` comes out over `available`, only its type means anything.
+/// Returns `use(head)`. If its `size` comes out over `available`, only its type means anything.
 ///
 /// Branches, not a table: with constant sizes the processor runs ahead to the next item.
-[[gnu::always_inline]] inline head read_head(const char* at, std::size_t available) noexcept
+/// `use` is inlined in each branch, where what it does not need for that type falls away.
+template <class Use>
+[[gnu::always_inline]] inline auto with_head(const char* at, std::size_t available, Use use)
 {
     using enum msgpack::type::object_type;
     const std::uint64_t marker = static_cast<unsigned char>(*at);
     if (marker < 0x80) {
-        return make_head(POSITIVE_INTEGER, 1, marker);
+        return use(make_head(POSITIVE_INTEGER, 1, marker));
     }
     if (marker < 0xa0) {
-        return marker < 0x90 ? make_head(MAP, 1, marker & 0x0fU)
-                             : make_head(ARRAY, 1, marker & 0x0fU);
+        return marker < 0x90 ? use(make_head(MAP, 1, marker & 0x0fU))
+                             : use(make_head(ARRAY, 1, marker & 0x0fU));
     }
     if (marker < 0xc0) {
-        return make_head(STR, 1, marker & 0x1fU);
+        return use(make_head(STR, 1, marker & 0x1fU));
     }
     // clang-format off
     switch (marker) {
-    case 0xc0: case unused_marker: return make_head(NIL, 1, 0);
-    case 0xc2: case 0xc3: return make_head(BOOLEAN, 1, marker & 1U);
-    case 0xc4: return wide_head<std::uint8_t>(BIN, at, available);
-    case 0xc5: return wide_head<std::uint16_t>(BIN, at, available);
-    case 0xc6: return wide_head<std::uint32_t>(BIN, at, available);
-    case 0xc7: return wide_head<std::uint8_t>(EXT, at, available);
-    case 0xc8: return wide_head<std::uint16_t>(EXT, at, available);
-    case 0xc9: return wide_head<std::uint32_t>(EXT, at, available);
-    case 0xca: return wide_head<std::uint32_t>(FLOAT32, at, available);
-    case 0xcb: return wide_head<std::uint64_t>(FLOAT64, at, available);
-    case 0xcc: return wide_head<std::uint8_t>(POSITIVE_INTEGER, at, available);
-    case 0xcd: return wide_head<std::uint16_t>(POSITIVE_INTEGER, at, available);
-    case 0xce: return wide_head<std::uint32_t>(POSITIVE_INTEGER, at, available);
-    case 0xcf: return wide_head<std::uint64_t>(POSITIVE_INTEGER, at, available);
-    case 0xd0: return wide_head<std::int8_t>(NEGATIVE_INTEGER, at, available);
-    case 0xd1: return wide_head<std::int16_t>(NEGATIVE_INTEGER, at, available);
-    case 0xd2: return wide_head<std::int32_t>(NEGATIVE_INTEGER, at, available);
-    case 0xd3: return wide_head<std::int64_t>(NEGATIVE_INTEGER, at, available);
+    case 0xc0: case unused_marker: return use(make_head(NIL, 1, 0));
+    case 0xc2: case 0xc3: return use(make_head(BOOLEAN, 1, marker & 1U));
+    case 0xc4: return use(wide_head<std::uint8_t>(BIN, at, available));
+    case 0xc5: return use(wide_head<std::uint16_t>(BIN, at, available));
+    case 0xc6: return use(wide_head<std::uint32_t>(BIN, at, available));
+    case 0xc7: return use(wide_head<std::uint8_t>(EXT, at, available));
+    case 0xc8: return use(wide_head<std::uint16_t>(EXT, at, available));
+    case 0xc9: return use(wide_head<std::uint32_t>(EXT, at, available));
+    case 0xca: return use(wide_head<std::uint32_t>(FLOAT32, at, available));
+    case 0xcb: return use(wide_head<std::uint64_t>(FLOAT64, at, available));
+    case 0xcc: return use(wide_head<std::uint8_t>(POSITIVE_INTEGER, at, available));
+    case 0xcd: return use(wide_head<std::uint16_t>(POSITIVE_INTEGER, at, available));
+    case 0xce: return use(wide_head<std::uint32_t>(POSITIVE_INTEGER, at, available));
+    case 0xcf: return use(wide_head<std::uint64_t>(POSITIVE_INTEGER, at, available));
+    case 0xd0: return use(wide_head<std::int8_t>(NEGATIVE_INTEGER, at, available));
+    case 0xd1: return use(wide_head<std::int16_t>(NEGATIVE_INTEGER, at, available));
+    case 0xd2: return use(wide_head<std::int32_t>(NEGATIVE_INTEGER, at, available));
+    case 0xd3: return use(wide_head<std::int64_t>(NEGATIVE_INTEGER, at, available));
     case 0xd4: case 0xd5: case 0xd6: case 0xd7: case 0xd8:
-        return make_head(EXT, 1, std::uint64_t{1} << (marker - 0xd4));
-    case 0xd9: return wide_head<std::uint8_t>(STR, at, available);
-    case 0xda: return wide_head<std::uint16_t>(STR, at, available);
-    case 0xdb: return wide_head<std::uint32_t>(STR, at, available);
-    case 0xdc: return wide_head<std::uint16_t>(ARRAY, at, available);
-    case 0xdd: return wide_head<std::uint32_t>(ARRAY, at, available);
-    case 0xde: return wide_head<std::uint16_t>(MAP, at, available);
-    case 0xdf: return wide_head<std::uint32_t>(MAP, at, available);
-    default: return make_head(NEGATIVE_INTEGER, 1, marker | ~std::uint64_t{0xff});
+        return use(make_head(EXT, 1, std::uint64_t{1} << (marker - 0xd4)));
+    case 0xd9: return use(wide_head<std::uint8_t>(STR, at, available));
+    case 0xda: return use(wide_head<std::uint16_t>(STR, at, available));
+    case 0xdb: return use(wide_head<std::uint32_t>(STR, at, available));
+    case 0xdc: return use(wide_head<std::uint16_t>(ARRAY, at, available));
+    case 0xdd: return use(wide_head<std::uint32_t>(ARRAY, at, available));
+    case 0xde: return use(wide_head<std::uint16_t>(MAP, at, available));
+    case 0xdf: return use(wide_head<std::uint32_t>(MAP, at, available));
+    default: return use(make_head(NEGATIVE_INTEGER, 1, marker | ~std::uint64_t{0xff}));
     }
     // clang-format on
+}
+
+[[gnu::always_inline]] inline head read_head(const char* at, std::size_t available) noexcept
+{
+    return with_head(at, available, [](const head& found) { return found; });
 }
 
 } // namespace act::rpc::detail

@@ -31,10 +31,10 @@ private:
     bounds most_;
     std::uint64_t offset_ = 0;
     std::uint64_t items_ = 1;
-    /// Items still to come at the present depth, and at each one outside it.
+    /// Items still to come, at any depth.
     std::uint64_t owed_ = 1;
+    /// For each open container, how many of those lie outside it.
     std::vector<std::uint64_t> owed_outside_;
-    std::size_t depth_ = 0;
 };
 
 } // namespace act::rpc::detail
