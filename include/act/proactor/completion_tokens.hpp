@@ -43,12 +43,12 @@ class asio::async_result<act::with_options<Token>, void(Args...)> {
         Initiation initiation;
 
         template <class Handler, class... InitArgs>
-        void operator()(Handler&& handler, InitArgs&&... init_args)
+        void operator()(Handler handler, InitArgs&&... init_args)
         {
-            using completion = act::detail::asio_completion<std::decay_t<Handler>, shape>;
+            using completion = act::detail::asio_completion<Handler, shape>;
             act::detail::start_asio_operation<Args...>(
                 loop->driver(),
-                completion::start(*loop, loop->driver(), std::forward<Handler>(handler), options),
+                completion::start(*loop, loop->driver(), std::move(handler), options),
                 std::move(initiation), std::forward<InitArgs>(init_args)...);
         }
     };

@@ -64,7 +64,7 @@ public:
     /// Signature: `void(std::error_code, T)`, or `event<T>` for a tag. Cancellation: terminal and
     /// partial. A lazy token, such as `deferred`, keeps copies of `service` and `args`.
     template <class T, class Token, class Service, class... Args>
-    auto async(Token&& token, Service service, Args&&... args) const
+    auto async(Token&& token, Service&& service, Args&&... args) const
     {
         if constexpr (detail::instance_of<Token, tag>) {
             ticket<T> work = initiate<T>(std::forward<Token>(token));
@@ -73,12 +73,12 @@ public:
             return issued;
         } else if constexpr (detail::instance_of<Token, with_options>) {
             check_same_loop(*token.loop);
-            const options chosen = token.options;
             auto wrapped = std::forward<Token>(token).token;
-            return async_for_asio<T, decltype(wrapped)>(wrapped, chosen, std::move(service),
+            // NOLINTNEXTLINE(bugprone-use-after-move): only the wrapped token was taken.
+            return async_for_asio<T, decltype(wrapped)>(wrapped, token.options, std::forward<Service>(service),
                                                         std::forward<Args>(args)...);
         } else {
-            return async_for_asio<T, Token>(token, {}, std::move(service),
+            return async_for_asio<T, Token>(token, {}, std::forward<Service>(service),
                                             std::forward<Args>(args)...);
         }
     }
@@ -122,17 +122,17 @@ private:
 
     template <class T, class Token, class Service, class... Args>
     auto async_for_asio(std::remove_reference_t<Token>& token, const options& chosen,
-                        Service service, Args&&... args) const
+                        Service&& service, Args&&... args) const
     {
         using shape = detail::native_shape<T>;
         return asio::async_initiate<Token, typename shape::signature>(
-            [this, chosen, service = std::move(service)](auto handler, auto&&... given) mutable {
-                serve(service,
+            [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
+                serve(serving,
                       detail::asio_completion<decltype(handler), shape>::start(
-                          *this, driver_, std::move(handler), chosen),
+                          *this, driver_, std::move(handler), kept),
                       std::forward<decltype(given)>(given)...);
             },
-            token, std::forward<Args>(args)...);
+            token, chosen, std::forward<Service>(service), std::forward<Args>(args)...);
     }
 
     std::shared_ptr<detail::asio_driver> driver_;

@@ -41,7 +41,10 @@ struct with_options {
 
     // A constructor, because g++ 12 can destroy an aggregate inside a co_await expression twice.
     with_options(const initiator& on, const act::options& chosen, Token wrapped)
-        : loop{&on}, options{chosen}, token(std::move(wrapped))
+        : loop{&on},
+          // By member: in a coroutine's frame, a wide copy of what was just written stalls.
+          options{chosen.timeout, chosen.parent, chosen.group, chosen.label},
+          token(std::move(wrapped))
     {
     }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/proactor/blocking.hpp>
+#include <act/rpc/detail/kept_name.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <memory>
@@ -20,10 +21,10 @@ public:
     /// not used afterwards. A cancel or timeout ends the call at once, and reaches an `act` peer.
     /// The items of a method that streams come as events with `more` set.
     template <class T, class Params, class Token>
-    auto async_call(std::string_view method, Params&& params, Token&& token) const
+    [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params, Token&& token) const
     {
         // A lazy token may start the call when the name and the client are gone.
-        using name = std::conditional_t<starts_at_once<Token>, std::string_view, std::string>;
+        using name = std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_name>;
         auto line = [this] {
             if constexpr (starts_at_once<Token>) {
                 return line_.get();

@@ -48,9 +48,9 @@ class asio_completion {
 public:
     using runs_once = void;
 
-    [[nodiscard]] static ticket<value_type> start(const issuer& loop,
+    [[nodiscard, gnu::always_inline]] static ticket<value_type> start(const issuer& loop,
                                                   const std::shared_ptr<asio_driver>& driver,
-                                                  Handler handler, const options& chosen)
+                                                  Handler&& handler, const options& chosen)
     {
         auto slot = asio::get_associated_cancellation_slot(handler);
         asio_completion completion{*driver, std::move(handler)};
@@ -62,7 +62,7 @@ public:
         return started;
     }
 
-    void operator()(event<value_type>&& done)
+    [[gnu::always_inline]] void operator()(event<value_type>&& done)
     {
         if constexpr (has_own_executor) {
             if (elsewhere_) {
@@ -73,11 +73,16 @@ public:
                 return;
             }
         }
-        std::apply(std::move(handler_), arguments(done));
+        if constexpr (std::is_same_v<Shape, native_shape<value_type>> && Shape::value_count == 1 &&
+                      !io_object<value_type>) {
+            std::move(handler_)(std::move(done.error), std::move(done.value));
+        } else {
+            std::apply(std::move(handler_), arguments(done));
+        }
     }
 
 private:
-    asio_completion(asio_driver& driver, Handler&& handler)
+    [[gnu::always_inline]] asio_completion(asio_driver& driver, Handler&& handler)
         : handler_(std::move(handler)), driver_{&driver}
     {
         if constexpr (has_own_executor) {
