@@ -64,17 +64,14 @@ void multiplexer::wake_and_greet()
     }
 }
 
-std::size_t multiplexer::begin_frame()
+void multiplexer::begin_datagram()
 {
-    const std::size_t offset = outbox_.bytes().size();
-    if (carries_datagrams()) {
-        static_cast<void>(outbox_.bytes().room(sizeof(detail::datagram_prefix)));
-        outbox_.bytes().resize(offset + sizeof(detail::datagram_prefix));
-    }
-    return offset;
+    byte_buffer& bytes = outbox_.bytes();
+    static_cast<void>(bytes.room(sizeof(detail::datagram_prefix)));
+    bytes.resize(bytes.size() + sizeof(detail::datagram_prefix));
 }
 
-std::error_code multiplexer::end_frame(std::size_t offset)
+std::error_code multiplexer::end_unusual_frame(std::size_t offset)
 {
     byte_buffer& bytes = outbox_.bytes();
     const std::size_t prefix = carries_datagrams() ? sizeof(detail::datagram_prefix) : 0;
@@ -206,8 +203,8 @@ std::size_t multiplexer::take_frame(const frame& found, std::string_view input,
     return found.size;
 }
 
-void multiplexer::take_reply(detail::call_table::entry* answered, const frame& found,
-                             std::string_view bytes)
+inline void multiplexer::take_reply(detail::call_table::entry* answered, const frame& found,
+                                    std::string_view bytes)
 {
     const bool is_last = found.what != frame::kind::item;
     // A request that is still queued cannot have been answered.

@@ -114,7 +114,7 @@ void dispatcher::hold(record& target) noexcept
     }
 }
 
-void dispatcher::set_hook(record& target, cancel_hook* hook) noexcept
+void dispatcher::replace_hook(record& target, cancel_hook* hook) noexcept
 {
     if (cancel_hook* const replaced = std::exchange(target.hook, nullptr)) {
         replaced->destroy(pool_);

@@ -85,14 +85,6 @@ void dispatcher::started_outside_turn() noexcept
     request_turn();
 }
 
-timeout dispatcher::time_left(const record& of) const noexcept
-{
-    if (!of.flags.timed) {
-        return {};
-    }
-    return of.flags.stamped ? of.deadline - now().time_since_epoch() : of.deadline;
-}
-
 record* dispatcher::find_any(token token)
 {
     record* const slot = slots_.find(token);

@@ -201,16 +201,24 @@ private:
     [[nodiscard]] std::error_code refusal() const noexcept;
 
     template <class Encode>
-    [[nodiscard]] std::error_code append(Encode&& encode)
+    [[nodiscard, gnu::always_inline]] std::error_code append(Encode&& encode)
     {
-        const std::size_t offset = begin_frame();
+        const std::size_t offset = outbox_.bytes().size();
+        if (carries_datagrams()) [[unlikely]] {
+            begin_datagram();
+        }
         try {
             encode(outbox_.bytes());
         } catch (...) {
             outbox_.bytes().resize(offset);
             return to_error(std::current_exception());
         }
-        return end_frame(offset);
+        if (carries_datagrams() || outbox_.bytes().size() - offset > options_.max_message)
+            [[unlikely]] {
+            return end_unusual_frame(offset);
+        }
+        request_attention();
+        return loop_.state()->success();
     }
 
     void prepare()
@@ -221,8 +229,8 @@ private:
     }
 
     void wake_and_greet();
-    [[nodiscard]] std::size_t begin_frame();
-    [[nodiscard]] std::error_code end_frame(std::size_t offset);
+    void begin_datagram();
+    [[nodiscard]] std::error_code end_unusual_frame(std::size_t offset);
     [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
     void await(detail::call_table::entry& added, any_ticket&& caller, detail::reply_reader read,
                std::size_t offset, std::error_code error);

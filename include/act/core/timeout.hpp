@@ -56,12 +56,20 @@ private:
     template <class Rep, class Period>
     static constexpr std::int64_t saturate(std::chrono::duration<Rep, Period> length) noexcept
     {
-        // Floating point cannot overflow on the way. The margin covers its rounding.
-        const double estimate = std::chrono::duration<double, std::nano>{length}.count();
-        if (estimate >= 9.2e18) {
+        // Neither count can overflow on the way. The margin covers the rounding of the second.
+        using scale = std::ratio_divide<Period, std::nano>;
+        constexpr std::int64_t too_long = 9'200'000'000'000'000'000;
+        if (!(length.count() > 0)) {
+            return 0;
+        }
+        if constexpr (std::is_integral_v<Rep> && scale::den == 1) {
+            if (static_cast<std::uint64_t>(length.count()) > too_long / scale::num) {
+                return longest;
+            }
+        } else if (std::chrono::duration<double, std::nano>{length}.count() >= double{too_long}) {
             return longest;
         }
-        return estimate > 0 ? std::chrono::ceil<std::chrono::nanoseconds>(length).count() : 0;
+        return std::chrono::ceil<std::chrono::nanoseconds>(length).count();
     }
 
     std::int64_t nanoseconds_ = -1;

@@ -75,7 +75,8 @@ public:
             check_same_loop(*token.loop);
             auto wrapped = std::forward<Token>(token).token;
             // NOLINTNEXTLINE(bugprone-use-after-move): only the wrapped token was taken.
-            return async_for_asio<T, decltype(wrapped)>(wrapped, token.options, std::forward<Service>(service),
+            return async_for_asio<T, decltype(wrapped)>(wrapped, token.options,
+                                                        std::forward<Service>(service),
                                                         std::forward<Args>(args)...);
         } else {
             return async_for_asio<T, Token>(token, {}, std::forward<Service>(service),

@@ -21,7 +21,8 @@ public:
     /// not used afterwards. A cancel or timeout ends the call at once, and reaches an `act` peer.
     /// The items of a method that streams come as events with `more` set.
     template <class T, class Params, class Token>
-    [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params, Token&& token) const
+    [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
+                                           Token&& token) const
     {
         // A lazy token may start the call when the name and the client are gone.
         using name = std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_name>;

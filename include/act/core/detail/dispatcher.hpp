@@ -107,7 +107,14 @@ public:
     }
 
     void started_outside_turn() noexcept;
-    [[nodiscard]] timeout time_left(const record& of) const noexcept;
+
+    [[nodiscard]] timeout time_left(const record& of) const noexcept
+    {
+        if (!of.flags.timed) {
+            return {};
+        }
+        return of.flags.stamped ? of.deadline - now().time_since_epoch() : of.deadline;
+    }
 
     token exchange_implicit_parent(token parent) noexcept
     {
@@ -146,7 +153,16 @@ public:
     void overrule(record& target, verdict outcome);
 
     static void hold(record& target) noexcept;
-    void set_hook(record& target, cancel_hook* hook) noexcept;
+
+    void set_hook(record& target, cancel_hook* hook) noexcept
+    {
+        if (target.hook == nullptr && !target.is_stopped()) [[likely]] {
+            target.hook = hook;
+        } else {
+            replace_hook(target, hook);
+        }
+    }
+
     void set_paused(token token, bool paused);
     void feed_drained(record& target) noexcept;
 
@@ -309,6 +325,7 @@ private:
     }
 
     void take_ticket_slowly(record& answered) noexcept;
+    void replace_hook(record& target, cancel_hook* hook) noexcept;
     void collect_letters() noexcept;
     void open_letters() noexcept;
     void notify_unless_deeply_nested() noexcept;

@@ -48,9 +48,9 @@ class asio_completion {
 public:
     using runs_once = void;
 
-    [[nodiscard, gnu::always_inline]] static ticket<value_type> start(const issuer& loop,
-                                                  const std::shared_ptr<asio_driver>& driver,
-                                                  Handler&& handler, const options& chosen)
+    [[nodiscard, gnu::always_inline]] static ticket<value_type>
+    start(const issuer& loop, const std::shared_ptr<asio_driver>& driver, Handler&& handler,
+          const options& chosen)
     {
         auto slot = asio::get_associated_cancellation_slot(handler);
         asio_completion completion{*driver, std::move(handler)};

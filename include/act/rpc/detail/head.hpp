@@ -78,9 +78,19 @@ template <class Use>
     if (marker < 0xc0) {
         return use(make_head(STR, 1, marker & 0x1fU));
     }
+    // Ids, nil and short strings fill most messages, and a comparison is quicker than the switch's
+    // table.
+    if (marker == 0xce) {
+        return use(wide_head<std::uint32_t>(POSITIVE_INTEGER, at, available));
+    }
+    if (marker <= unused_marker) {
+        return use(make_head(NIL, 1, 0));
+    }
+    if (marker == 0xd9) {
+        return use(wide_head<std::uint8_t>(STR, at, available));
+    }
     // clang-format off
     switch (marker) {
-    case 0xc0: case unused_marker: return use(make_head(NIL, 1, 0));
     case 0xc2: case 0xc3: return use(make_head(BOOLEAN, 1, marker & 1U));
     case 0xc4: return use(wide_head<std::uint8_t>(BIN, at, available));
     case 0xc5: return use(wide_head<std::uint16_t>(BIN, at, available));
@@ -92,7 +102,6 @@ template <class Use>
     case 0xcb: return use(wide_head<std::uint64_t>(FLOAT64, at, available));
     case 0xcc: return use(wide_head<std::uint8_t>(POSITIVE_INTEGER, at, available));
     case 0xcd: return use(wide_head<std::uint16_t>(POSITIVE_INTEGER, at, available));
-    case 0xce: return use(wide_head<std::uint32_t>(POSITIVE_INTEGER, at, available));
     case 0xcf: return use(wide_head<std::uint64_t>(POSITIVE_INTEGER, at, available));
     case 0xd0: return use(wide_head<std::int8_t>(NEGATIVE_INTEGER, at, available));
     case 0xd1: return use(wide_head<std::int16_t>(NEGATIVE_INTEGER, at, available));
@@ -100,7 +109,6 @@ template <class Use>
     case 0xd3: return use(wide_head<std::int64_t>(NEGATIVE_INTEGER, at, available));
     case 0xd4: case 0xd5: case 0xd6: case 0xd7: case 0xd8:
         return use(make_head(EXT, 1, std::uint64_t{1} << (marker - 0xd4)));
-    case 0xd9: return use(wide_head<std::uint8_t>(STR, at, available));
     case 0xda: return use(wide_head<std::uint16_t>(STR, at, available));
     case 0xdb: return use(wide_head<std::uint32_t>(STR, at, available));
     case 0xdc: return use(wide_head<std::uint16_t>(ARRAY, at, available));
