@@ -67,9 +67,10 @@ public:
     auto async(Token&& token, Service&& service, Args&&... args) const
     {
         if constexpr (detail::instance_of<Token, tag>) {
+            std::decay_t<Service> own(std::forward<Service>(service));
             ticket<T> work = initiate<T>(std::forward<Token>(token));
             const act::token issued = work.token();
-            serve(service, std::move(work), std::forward<Args>(args)...);
+            serve(own, std::move(work), std::forward<Args>(args)...);
             return issued;
         } else if constexpr (detail::instance_of<Token, with_options>) {
             check_same_loop(*token.loop);
