@@ -54,6 +54,13 @@ void connect_attempt::try_connector()
 
 void connect_attempt::try_sockets()
 {
+    if (remote_.over() == endpoint::protocol::nats) {
+        asio::post(loop_.get_executor(), in_turn([this] {
+                       fail(explain(errc::unsupported,
+                                    "a subject needs the options of act::nats::broker::dialling"));
+                   }));
+        return;
+    }
     if (remote_.over() == endpoint::protocol::local) {
         addresses_.emplace_back(asio::local::stream_protocol::endpoint{remote_.host()});
         try_next_address();

@@ -47,10 +47,17 @@ endpoint::endpoint(std::string_view text)
         host_ = rest;
         return;
     }
+    // `nats:4222` is a port of the host named nats, and `nats://` starts the URL of a broker.
+    if (rest.starts_with("nats:") && !rest.starts_with("nats://") &&
+        rest.find_first_not_of("0123456789", rest.find(':') + 1) != std::string_view::npos) {
+        over_ = protocol::nats;
+        host_ = rest.substr(rest.find(':') + 1);
+        return;
+    }
     if (take_scheme(rest, "udp:")) {
         over_ = protocol::udp;
     } else if (!take_scheme(rest, "tcp:") && rest.find("://") != std::string_view::npos) {
-        throw refuse("the scheme must be tcp, udp or unix");
+        throw refuse("the scheme must be tcp, udp or unix, or the form nats:SUBJECT");
     }
 
     const std::size_t colon = rest.rfind(':');
@@ -91,6 +98,9 @@ std::string endpoint::to_string() const
 {
     if (over_ == protocol::local) {
         return "unix:" + host_;
+    }
+    if (over_ == protocol::nats) {
+        return "nats:" + host_;
     }
     const char* const scheme = over_ == protocol::udp ? "udp:" : "";
     return host_.find(':') == std::string::npos ? fmt::format("{}{}:{}", scheme, host_, port_)

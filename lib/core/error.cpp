@@ -23,7 +23,7 @@ struct kind_facts {
     std::errc nearest;
 };
 
-constexpr std::array<kind_facts, static_cast<std::size_t>(errc::unknown_object)> all_kinds{{
+constexpr std::array<kind_facts, static_cast<std::size_t>(errc::no_responders)> all_kinds{{
     {"timed out", std::errc::timed_out},
     {"cancelled", std::errc::operation_canceled},
     {"abandoned by its service", std::errc::owner_dead},
@@ -42,6 +42,7 @@ constexpr std::array<kind_facts, static_cast<std::size_t>(errc::unknown_object)>
     {"the reference has expired", std::errc::permission_denied},
     {"the reference was already used", std::errc::permission_denied},
     {"no such object", std::errc::no_such_device_or_address},
+    {"no responders", std::errc::host_unreachable},
 }};
 
 const kind_facts* facts_of(int value) noexcept

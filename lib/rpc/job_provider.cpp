@@ -58,7 +58,11 @@ public:
         if (address.over() == endpoint::protocol::udp) {
             throw std::invalid_argument{"results need a stream, and not UDP"};
         }
-        allowed_.try_emplace(address.to_string(), address);
+        const std::string& host = address.host();
+        const bool is_family = address.over() == endpoint::protocol::nats && host.ends_with(".*");
+        allowed_.try_emplace(
+            address.to_string(),
+            is_family ? endpoint{host.substr(0, host.size() - 2), 0, address.over()} : address);
     }
 
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
@@ -116,6 +120,12 @@ private:
         endpoint address;
         /// Made when it is first needed, and shared by all results for this address.
         std::optional<client> connection;
+    };
+
+    struct way_back {
+        const peer& consumer;
+        /// Goes before a method's name: the part of a subject that a `*` stood for.
+        std::string prefix;
     };
 
     [[nodiscard]] reference admit(std::string_view text) const
@@ -219,33 +229,46 @@ private:
 
     void send(const job& finished, child_tag<void> attempt)
     {
-        const peer& consumer = route(finished);
+        const auto [consumer, prefix] = route(finished);
         const std::string& text = finished.reply_to.text();
         if (finished.error) {
             const std::uint64_t kind = wire::number_of(kind_of(finished.error));
             const std::string message = finished.error.message();
-            consumer.async_call<value>(job_wire::failed, std::tie(text, kind, message),
-                                       std::move(attempt));
+            consumer.async_call<value>(prefix + std::string{job_wire::failed},
+                                       std::tie(text, kind, message), std::move(attempt));
         } else {
-            consumer.async_call<value>(job_wire::done, std::tie(text, finished.result),
-                                       std::move(attempt));
+            consumer.async_call<value>(prefix + std::string{job_wire::done},
+                                       std::tie(text, finished.result), std::move(attempt));
         }
     }
 
     /// A server's connection never comes back, so with no address to dial this ends the retries.
-    const peer& route(const job& finished)
+    way_back route(const job& finished)
     {
-        if (finished.origin.is_connected()) {
-            return finished.origin;
+        if (finished.origin.is_connected() && !finished.origin.is_brokered()) {
+            return {finished.origin, {}};
         }
-        const auto found = allowed_.find(finished.reply_to.address());
-        if (found == allowed_.end()) {
-            throw std::system_error{
-                explain(errc::disconnected,
-                        fmt::format("the consumer has gone, and its address {:?} is not allowed",
-                                    finished.reply_to.address()))};
+        const std::string named{finished.reply_to.address()};
+        if (const auto found = allowed_.find(named); found != allowed_.end()) {
+            return {dial(found->second), {}};
         }
-        auto& [address, connection] = found->second;
+        // One client serves a whole family of subjects, however many consumers come.
+        if (const std::size_t last = named.rfind('.') + 1;
+            last != 0 && named.starts_with("nats:")) {
+            if (const auto found = allowed_.find(named.substr(0, last) + '*');
+                found != allowed_.end()) {
+                return {dial(found->second), named.substr(last) + '.'};
+            }
+        }
+        throw std::system_error{explain(
+            errc::disconnected,
+            fmt::format("the consumer {}, and its address {:?} is not allowed",
+                        finished.origin.is_brokered() ? "has no connection" : "has gone", named))};
+    }
+
+    const peer& dial(allowed_address& allowed)
+    {
+        auto& [address, connection] = allowed;
         return connection ? *connection : connection.emplace(loop_, address, options_.dialling);
     }
 

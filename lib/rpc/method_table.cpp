@@ -12,10 +12,11 @@ void method_table::add(std::string name, std::shared_ptr<method> bound)
             fmt::format("cannot bind {:?}: names that start with {:?} are reserved", name,
                         wire::reserved_prefix)};
     }
-    if (const auto [entry, added] = by_name_.try_emplace(std::move(name), std::move(bound));
-        !added) {
-        throw std::invalid_argument{fmt::format("{:?} is already bound", entry->first)};
+    if (by_name_.contains(name)) {
+        throw std::invalid_argument{fmt::format("{:?} is already bound", name)};
     }
+    announce(name);
+    by_name_.emplace(std::move(name), std::move(bound));
     rouse_client();
 }
 
@@ -24,8 +25,39 @@ void method_table::set_catch_all(std::shared_ptr<method> bound)
     if (catch_all_) {
         throw std::invalid_argument{"a catch-all method is already bound"};
     }
+    announce(std::nullopt);
     catch_all_ = std::move(bound);
     rouse_client();
+}
+
+void method_table::watch(const std::shared_ptr<method_watcher>& watcher)
+{
+    for (const auto& entry : by_name_) {
+        watcher->on_bound(entry.first);
+    }
+    if (catch_all_) {
+        watcher->on_bound(std::nullopt);
+    }
+    std::erase_if(watchers_, [](const auto& earlier) { return earlier.expired(); });
+    watchers_.push_back(watcher);
+}
+
+void method_table::announce(std::optional<std::string_view> name) const
+{
+    for (const auto& each : watchers_) {
+        if (const auto watcher = each.lock()) {
+            watcher->on_bound(name);
+        }
+    }
+}
+
+void method_table::announce_drain() const
+{
+    for (const auto& each : watchers_) {
+        if (const auto watcher = each.lock()) {
+            watcher->on_drain();
+        }
+    }
 }
 
 void method_table::rouse_client() const noexcept

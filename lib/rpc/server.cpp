@@ -50,6 +50,7 @@ public:
         }
     }
 
+    [[nodiscard]] const options& settings() const noexcept { return options_; }
     [[nodiscard]] std::size_t connections() const noexcept { return connections_.size(); }
 
     void drain(ticket<void> drained)
@@ -57,6 +58,7 @@ public:
         const auto keep = shared_from_this();
         draining_ = true;
         listeners_.clear();
+        table_->announce_drain();
         waiters_.push_back(std::move(drained));
         waiters_.back().on_cancel([this] { close(); });
         for (const auto& line : lines()) {
@@ -132,6 +134,11 @@ void server::adopt(stream_socket accepted)
 void server::adopt(std::unique_ptr<transport> connected)
 {
     state_->adopt(std::move(connected));
+}
+
+const options& server::settings() const noexcept
+{
+    return state_->settings();
 }
 
 std::size_t server::connections() const noexcept

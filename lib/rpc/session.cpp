@@ -41,7 +41,7 @@ session::session(const initiator& loop, std::shared_ptr<method_table> methods,
       methods_{std::move(methods)},
       remote_{std::move(remote)},
       side_{role},
-      says_hello_{chosen.hello && role == side::connecting},
+      says_hello_{chosen.hello && role == side::connecting && !is_brokered()},
       bounds_{chosen.channel.max_message, chosen.max_items, chosen.max_depth},
       scanner_{bounds_},
       responder_{*this}
@@ -275,7 +275,7 @@ void session::on_open()
 void session::on_close(std::error_code reason)
 {
     const calling_out guard{*this};
-    peer_kind_ = peer_kind::unknown;
+    peer_kind_ = first_guess();
     scanner_.reset();
     early_cancels_.clear();
     hello_.clear();

@@ -9,12 +9,12 @@ namespace act::rpc::detail::wire {
 namespace {
 
 /// The kinds by their number on the wire, from one. The list only ever grows at its end.
-constexpr std::array wire_kinds{errc::timed_out,     errc::cancelled,   errc::abandoned,
-                                errc::shut_down,     errc::overloaded,  errc::disconnected,
-                                errc::failed,        errc::unsupported, errc::unknown_method,
-                                errc::bad_arguments, errc::bad_result,  errc::malformed,
-                                errc::too_large,     errc::too_deep,    errc::bad_reference,
-                                errc::expired,       errc::replayed,    errc::unknown_object};
+constexpr std::array wire_kinds{
+    errc::timed_out,      errc::cancelled,      errc::abandoned,     errc::shut_down,
+    errc::overloaded,     errc::disconnected,   errc::failed,        errc::unsupported,
+    errc::unknown_method, errc::bad_arguments,  errc::bad_result,    errc::malformed,
+    errc::too_large,      errc::too_deep,       errc::bad_reference, errc::expired,
+    errc::replayed,       errc::unknown_object, errc::no_responders};
 
 std::optional<std::string_view> text_in(const msgpack::object& item)
 {
@@ -24,7 +24,8 @@ std::optional<std::string_view> text_in(const msgpack::object& item)
     return std::nullopt;
 }
 
-/// The longest start of `text`, of at most `size` bytes, that does not end inside a character.
+} // namespace
+
 std::string_view cut(std::string_view text, std::size_t size)
 {
     while (size != 0 && size < text.size() && (static_cast<unsigned char>(text[size]) >> 6U) == 2) {
@@ -33,7 +34,11 @@ std::string_view cut(std::string_view text, std::size_t size)
     return text.substr(0, size);
 }
 
-} // namespace
+std::error_code no_way_back()
+{
+    return explain(errc::unsupported,
+                   "a caller on NATS cannot be called back: have it serve a subject");
+}
 
 std::uint64_t number_of(errc kind) noexcept
 {

@@ -15,6 +15,8 @@ TEST_CASE("endpoint: text is read as people write it, and prints in one form")
         {"udp:[fe80::1%lo]:53", "udp:[fe80::1%lo]:53"},
         {"unix:relative.sock", "unix:relative.sock"},
         {"unix:///run/a.sock", "unix:/run/a.sock"},
+        {"nats:shop.orders", "nats:shop.orders"},
+        {"nats:04222", "nats:4222"},
         {"/run/a.sock", "unix:/run/a.sock"},
     }));
     CHECK(endpoint{text}.to_string() == printed);

@@ -11,7 +11,7 @@ namespace act::test {
 TEST_CASE("each kind of error has its own message, and equals its standard condition")
 {
     std::set<std::string> messages;
-    constexpr auto last = static_cast<std::size_t>(errc::unknown_object);
+    constexpr auto last = static_cast<std::size_t>(errc::no_responders);
     for (std::size_t value = 1; value <= last; ++value) {
         const std::error_code error = static_cast<errc>(value);
         CHECK(kind_of(error) == static_cast<errc>(value));

@@ -10,10 +10,11 @@
 
 namespace act {
 
-/// Where to listen or connect: `HOST:PORT`, `[IPV6]:PORT`, `udp:HOST:PORT` or `unix:PATH`.
+/// Where to listen or connect: `HOST:PORT`, `[IPV6]:PORT`, `udp:HOST:PORT`, `unix:PATH` or
+/// `nats:SUBJECT`. Only a `connector` reaches the last.
 class endpoint {
 public:
-    enum class protocol : std::uint8_t { tcp, udp, local };
+    enum class protocol : std::uint8_t { tcp, udp, local, nats };
 
     endpoint() = default;
 
@@ -29,7 +30,7 @@ public:
 
     [[nodiscard]] protocol over() const noexcept { return over_; }
 
-    /// A name, a numeric address, or the path of a Unix socket.
+    /// A name, a numeric address, the path of a Unix socket, or a subject.
     [[nodiscard]] const std::string& host() const noexcept { return host_; }
     [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
 

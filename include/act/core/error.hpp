@@ -29,6 +29,8 @@ enum class errc : std::uint8_t {
     expired,        ///< The reference is past its expiry.
     replayed,       ///< The reference's operation has already ended.
     unknown_object, ///< No object is registered under the reference's name.
+
+    no_responders, ///< Nobody listens on that subject at the broker.
 };
 
 } // namespace act

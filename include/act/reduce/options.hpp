@@ -23,4 +23,22 @@ struct local_options {
 /// This many attempts with no pause between, for as long as the fault is the worker's.
 [[nodiscard]] retry_policy fail_over(std::size_t attempts, timeout attempt_timeout = {}) noexcept;
 
+/// For replicas behind a broker, which gives no notice when one dies. A silent attempt is joined
+/// by another, and is not given up, so a worker that is merely slow still answers.
+struct backup_policy {
+    /// How long the latest attempt has to itself. Unless set it is 2 seconds, but from a 32nd to a
+    /// quarter of the run's time.
+    timeout delay = {};
+    /// Attempts at one time.
+    std::size_t attempts = 32;
+    /// When the broker is lost or finds no worker, all begins again after a pause.
+    retry_policy rounds = {.attempts = 7, .retry_if = is_worker_fault};
+};
+
+namespace detail {
+
+/// One round, for a run that has `time_left`.
+[[nodiscard]] hedge_policy round_of(const backup_policy& policy, timeout time_left);
+
+} // namespace detail
 } // namespace act::reduce

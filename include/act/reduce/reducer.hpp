@@ -12,6 +12,7 @@
 #include <ranges>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -63,11 +64,32 @@ public:
 
     /// Adds a partition that a worker serves under the same name. `client` is anything with
     /// `async_call<T>(method, arguments, tag)`, such as an `rpc::client`.
+    ///
+    /// It gets one attempt; or through a broker a `backup_policy`, unless this is a `for_each`.
     template <class Client>
-    void add_remote(const std::string& name, Client& client,
-                    const retry_policy& policy = fail_over(1))
+    void add_remote(const std::string& name, Client& client)
+    {
+        if constexpr (detail::may_be_brokered<Client> && !std::is_void_v<result_type>) {
+            if (client.is_brokered()) {
+                add_remote(name, client, backup_policy{});
+                return;
+            }
+        }
+        add_remote(name, client, fail_over(1));
+    }
+
+    template <class Client>
+    void add_remote(const std::string& name, Client& client, const retry_policy& policy)
     {
         add_replicas(name, std::vector{&client}, policy);
+    }
+
+    template <class Client, std::same_as<backup_policy> Policy>
+    void add_remote(const std::string& name, Client& client, const Policy& policy)
+    {
+        using replicas = detail::backed_up<Client>;
+        add_workers(name, std::vector{std::make_shared<replicas>(replicas{loop_, &client, policy})},
+                    policy.rounds);
     }
 
     /// The same for workers that hold the same objects. They are tried in turn, by default once
@@ -79,11 +101,8 @@ public:
         if (replicas.empty()) {
             throw std::invalid_argument{"partition '" + name + "' needs at least one worker"};
         }
-        const std::string method = definition_->names.enrol(name);
         const retry_policy attempts = policy.value_or(fail_over(replicas.size()));
-        auto start = std::make_shared<const partition>(
-            detail::remote_partition<steps>(loop_, method, std::move(replicas), attempts));
-        members_.push_back({method, std::move(start), /*is_local=*/false});
+        add_workers(name, std::move(replicas), attempts);
     }
 
     /// Makes this process a worker: binds the method `HANDLER.PARTITION` for each local partition
@@ -152,6 +171,16 @@ private:
         std::weak_ptr<detail::definition<steps>> definition;
         std::weak_ptr<const partition> start;
     };
+
+    template <class Pointer>
+    void add_workers(const std::string& name, std::vector<Pointer> workers,
+                     const retry_policy& attempts)
+    {
+        const std::string method = definition_->names.enrol(name);
+        auto start = std::make_shared<const partition>(
+            detail::remote_partition<steps>(loop_, method, std::move(workers), attempts));
+        members_.push_back({method, std::move(start), /*is_local=*/false});
+    }
 
     static detail::shared_invocation<steps> invoke(std::shared_ptr<detail::definition<steps>> of,
                                                    parameter_type&& parameter)

@@ -86,7 +86,8 @@ public:
     }
 
     /// Lets results be sent to `address` once their own connection is gone, if their reference
-    /// names it as `address.to_string()` does. Nothing else is ever dialled.
+    /// names it as `address.to_string()` does. Nothing else is ever dialled. A subject may
+    /// end in `.*`, for any last token.
     void allow(const endpoint& address);
 
     /// How many jobs are running or await their acknowledgement.

@@ -75,6 +75,8 @@ public:
     [[nodiscard]] bool is_connected() const noexcept { return line_->is_open(); }
     /// Whether the peer is known to be `act` too.
     [[nodiscard]] bool is_act() const noexcept { return line_->codec().peer_is_act(); }
+    /// Whether calls go through a broker, to any replica, with no notice if that one dies.
+    [[nodiscard]] bool is_brokered() const noexcept { return line_->codec().is_brokered(); }
     /// Why the last connection ended or could not be made.
     [[nodiscard]] std::error_code close_reason() const noexcept { return line_->close_reason(); }
     /// Replies that were late, repeated or never asked for.

@@ -26,6 +26,10 @@ public:
     /// Serves any connected stream (see `make_transport`), as it is.
     void adopt(std::unique_ptr<transport> connected);
 
+    /// For the library's own layers.
+    void watch(const std::shared_ptr<detail::method_watcher>& watcher) { table()->watch(watcher); }
+
+    [[nodiscard]] const options& settings() const noexcept;
     [[nodiscard]] std::size_t connections() const noexcept;
 
     /// Stops listening, refuses new calls as `errc::shut_down`, and completes once the calls being

@@ -7,6 +7,7 @@
 #include <act/proactor/combinators.hpp>
 #include <act/reduce/detail/invocation.hpp>
 #include <act/reduce/detail/steps.hpp>
+#include <act/reduce/options.hpp>
 
 #include <memory>
 #include <ranges>
@@ -29,9 +30,9 @@ std::tuple<const Parameter&> as_arguments(const Parameter& parameter) noexcept
 }
 
 /// Each attempt has a token of its own, so a late or repeated answer finds nothing to complete.
-template <class Steps, class Client>
+template <class Steps, class Pointer>
 [[nodiscard]] partition<Steps> remote_partition(const initiator& loop, const std::string& method,
-                                                std::vector<Client*> replicas,
+                                                std::vector<Pointer> replicas,
                                                 const retry_policy& policy)
 {
     using result = typename Steps::result;
@@ -45,6 +46,32 @@ template <class Steps, class Client>
             on_behalf_of(loop, std::move(work)));
     };
 }
+
+/// A client whose calls may go through a broker.
+template <class Client>
+concept may_be_brokered = requires(const Client& client) { bool{client.is_brokered()}; };
+
+/// Looks like a client, and makes each call as one round of a `backup_policy`.
+template <class Client>
+struct backed_up {
+    template <class T, class Arguments>
+    void async_call(const std::string& method, Arguments arguments, child_tag<T> round) const
+    {
+        loop.async<T>(std::move(round), [&](ticket<T> work) {
+            const hedge_policy attempts = round_of(policy, work.time_left());
+            async_hedge<T>(
+                loop, attempts,
+                [to = client, method, arguments](std::size_t /*attempt*/, child_tag<T> child) {
+                    to->template async_call<T>(method, arguments, std::move(child));
+                },
+                on_behalf_of(loop, std::move(work)));
+        });
+    }
+
+    initiator loop;
+    Client* client;
+    backup_policy policy;
+};
 
 /// A method that passes its ticket and its parameter, if it has one, to `start`.
 template <class Steps, class Start>

@@ -6,10 +6,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <unordered_map>
+#include <vector>
 
 namespace act::rpc::detail {
 
@@ -33,12 +35,28 @@ public:
     const bool is_catch_all;
 };
 
+/// A transport that must ask for each method's calls, as at a broker.
+class method_watcher {
+public:
+    /// No name stands for the catch-all. What this throws refuses the binding.
+    virtual void on_bound(std::optional<std::string_view> name) = 0;
+    /// New calls will be refused, so they had better go elsewhere.
+    virtual void on_drain() = 0;
+
+protected:
+    ~method_watcher() = default;
+};
+
 /// What the owner of a client or server has bound. Its connections share it.
 class method_table {
 public:
     /// Throws `std::invalid_argument` if the name is taken or reserved.
     void add(std::string name, std::shared_ptr<method> bound);
     void set_catch_all(std::shared_ptr<method> bound);
+
+    /// Tells `watcher` of what is bound now, and later.
+    void watch(const std::shared_ptr<method_watcher>& watcher);
+    void announce_drain() const;
 
     /// The catch-all for any other name; null if there is none.
     [[nodiscard]] method* find(std::string_view name)
@@ -71,7 +89,9 @@ private:
         std::unordered_map<std::string, std::shared_ptr<method>, name_hash, std::equal_to<>>;
 
     [[nodiscard]] method* look_up(std::string_view name);
+    void announce(std::optional<std::string_view> name) const;
 
+    std::vector<std::weak_ptr<method_watcher>> watchers_;
     map by_name_;
     const map::value_type* last_ = nullptr;
     std::shared_ptr<method> catch_all_;

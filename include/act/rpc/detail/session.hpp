@@ -27,6 +27,12 @@ public:
     [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
     [[nodiscard]] const endpoint& remote() const noexcept { return remote_; }
     [[nodiscard]] bool peer_is_act() const noexcept { return peer_kind_ == peer_kind::act; }
+    /// The other end is then a transport that speaks as an act peer, and needs no hello.
+    [[nodiscard]] bool is_brokered() const noexcept
+    {
+        return remote_.over() == endpoint::protocol::nats;
+    }
+
     [[nodiscard]] peer as_peer() const;
     [[nodiscard]] std::shared_ptr<multiplexer> share() const { return line().shared_from_this(); }
     void drain() { responder_.drain(); }
@@ -36,6 +42,9 @@ public:
     template <class Params>
     [[nodiscard]] std::error_code notify(std::string_view method, const Params& params)
     {
+        if (side_ == side::accepting && is_brokered()) [[unlikely]] {
+            return wire::no_way_back();
+        }
         return line().send([&](byte_buffer& out) {
             const std::size_t start = out.size();
             wire::begin_notification(out, method);
@@ -172,6 +181,12 @@ private:
     [[nodiscard]] frame classify_item(std::size_t size);
     void announce(byte_buffer& out, outgoing_call call);
     void take_extension(request& call);
+
+    [[nodiscard]] peer_kind first_guess() const noexcept
+    {
+        return is_brokered() ? peer_kind::act : peer_kind::unknown;
+    }
+
     void learn(peer_kind kind);
     void grant_credit(std::uint64_t id);
     void report_notification_error(std::error_code error);
@@ -181,7 +196,7 @@ private:
     endpoint remote_;
     side side_;
     bool says_hello_;
-    peer_kind peer_kind_ = peer_kind::unknown;
+    peer_kind peer_kind_ = first_guess();
     unsigned calls_out_ = 0;
 
     scanner::bounds bounds_;
