@@ -1,0 +1,32 @@
+#pragma once
+
+#include <act/nats/broker.hpp>
+#include <act/rpc/client.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <system_error>
+
+namespace act::nats {
+
+/// An `rpc::client` whose call of method `m` is a request on `SUBJECT.m`.
+///
+/// It stays open while the broker comes and goes. A notification that cannot be sent goes to its
+/// own `on_notification_error` hook. Nothing calls the methods that are bound here.
+class client : public rpc::client {
+public:
+    /// Throws `std::invalid_argument` for a bad subject. Calls may be made at once.
+    client(const initiator& loop, const broker& through, const std::string& subject,
+           const rpc::options& chosen = {});
+
+private:
+    using refusal_hook = std::function<void(std::error_code)>;
+
+    client(const initiator& loop, const broker& through, const std::string& subject,
+           const rpc::options& chosen, std::shared_ptr<refusal_hook> on_refusal);
+
+    std::shared_ptr<refusal_hook> on_refusal_;
+};
+
+} // namespace act::nats

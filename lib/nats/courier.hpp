@@ -1,0 +1,67 @@
+#pragma once
+
+#include "nats/intake.hpp"
+#include "nats/reply_subject.hpp"
+#include "nats/uplink.hpp"
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace act::nats::detail {
+
+/// Serves one mailbox on the broker's thread, through one uplink after another.
+class courier {
+public:
+    explicit courier(std::shared_ptr<mailbox> box) noexcept : box_{std::move(box)} {}
+
+    [[nodiscard]] bool is_finished() const noexcept { return box_->is_finished(); }
+
+    void on_connected(uplink& link);
+    void on_lost(std::string_view reason);
+    /// No server could be reached, so what waits for one is given up.
+    void on_unreachable(std::string_view reason);
+    void on_complaint(std::string_view text);
+    void on_overflow();
+
+    /// Publishes a fair share of what waits. False if that was all.
+    bool send(uplink& link);
+    /// Has the server confirm the latest mark, and reports it once it has.
+    void confirm(uplink& link);
+
+private:
+    struct interest {
+        std::string subject;
+        std::string queue;
+        std::optional<intake> live;
+        bool is_leaving = false;
+    };
+
+    struct round_trip {
+        std::uint64_t number = 0;
+        std::uint64_t mark = 0;
+    };
+
+    /// Without a link, the batch's messages are dropped.
+    void carry_out_batch(uplink* link);
+    void leave_queues();
+    void publish(uplink& link, letter outgoing, const moment& now);
+    void settle(std::uint64_t mark, std::error_code error);
+
+    std::shared_ptr<mailbox> box_;
+    std::list<interest> interests_;
+    /// Why the server refused one of them.
+    std::error_code forbidden_;
+
+    letter_batch outgoing_;
+    std::string reply_;
+
+    // Each is the serial after a letter.
+    std::uint64_t taken_ = 0;
+    std::uint64_t marked_ = 0;
+    std::uint64_t settled_ = 0;
+    std::optional<round_trip> under_way_;
+};
+
+} // namespace act::nats::detail

@@ -1,0 +1,64 @@
+#include "nats/headers.hpp"
+
+#include <act/rpc/detail/wire.hpp>
+
+#include <algorithm>
+#include <charconv>
+
+namespace act::nats::detail {
+
+void header_list::add(std::string& packed, std::string_view name, std::string_view value)
+{
+    packed.append(name).append(1, '\0').append(value).append(1, '\0');
+}
+
+void header_list::add(std::string& packed, std::string_view name, std::uint64_t value)
+{
+    add(packed, name, std::to_string(value));
+}
+
+std::optional<std::string_view> header_list::find(std::string_view name) const
+{
+    std::optional<std::string_view> found;
+    for_each([&](const char* key, const char* value) {
+        if (key == name) {
+            found = value;
+        }
+    });
+    return found;
+}
+
+std::optional<std::uint64_t> header_list::number(std::string_view name) const
+{
+    const auto digits = find(name);
+    return digits ? parse_number(*digits) : std::nullopt;
+}
+
+// A first line and a blank one, and two bytes for each null: ": " or a line's end.
+std::size_t header_list::size_on_wire() const noexcept
+{
+    constexpr std::string_view framing = "NATS/1.0\r\n\r\n";
+    return empty() ? 0
+                   : framing.size() + packed_.size() +
+                         static_cast<std::size_t>(std::ranges::count(packed_, '\0'));
+}
+
+std::string header_text(std::string_view text)
+{
+    constexpr std::size_t longest = 512;
+    std::string line{rpc::detail::wire::cut(text, longest)};
+    std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+    line.erase(line.find_last_not_of(' ') + 1);
+    line.erase(0, line.find_first_not_of(' '));
+    return line.empty() ? "-" : line;
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view digits, int base)
+{
+    std::uint64_t number = 0;
+    const char* const end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, number, base);
+    return error == std::errc{} && stop == end ? std::optional{number} : std::nullopt;
+}
+
+} // namespace act::nats::detail

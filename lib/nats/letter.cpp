@@ -1,0 +1,49 @@
+#include "nats/letter.hpp"
+
+namespace act::nats::detail {
+
+void letter_batch::push(const letter& added)
+{
+    const auto store = [this](std::string_view part) {
+        bytes_.append(part);
+        bytes_.push_back('\0');
+        return static_cast<std::uint32_t>(part.size());
+    };
+    entries_.push_back({bytes_.size(), added.time, added.number, store(added.subject),
+                        store(added.reply), store(added.headers.packed()), store(added.data),
+                        added.what, added.cause});
+}
+
+void letter_batch::pop() noexcept
+{
+    bytes_.resize(entries_.back().offset);
+    entries_.pop_back();
+}
+
+letter letter_batch::operator[](std::size_t index) const noexcept
+{
+    const entry& stored = entries_[index];
+    auto next = [at = &bytes_.view()[stored.offset]](std::size_t size) mutable {
+        return std::string_view{std::exchange(at, at + size + 1), size};
+    };
+    return {stored.what,
+            stored.cause,
+            next(stored.subject_size),
+            next(stored.reply_size),
+            header_list{next(stored.headers_size)},
+            next(stored.data_size),
+            stored.time,
+            stored.number};
+}
+
+void letter_batch::clear() noexcept
+{
+    constexpr std::size_t much = std::size_t{4} << 20;
+    bytes_.resize(0);
+    entries_.clear();
+    if (bytes_.capacity() + (entries_.capacity() * sizeof(entry)) > much) {
+        letter_batch{}.swap(*this);
+    }
+}
+
+} // namespace act::nats::detail

@@ -1,0 +1,75 @@
+#include "nats/service_error.hpp"
+
+#include <act/rpc/detail/wire.hpp>
+#include <act/rpc/value.hpp>
+
+#include <exception>
+
+namespace act::nats::detail {
+namespace {
+
+/// Services use HTTP's numbers.
+std::uint64_t status_for(errc kind) noexcept
+{
+    switch (kind) {
+    case errc::bad_arguments:
+    case errc::malformed:
+    case errc::too_deep:
+        return 400;
+    case errc::bad_reference:
+    case errc::expired:
+    case errc::replayed:
+        return 403;
+    case errc::unknown_method:
+    case errc::unknown_object:
+        return 404;
+    case errc::too_large:
+        return 413;
+    case errc::unsupported:
+        return 501;
+    case errc::overloaded:
+    case errc::shut_down:
+        return 503;
+    case errc::timed_out:
+        return 504;
+    default:
+        return 500;
+    }
+}
+
+} // namespace
+
+service_error::service_error(std::error_code error)
+{
+    const std::string text = error.message();
+    const std::string line = header_text(text);
+    header_list::add(headers, header::error, line);
+    header_list::add(headers, header::error_code, status_for(kind_of(error)));
+    header_list::add(headers, header::error_kind, rpc::detail::wire::number_of(kind_of(error)));
+    if (line != text) {
+        body = rpc::value::of(text).bytes();
+    }
+}
+
+std::error_code service_error::in(const letter& reply)
+{
+    const auto line = reply.headers.find(header::error);
+    const auto status = reply.headers.find(header::error_code);
+    if (!line && !status) {
+        return {};
+    }
+    const auto number = reply.headers.number(header::error_kind);
+    if (!number) {
+        return explain(errc::failed, fmt::format("{} (code {})", line.value_or("failed"),
+                                                 status.value_or("none")));
+    }
+    const errc kind = rpc::detail::wire::kind_numbered(*number);
+    try {
+        return explain(kind, reply.data.empty() ? std::string{line.value_or("")}
+                                                : rpc::value::parse(reply.data).as<std::string>());
+    } catch (const std::exception&) {
+        return explain(errc::bad_result, "the body of an error is not a string");
+    }
+}
+
+} // namespace act::nats::detail

@@ -1,0 +1,22 @@
+// An error as NATS's services send it: in the headers of a reply.
+#pragma once
+
+#include "nats/letter.hpp"
+
+#include <string>
+#include <system_error>
+
+namespace act::nats::detail {
+
+struct service_error {
+    explicit service_error(std::error_code error);
+
+    /// Success unless `reply` is an error, from any kind of responder.
+    [[nodiscard]] static std::error_code in(const letter& reply);
+
+    std::string headers;
+    /// Empty, or the exact text as a MessagePack string if a header cannot hold that.
+    std::string body;
+};
+
+} // namespace act::nats::detail

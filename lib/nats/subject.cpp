@@ -1,0 +1,71 @@
+#include "nats/subject.hpp"
+
+#include <act/core/error.hpp>
+#include <act/rpc/detail/method_table.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+namespace act::nats::detail {
+namespace {
+
+const char* fault_in_subject(std::string_view subject)
+{
+    if (subject.size() > max_subject) {
+        return "it is over 1024 bytes";
+    }
+    if (std::ranges::any_of(subject, [](unsigned char c) { return c <= ' ' || c == 0x7f; })) {
+        return "it has a space or a control character";
+    }
+    for (std::size_t start = 0; start <= subject.size();) {
+        const std::string_view token = subject.substr(start, subject.find('.', start) - start);
+        if (token.empty()) {
+            return "it has an empty token";
+        }
+        if (token == "*" || token == ">") {
+            return "it has a wildcard";
+        }
+        start += token.size() + 1;
+    }
+    return nullptr;
+}
+
+} // namespace
+
+std::error_code check_subject(std::string_view subject)
+{
+    const char* const fault = fault_in_subject(subject);
+    return fault == nullptr
+               ? std::error_code{}
+               : explain(errc::bad_arguments, fmt::format("bad subject {}: {}",
+                                                          rpc::detail::quote_name(subject), fault));
+}
+
+std::string valid_subject(std::string subject)
+{
+    if (const std::error_code fault = check_subject(subject)) {
+        throw std::invalid_argument{fault.message()};
+    }
+    return subject;
+}
+
+std::string random_name(std::size_t size)
+{
+    std::vector<unsigned char> bytes(size);
+    fill_with_random(bytes.data(), size);
+    return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+void fill_with_random(void* bytes, std::size_t size)
+{
+    if (RAND_bytes(static_cast<unsigned char*>(bytes), static_cast<int>(size)) != 1) {
+        throw std::runtime_error{"OpenSSL gave no random bytes"};
+    }
+}
+
+} // namespace act::nats::detail

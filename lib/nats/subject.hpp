@@ -1,0 +1,27 @@
+// Neither nats.c nor the server checks a subject: a space or a line's end in one would be read as
+// more of the protocol.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace act::nats::detail {
+
+/// Two subjects must fit in a line of 4,096 bytes, or the server closes the connection.
+inline constexpr std::size_t max_subject = 1024;
+
+/// `errc::bad_arguments` with the cause, unless `subject` names exactly one subject.
+[[nodiscard]] std::error_code check_subject(std::string_view subject);
+
+/// Gives it back, or throws that cause as `std::invalid_argument`.
+std::string valid_subject(std::string subject);
+
+/// `size` random bytes, in hexadecimal.
+[[nodiscard]] std::string random_name(std::size_t size = 8);
+
+/// From OpenSSL's generator.
+void fill_with_random(void* bytes, std::size_t size);
+
+} // namespace act::nats::detail

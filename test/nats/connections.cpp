@@ -1,0 +1,119 @@
+#include "../rpc/authority.hpp"
+#include "fixture.hpp"
+
+#include <nats/nats.h>
+
+#include <csignal>
+#include <filesystem>
+
+namespace act::test {
+namespace {
+
+// Whoever started the tests may have ignored it.
+[[maybe_unused]] const auto inherited_sigpipe = std::signal(SIGPIPE, SIG_DFL);
+
+/// Whether a service can get ready there, and then answer.
+std::error_code try_broker(calling_fixture& test, const std::string& url,
+                           const nats::broker_options& chosen = {})
+{
+    const nats::broker broker{url, chosen};
+    rpc::server server{test.loop};
+    server.bind("echo", [](rpc::value_view x) { return x; });
+    const nats::service service{test.loop, broker, server, "shop"};
+    const std::error_code error = test.readiness_of(service);
+    const nats::client client{test.loop, broker, "shop"};
+    return error ? error : test.call(client, "echo", test.args(std::string(500'000, 'x'))).error;
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: a password or a token gets in, and is never shown")
+{
+    const nats_server by_user{"authorization {user: ann, password: \"s3cr@t\"}"};
+    CHECK(!try_broker(*this, "nats://ann:s3cr@t@" + by_user.address()));
+    CHECK(
+        !try_broker(*this, by_user.url(), {.credentials = {.user = "ann", .password = "s3cr@t"}}));
+    const nats_server by_token{"authorization {token: s3cret}"};
+    CHECK(!try_broker(*this, " s3cret@" + by_token.address() + "\n"));
+    CHECK(!try_broker(*this, by_token.url(), {.credentials = {.token = "s3cret"}}));
+
+    const nats::broker refused{"nats://ann:hunter2@" + by_user.address()};
+    const std::error_code error = call(nats::client{loop, refused, "shop"}, "echo").error;
+    check_error(error, errc::disconnected, "Authorization Violation");
+    CHECK_THAT(error.message(), !contains("hunter2"));
+    CHECK(refused.last_error() == errc::disconnected);
+    CHECK(!refused.is_connected());
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: files of credentials, and other settings, reach nats.c")
+{
+    const nats_server node{"authorization {token: s3cret}"};
+    const temporary_folder empty;
+    const std::string absent = empty.path() / "absent";
+    check_error(try_broker(*this, node.url(), {.credentials = {.file = absent}}),
+                errc::disconnected, absent);
+    check_error(try_broker(*this, node.url(), {.credentials = {.nkey = "U", .seed_file = absent}}),
+                errc::disconnected, absent);
+    CHECK(!try_broker(*this, node.url(), {.configure = [](natsOptions* settings) {
+        natsOptions_SetToken(settings, "s3cret");
+    }}));
+}
+
+TEST_CASE("nats: a bad URL is refused without being quoted")
+{
+    const std::string url =
+        GENERATE(as<std::string>{}, "", "http://a:hunter2@localhost", "nats://a:hunter2",
+                 "nats://a:hunter2,b@localhost", "nats://a:hunter2\"@localhost", "nats://hunter2@");
+    CHECK_THROWS_WITH(nats::broker{url}, contains("bad NATS") && !contains("hunter2"));
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: TLS checks both sides")
+{
+    authority trusted;
+    const authority::identity server = trusted.issue("DNS:broker.test");
+    const authority::identity user = trusted.issue("DNS:user.test");
+    const nats_server node{fmt::format(
+        "tls {{cert_file: {:?}, key_file: {:?}, ca_file: {:?}, verify: true, timeout: 30}}",
+        server.certificate_file, server.key_file, trusted.file())};
+    const auto attempt = [&](const nats::tls_options& tls) {
+        return try_broker(*this, "tls://" + node.address(), {.tls = tls});
+    };
+    CHECK(!attempt({trusted.file(), user.certificate_file, user.key_file, "broker.test"}));
+    CHECK(attempt({trusted.file(), user.certificate_file, user.key_file, "other.test"}) ==
+          errc::disconnected);
+    CHECK(attempt({trusted.file(), user.certificate_file, user.key_file}) == errc::disconnected);
+    CHECK(attempt({authority{}.file(), user.certificate_file, user.key_file, "broker.test"}) ==
+          errc::disconnected);
+    CHECK(attempt({.ca_file = trusted.file(), .host = "broker.test"}) == errc::disconnected);
+    CHECK_THROWS_AS(attempt({.ca_file = trusted.file() + ".absent"}), std::invalid_argument);
+
+    const nats_server plain;
+    CHECK(try_broker(*this, "tls://" + plain.address()) == errc::disconnected);
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: a subscription that is not permitted is not ready")
+{
+    const nats_server node{"authorization {users: [{user: a, password: b, "
+                           "permissions: {subscribe: {deny: \"shop.echo\"}}}]}"};
+    check_error(try_broker(*this, "a:b@" + node.address()), errc::failed, "shop.echo");
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: subscriptions start no threads")
+{
+    const auto threads = [] {
+        return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"});
+    };
+    CHECK(!call(client, "echo", args(1)).error);
+    const auto before = threads();
+    for (int each = 0; each < 100; ++each) {
+        shop.server.bind(fmt::format("method{}", each), [] {});
+    }
+    REQUIRE(!readiness_of(*shop.service));
+    CHECK(threads() <= before);
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: SIGPIPE is left as it was")
+{
+    CHECK(std::signal(SIGPIPE, SIG_DFL) == SIG_DFL);
+}
+
+} // namespace
+} // namespace act::test

@@ -1,0 +1,166 @@
+#include "fixture.hpp"
+
+#include <functional>
+#include <set>
+
+namespace act::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_CASE_METHOD(shop_fixture, "nats: no call that expired behind a paused broker ever runs")
+{
+    CHECK(!call(client, "echo", args(1)).error);
+    node.pause();
+    // The first fit in the socket, and the rest wait here. Each is a turn of the loop.
+    const recorder<rpc::value> seen;
+    for (int number = 0; number < 100; ++number) {
+        start_call(client, "note", args(number, std::string(400'000, 'x')), seen,
+                   {.timeout = 50ms});
+        io.poll();
+    }
+    const token cancelled = start_call(client, "note", args(100, ""), seen, {.timeout = 1h});
+    start_call(client, "note", args(101, ""), seen, {.timeout = 1h});
+    start_call(client, "hold", args(), {}, {.timeout = 1h});
+    run_until([&] { return seen.size() == 100; });
+    loop.cancel(cancelled);
+    let_pass(300ms);
+
+    node.resume();
+    run_until([&] { return shop.held.size() == 1 && seen.size() == 102; });
+    CHECK(shop.noted == std::vector{101});
+    CHECK(shop.held[0].time_left().duration() <= 1h - 300ms);
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: what waits for a paused broker is bounded")
+{
+    const nats::client small{loop, broker, "shop", {.channel = {.max_queued = 2 << 20}}};
+    CHECK(!call(small, "echo", args(1)).error);
+    node.pause();
+    const recorder<rpc::value> seen;
+    for (int number = 0; number < 200 && seen.size() == 0; ++number) {
+        start_call(small, "note", args(number, std::string(400'000, 'x')), seen);
+        io.poll();
+    }
+    run_until([&] { return seen.size() != 0; });
+    CHECK(seen.events().front().error == errc::overloaded);
+    node.resume();
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: everything can be destroyed while the broker is paused")
+{
+    nats_server node;
+    const timeout forever = timeout::never();
+    const nats::broker_options patient{.connect_timeout = forever, .peer_timeout = forever};
+    const rpc::options hasty{.channel = {.close_timeout = 10ms}};
+    const std::size_t descriptors = open_descriptors();
+    const recorder<rpc::value> seen;
+    {
+        const nats::broker connected{node.url(), patient};
+        const shop_replica shop{*this, connected, hasty};
+        const nats::client client{loop, connected, "shop", hasty};
+        node.pause();
+        const nats::client connecting{loop, nats::broker{node.url(), patient}, "shop", hasty};
+        for (int each = 0; each < 20; ++each) {
+            start_call(client, "echo", args(std::string(1'000'000, 'x')), seen);
+        }
+        start_call(connecting, "echo", args(1), seen);
+        let_pass(50ms);
+    }
+    run();
+    CHECK(seen.size() == 21);
+    node.resume();
+    run_until([&] { return open_descriptors() == descriptors; });
+}
+
+TEST_CASE_METHOD(shop_fixture,
+                 "nats: a lost broker ends the calls in flight, and nothing is sent later")
+{
+    const recorder<rpc::value> in_flight;
+    start_call(client, "hold", args(), in_flight, {.timeout = timeout::never()});
+    run_until([&] { return shop.held.size() == 1; });
+    node.kill();
+    run_until([&] { return in_flight.size() != 0; });
+    check_error(in_flight.only().error, errc::disconnected, node.url());
+    check_error(call(client, "note", args(1, "")).error, errc::disconnected, "cannot connect");
+    CHECK(call(client, "note", args(2, ""), {.timeout = 1ms}).error);
+
+    const child_process restarted = node.successor();
+    call_until_answered(client);
+    CHECK(shop.noted.empty());
+    CHECK(shop.held.size() == 1);
+    CHECK(broker.server() == node.url());
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: calls go on through a cluster that loses their node")
+{
+    const bool is_paused = GENERATE(false, true);
+    nats_cluster nodes;
+    // It is told of one node, and learns of the others.
+    const nats::broker moving{nodes[0].url(), {.connect_timeout = 1s, .peer_timeout = 1s}};
+    shop_replica shop{*this, nats::broker{nodes[1].url()}};
+    const nats::client client{loop, moving, "shop"};
+    call_until_answered(client);
+    call_until_answered(nats::client{loop, nats::broker{nodes[2].url()}, "shop"});
+    call_until_answered(client);
+
+    // 64 calls are in flight throughout.
+    std::vector<int> endings;
+    std::set<int> answered;
+    std::size_t enough = 100'000;
+    const std::function<void()> call_next = [&] {
+        const auto number = static_cast<int>(endings.size());
+        endings.push_back(0);
+        const auto on_end = [&, number](const event<void>& done) {
+            ++endings[static_cast<std::size_t>(number)];
+            CHECK((!done.error || done.error == errc::disconnected ||
+                   done.error == errc::no_responders));
+            if (!done.error) {
+                answered.insert(number);
+            }
+            if (answered.size() < enough) {
+                call_next();
+            }
+        };
+        client.async_call<void>("note", std::tuple{number, ""}, loop.by_index(on_end));
+    };
+    for (int each = 0; each < 64; ++each) {
+        call_next();
+    }
+    run_until([&] { return answered.size() >= 500; });
+    is_paused ? nodes[0].pause() : nodes[0].kill();
+    enough = answered.size() + 1000;
+    run_until([&] { return std::ranges::count(endings, 0) == 0; });
+    CHECK(moving.server() != nodes[0].url());
+    nodes[0].resume();
+    call_until_answered(client);
+
+    CHECK(answered.size() >= enough);
+    CHECK(std::ranges::max(endings) == 1);
+    const std::set<int> run_once{shop.noted.begin(), shop.noted.end()};
+    CHECK(run_once.size() == shop.noted.size());
+    CHECK(std::ranges::includes(run_once, answered));
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: a service that loses its node still answers, from another")
+{
+    nats_cluster nodes;
+    const nats::broker moving{nodes[0].url()};
+    shop_replica shop{*this, moving};
+    const nats::client client{loop, nats::broker{nodes[1].url()}, "shop"};
+    const nats::client third{loop, nats::broker{nodes[2].url()}, "shop"};
+    call_until_answered(client);
+    call_until_answered(third);
+    const recorder<rpc::value> seen;
+    start_call(client, "hold", args(), seen);
+    run_until([&] { return shop.held.size() == 1; });
+
+    nodes[0].kill();
+    call_until_answered(client);
+    std::move(shop.held[0]).complete(7);
+    run_until([&] { return seen.size() != 0; });
+    CHECK(seen.only().value.as<int>() == 7);
+}
+
+} // namespace
+} // namespace act::test

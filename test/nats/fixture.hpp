@@ -1,0 +1,101 @@
+#pragma once
+
+#include "support/fixture.hpp"
+#include "support/nats_server.hpp"
+
+#include <act/nats.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace act::test {
+
+/// A loop, and what tests of calls over NATS do with one.
+struct calling_fixture : loop_fixture {
+    /// Runs `start(tag)` to its one event.
+    template <class T, class Start>
+    event<T> outcome_of(Start start, const options& chosen = {})
+    {
+        const recorder<T> seen;
+        start(loop.by_index(seen, chosen));
+        run_until([&] { return seen.size() != 0; });
+        return seen.only();
+    }
+
+    token start_call(const rpc::peer& to, std::string_view method, const rpc::value& params,
+                     const recorder<rpc::value>& seen, const options& chosen = {})
+    {
+        return to.async_call<rpc::value>(method, params, loop.by_index(seen, chosen));
+    }
+
+    template <class... Args>
+    static rpc::value args(const Args&... given)
+    {
+        return rpc::value::of(std::tie(given...));
+    }
+
+    event<rpc::value> call(const rpc::peer& to, std::string_view method,
+                           const rpc::value& params = args(), const options& chosen = {})
+    {
+        return outcome_of<rpc::value>(
+            [&](auto tag) { to.async_call<rpc::value>(method, params, std::move(tag)); }, chosen);
+    }
+
+    std::error_code readiness_of(const nats::service& served)
+    {
+        return outcome_of<void>([&](auto tag) { served.async_wait_ready(std::move(tag)); }).error;
+    }
+
+    /// Until a subscription has spread, or a connection is back.
+    void call_until_answered(const rpc::peer& to)
+    {
+        run_until(
+            [&] { return !call(to, "echo", args(0), {.timeout = std::chrono::seconds{1}}).error; });
+    }
+
+    void let_pass(clock::duration length)
+    {
+        run_until([end = clock::now() + length] { return clock::now() >= end; });
+    }
+};
+
+/// A replica of the service `shop`.
+struct shop_replica {
+    shop_replica(calling_fixture& test, const nats::broker& through,
+                 const rpc::options& chosen = {})
+        : server{test.loop, chosen}, service{std::in_place, test.loop, through, server, "shop"}
+    {
+        server.bind("echo", [this](rpc::value_view x) {
+            ++echoed;
+            return x;
+        });
+        server.bind("hold", [this](ticket<int> call) { held.push_back(std::move(call)); });
+        server.bind("note", [this](int number, std::string_view) { noted.push_back(number); });
+        REQUIRE(!test.readiness_of(*service));
+    }
+
+    std::size_t echoed = 0;
+    std::vector<ticket<int>> held;
+    std::vector<int> noted;
+    rpc::server server;
+    std::optional<nats::service> service;
+};
+
+/// One server, with a shop and its client on connections of their own.
+struct shop_fixture : calling_fixture {
+    explicit shop_fixture(const std::string& configuration = "") : node{configuration} {}
+
+    nats_server node;
+    nats::broker broker{node.url()};
+    shop_replica shop{*this, nats::broker{node.url()}};
+    nats::client client{loop, broker, "shop"};
+};
+
+inline void check_error(std::error_code error, errc kind, const std::string& text)
+{
+    CHECK(kind_of(error) == kind);
+    CHECK_THAT(error.message(), contains(text));
+}
+
+} // namespace act::test

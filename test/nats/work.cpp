@@ -1,0 +1,125 @@
+// What is built on calls: jobs and reduce.
+
+#include "bare_peer.hpp"
+
+#include <act/reduce.hpp>
+#include <act/rpc/jobs.hpp>
+
+#include <deque>
+#include <ranges>
+
+namespace act::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_CASE_METHOD(shop_fixture,
+                 "nats: a job's result goes to the subject that its reference names, if allowed")
+{
+    const auto [allowed, is_delivered] = GENERATE(table<std::string, bool>(
+        {{"nats:results.ann", true}, {"nats:results.*", true}, {"nats:results", false}}));
+    std::error_code undelivered;
+    rpc::job_provider provider{loop,
+                               shop.server,
+                               [&](const reference&, std::error_code why) { undelivered = why; },
+                               {.dialling = broker.dialling()}};
+    provider.allow(allowed);
+    provider.bind("square", [](ticket<int> job, int n) { std::move(job).complete(n * n); });
+    REQUIRE(!readiness_of(*shop.service));
+
+    rpc::job_consumer consumer{loop};
+    rpc::server results{loop};
+    consumer.receive_on(results);
+    const nats::service receiving{loop, broker, results, "results.ann"};
+    consumer.references().set_address("nats:results.ann");
+    int result = 0;
+    const registration squares =
+        consumer.add<int>("squares", [&](reference_event<int> done) { result = done.value; });
+    const reference reply_to = consumer.references().issue("squares", "1", {.timeout = 1min});
+    consumer.async_submit(client, "square", reply_to, std::tuple{7},
+                          loop.by_index(recorder<void>{}));
+    run_until([&] { return result != 0 || undelivered; });
+    if (is_delivered) {
+        CHECK(result == 49);
+    } else {
+        check_error(undelivered, errc::disconnected, "not allowed");
+    }
+}
+
+auto sum_handler(std::chrono::milliseconds pause = {})
+{
+    return reduce::handler{.name = "sum",
+                           .make = [] { return 0; },
+                           .evaluate =
+                               [pause](int& sum, int number) {
+                                   std::this_thread::sleep_for(pause);
+                                   sum += number;
+                               },
+                           .merge = [](int& sum, int more) { sum += more; }};
+}
+
+using sum_reducer = reduce::reducer<decltype(sum_handler())>;
+
+struct reduce_fixture : shop_fixture {
+    /// The numbers from 1 to 10.
+    void serve(const std::string& partition, std::chrono::milliseconds pause = {})
+    {
+        sum_reducer& worker = workers.emplace_back(loop, sum_handler(pause));
+        worker.add_local(partition, pool, std::views::iota(1, 11));
+        worker.serve(shop.server);
+        REQUIRE(!readiness_of(*shop.service));
+    }
+
+    event<int> total(timeout patience_for_it = 20s)
+    {
+        return outcome_of<int>([&](auto tag) { sum.async_run(std::move(tag)); },
+                               {.timeout = patience_for_it});
+    }
+
+    thread_pool pool{loop, {.threads = 1}};
+    std::deque<sum_reducer> workers;
+    sum_reducer sum{loop, sum_handler()};
+};
+
+TEST_CASE_METHOD(reduce_fixture,
+                 "nats: a partition whose worker says nothing is asked again, and counts once")
+{
+    serve("east");
+    bare_peer west{*this, node, "shop.sum.west"};
+    sum.add_remote("east", client);
+    sum.add_remote("west", client, reduce::backup_policy{.delay = 20ms});
+    const recorder<int> seen;
+    sum.async_run(loop.by_index(seen));
+    const bare_message first = west.receive();
+    west.send({west.receive().reply, packed(100)});
+    west.send({first.reply, packed(100)});
+    run_until([&] { return seen.size() != 0; });
+    CHECK(seen.only().value == 155);
+}
+
+TEST_CASE_METHOD(reduce_fixture, "nats: a worker that is only slow is not given up")
+{
+    serve("east", 20ms);
+    sum.add_remote("east", client, reduce::backup_policy{.delay = 10ms, .attempts = 3});
+    CHECK(total().value == 55);
+}
+
+TEST_CASE_METHOD(reduce_fixture, "nats: a run names the partitions that nobody answers for")
+{
+    serve("east");
+    sum.add_remote("east", client);
+    SECTION("nobody listens")
+    {
+        sum.add_remote("west", client, reduce::backup_policy{.rounds = {.backoff = 1ms}});
+        check_error(total().error, errc::no_responders, "missing 1 of 2 partitions: west");
+    }
+    SECTION("nobody answers")
+    {
+        const bare_peer west{*this, node, "shop.sum.west"};
+        sum.add_remote("west", client);
+        check_error(total(200ms).error, errc::timed_out, "west");
+    }
+}
+
+} // namespace
+} // namespace act::test

@@ -1,0 +1,79 @@
+// NATS servers on loopback, alone and as a cluster.
+#pragma once
+
+#include "servers.hpp"
+
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <vector>
+
+namespace act::test {
+
+class nats_server {
+public:
+    /// `configuration` is the text of its configuration file.
+    explicit nats_server(const std::string& configuration = "")
+        : server_{command(configuration), "-p"}
+    {
+    }
+
+    [[nodiscard]] std::string address() const { return server_.address(); }
+    [[nodiscard]] std::string url() const { return "nats://" + address(); }
+
+    void pause() { server_.process().stop(); }
+    void resume() { server_.process().signal(SIGCONT); }
+
+    void kill()
+    {
+        server_.process().signal(SIGKILL);
+        server_.process().wait();
+    }
+
+    /// After `kill`: another server on the same port, which may take a moment to listen.
+    [[nodiscard]] child_process successor() const
+    {
+        return child_process{{program(), "-c", file(), "-p", std::to_string(server_.port())}};
+    }
+
+private:
+    [[nodiscard]] static std::string program()
+    {
+        const char* const off_path = "/usr/sbin/nats-server"; // Only root's PATH has that folder.
+        return std::filesystem::exists(off_path) ? off_path : "nats-server";
+    }
+
+    [[nodiscard]] std::string file() const { return home_.path() / "nats.conf"; }
+
+    [[nodiscard]] std::vector<std::string> command(const std::string& configuration) const
+    {
+        std::ofstream{file()} << "host: 127.0.0.1\n" << configuration << '\n';
+        return {program(), "-c", file()};
+    }
+
+    temporary_folder home_;
+    loopback_server server_;
+};
+
+/// Three nodes. They may still be finding each other when this is made.
+class nats_cluster {
+public:
+    nats_cluster()
+    {
+        std::string routes;
+        for (int node = 0; node < 3; ++node) {
+            const std::string address = fmt::format("127.0.0.1:{}", free_port());
+            nodes_.emplace_back(fmt::format("cluster {{name: test, listen: \"{}\", routes: [{}]}}",
+                                            address, routes));
+            routes += fmt::format("\"nats://{}\"\n", address);
+        }
+    }
+
+    [[nodiscard]] nats_server& operator[](std::size_t node) { return nodes_[node]; }
+
+private:
+    std::deque<nats_server> nodes_;
+};
+
+} // namespace act::test
