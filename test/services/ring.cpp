@@ -147,8 +147,8 @@ TEST_CASE_METHOD(ring_fixture, "ring: a read outlives the thread that submitted 
 
 TEST_CASE("ring: where it is refused, files work and the program can ask why")
 {
-    const std::uint32_t call =
-        GENERATE(SYS_io_uring_setup, SYS_io_uring_register, SYS_io_uring_enter);
+    const auto call = static_cast<std::uint32_t>(
+        GENERATE(SYS_io_uring_setup, SYS_io_uring_register, SYS_io_uring_enter));
     const int error = GENERATE(EPERM, ENOSYS, ENOMEM, EINVAL);
     const process_result child = run_forked([=] {
         file_fixture sandboxed;
