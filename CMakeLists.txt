@@ -11,6 +11,7 @@ option(ACT_INSTALL "Install the libraries, headers and CMake package" ${PROJECT_
 option(ACT_USE_LIBURING "Use liburing if it is found" ON)
 option(ACT_USE_NATS "Build act::nats if nats.c is found" ON)
 option(ACT_TEST_PACKAGE "Test outside projects that use act" ON)
+option(ACT_TEST_HEADERS "Test that each public header compiles alone" OFF)
 option(ACT_PRECOMPILE_HEADERS "Precompile Asio, fmt, Catch2 and the standard library" OFF)
 option(ACT_LINT_UNIT "Gather the headers and samples in one unit for clang-tidy" OFF)
 

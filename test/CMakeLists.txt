@@ -47,6 +47,8 @@ if(TARGET test_samples)
         ACT_SAMPLES_DIR="${PROJECT_BINARY_DIR}/samples")
 endif()
 
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+add_subdirectory(compile)
 if(ACT_TEST_PACKAGE)
     add_subdirectory(package)
 endif()

@@ -1,5 +1,8 @@
 #include <act/channel/endpoint.hpp>
 
+#include <asio/ip/tcp.hpp>
+#include <asio/local/stream_protocol.hpp>
+
 #include <sys/un.h>
 
 #include <charconv>

@@ -1,12 +1,24 @@
 #pragma once
 
-#include <asio/ip/tcp.hpp>
-#include <asio/local/stream_protocol.hpp>
 #include <fmt/format.h>
 
 #include <cstdint>
 #include <string>
 #include <string_view>
+
+// Only declared, since Asio's sockets would add a tenth to the compile time of <act/act.hpp>.
+
+namespace asio::ip {
+class tcp;
+template <class Protocol>
+class basic_endpoint;
+} // namespace asio::ip
+
+namespace asio::local {
+class stream_protocol;
+template <class Protocol>
+class basic_endpoint;
+} // namespace asio::local
 
 namespace act {
 
@@ -25,8 +37,8 @@ public:
     endpoint(const char* text) : endpoint{std::string_view{text}} {}
 
     endpoint(std::string host, std::uint16_t port, protocol over = protocol::tcp);
-    endpoint(const asio::ip::tcp::endpoint& address);
-    endpoint(const asio::local::stream_protocol::endpoint& address);
+    endpoint(const asio::ip::basic_endpoint<asio::ip::tcp>& address);
+    endpoint(const asio::local::basic_endpoint<asio::local::stream_protocol>& address);
 
     [[nodiscard]] protocol over() const noexcept { return over_; }
 
@@ -37,7 +49,7 @@ public:
     [[nodiscard]] std::string to_string() const;
 
     /// Throws unless the host is a numeric address, as it is in what `listen` returns.
-    operator asio::ip::tcp::endpoint() const;
+    operator asio::ip::basic_endpoint<asio::ip::tcp>() const;
 
     friend bool operator==(const endpoint&, const endpoint&) = default;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/delivery.hpp>
+#include <act/core/detail/mistakes.hpp>
 #include <act/core/operation.hpp>
 #include <act/core/ticket.hpp>
 
@@ -20,8 +21,6 @@ public:
     [[nodiscard]] ticket<T> start(Handler&& handler, const options& chosen = {}) const
     {
         using stored_handler = std::decay_t<Handler>;
-        static_assert(std::is_invocable_v<stored_handler&, event<T>>,
-                      "the handler must take an act::event<T>, where T is the operation's result");
         detail::dispatcher& loop = *dispatcher_;
         if (loop.is_closed()) [[unlikely]] {
             return {};
@@ -33,6 +32,16 @@ public:
         loop.admit(slot, chosen, {});
         return {loop, slot, false};
     }
+
+    /// \cond
+    template <class T, class Handler>
+        requires(!detail::handler_of<Handler, T>)
+    [[nodiscard]] ticket<T> start(Handler&& /*handler*/, const options& /*chosen*/ = {}) const
+    {
+        detail::refuse_handler<T, Handler>();
+        return {};
+    }
+    /// \endcond
 
     /// Starts an operation under a pointer token. `record` must not be in flight.
     template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/delivery.hpp>
+#include <act/core/detail/mistakes.hpp>
 #include <act/core/detail/unique_function.hpp>
 
 #include <array>
@@ -27,6 +28,14 @@ public:
             value_space::point_to(*this, large_value_.data());
         }
     }
+
+    /// \cond
+    template <class Handler>
+    explicit operation(Handler /*handler*/)
+    {
+        detail::refuse_handler<T, Handler>();
+    }
+    /// \endcond
 
     operation(const operation&) = delete;
     operation& operator=(const operation&) = delete;

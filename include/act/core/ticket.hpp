@@ -2,6 +2,7 @@
 
 #include <act/core/detail/dispatcher.hpp>
 #include <act/core/detail/feed.hpp>
+#include <act/core/detail/mistakes.hpp>
 #include <act/core/detail/storage.hpp>
 
 #include <concepts>
@@ -57,6 +58,14 @@ public:
     }
 
     void fail(std::error_code error) && noexcept;
+
+    /// \cond
+    template <class Ticket = any_ticket>
+    void fail(std::error_code /*error*/) const&
+    {
+        detail::refuse_unmoved_ticket<Ticket>();
+    }
+    /// \endcond
 
     /// Gives up the ticket but not the operation, for a service that carries only bare bits. Finish
     /// it with `loop.complete(token, value)`. Pointer bits are never followed, so a pointer
@@ -237,6 +246,10 @@ public:
     using value_type = T;
 
     ticket() noexcept = default;
+    ticket(ticket&&) noexcept = default;
+    ticket& operator=(ticket&&) noexcept = default;
+    ticket(const ticket&) = delete;            // A ticket has one holder: pass it with std::move.
+    ticket& operator=(const ticket&) = delete; // A ticket has one holder: pass it with std::move.
 
     /// Restores the type of a ticket that was kept as an `any_ticket`. It must be the same type.
     [[nodiscard]] static ticket restore(any_ticket&& erased) noexcept
@@ -268,6 +281,36 @@ public:
                   error ? detail::answer::error_and_value : detail::answer::value);
         });
     }
+
+    /// \cond
+    template <class Ticket = ticket>
+    void complete(detail::anything /*value*/) &&
+    {
+        detail::refuse_value<Ticket>();
+    }
+
+    template <class Ticket = ticket>
+    void complete(const stored& /*value*/) const&
+    {
+        detail::refuse_unmoved_ticket<Ticket>();
+    }
+
+    template <class Ticket = ticket>
+    void complete() const&
+    {
+        if constexpr (std::is_void_v<T>) {
+            detail::refuse_unmoved_ticket<Ticket>();
+        } else {
+            detail::refuse_value<Ticket>();
+        }
+    }
+
+    template <class Ticket = ticket>
+    void fail(std::error_code /*error*/, stored /*partial*/) const&
+    {
+        detail::refuse_unmoved_ticket<Ticket>();
+    }
+    /// \endcond
 
     /// Ends this operation the way that another ended: one link of a nested chain.
     void forward(event<T>&& done) &&

@@ -58,7 +58,7 @@ public:
     static auto initiate(Initiation&& initiation, act::with_options<Token> with,
                          InitArgs&&... init_args)
     {
-        return asio::async_initiate<Token, typename shape::signature>(
+        return act::detail::initiate_checked<Token, typename shape::signature>(
             wrapped_initiation<std::decay_t<Initiation>>{with.loop, with.options,
                                                          std::forward<Initiation>(initiation)},
             with.token, std::forward<InitArgs>(init_args)...);

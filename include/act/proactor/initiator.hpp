@@ -3,6 +3,7 @@
 #include <act/core/issuer.hpp>
 #include <act/proactor/detail/asio_completion.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
+#include <act/proactor/detail/initiate.hpp>
 #include <act/proactor/tags.hpp>
 
 #include <asio/any_io_executor.hpp>
@@ -127,7 +128,7 @@ private:
                         Service&& service, Args&&... args) const
     {
         using shape = detail::native_shape<T>;
-        return asio::async_initiate<Token, typename shape::signature>(
+        return detail::initiate_checked<Token, typename shape::signature>(
             [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
                 serve(serving,
                       detail::asio_completion<decltype(handler), shape>::start(

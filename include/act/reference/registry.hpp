@@ -44,6 +44,17 @@ public:
         return add(std::make_shared<detail::typed_object<T>>(std::move(name), std::move(handler)));
     }
 
+    /// \cond
+    template <class T, class Handler>
+    registration add(const std::string& /*name*/, Handler /*handler*/)
+        requires(!std::invocable<Handler, reference_event<T>>)
+    {
+        static_assert(detail::allowed<T, Handler>,
+                      "act: an object that is added as <T> must take an act::reference_event<T>");
+        return {};
+    }
+    /// \endcond
+
     /// A tag, for any operation, whose events go to the object `name` with `cookie`. If the
     /// operation's result is not of the object's type, the object gets `errc::bad_result`.
     [[nodiscard]] tag<detail::reference_handler>

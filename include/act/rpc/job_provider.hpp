@@ -81,8 +81,7 @@ public:
     template <class Work>
     void bind(std::string name, Work work)
     {
-        using signature = decltype(std::function{std::move(work)});
-        bind_as(std::move(name), std::move(work), std::type_identity<signature>{});
+        bind_as(std::move(name), std::move(work), std::type_identity<detail::signature_of<Work>>{});
     }
 
     /// Lets results be sent to `address` once their own connection is gone, if their reference
@@ -115,6 +114,7 @@ private:
     void bind_as(std::string name, Work work,
                  std::type_identity<std::function<void(ticket<T>, Args...)>> /*signature*/)
     {
+        detail::require_packable<T>();
         front_->bind(std::move(name),
                      [queue = std::weak_ptr{queue_}, loop = loop_, work = std::move(work)](
                          const request& call, std::string_view reply_to, Args... args) mutable {

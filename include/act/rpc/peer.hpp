@@ -24,6 +24,7 @@ public:
     [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
                                            Token&& token) const
     {
+        check_call<T, std::remove_cvref_t<Params>>();
         // A lazy token may start the call when the name and the client are gone.
         using name = std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_name>;
         auto line = [this] {
@@ -45,6 +46,7 @@ public:
     template <class T, class Params>
     void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
     {
+        check_call<T, Params>();
         start_call(*line_, std::move(caller), method, params);
     }
 
@@ -54,6 +56,7 @@ public:
     [[nodiscard]] event<T> call_blocking(std::string_view method, const Params& params,
                                          const act::options& chosen = {}) const
     {
+        check_call<T, Params>();
         return act::call_blocking<T>(
             line_->codec().loop(),
             [&](blocking_tag<T> waiting) { async_call<T>(method, params, std::move(waiting)); },
@@ -64,6 +67,7 @@ public:
     template <class Params>
     std::error_code notify(std::string_view method, const Params& params) const
     {
+        detail::require_params<Params>();
         return line_->codec().notify(method, params);
     }
 
@@ -96,12 +100,19 @@ private:
     friend class detail::session;
 
     template <class T, class Params>
-    static void start_call(detail::session_line& line, ticket<T>&& caller, std::string_view method,
-                           const Params& params)
+    static constexpr void check_call()
     {
         static_assert(!std::same_as<T, std::string_view> && !std::same_as<T, value_view> &&
                           !std::same_as<T, msgpack::object>,
-                      "a result must own its bytes: use std::string or act::rpc::value");
+                      "act: a result must own its bytes: use std::string or act::rpc::value");
+        detail::require_params<Params>();
+        detail::require_readable<T>();
+    }
+
+    template <class T, class Params>
+    static void start_call(detail::session_line& line, ticket<T>&& caller, std::string_view method,
+                           const Params& params)
+    {
         caller.default_label("call ", method);
         line.call(std::move(caller), method, params);
     }

@@ -31,6 +31,7 @@ public:
     template <class T>
     void add(const topic<T>& offered)
     {
+        detail::require_packable<T>();
         add(offered.name(), offered.description(),
             [offered](const initiator& loop, const subscriber_options& chosen,
                       const std::shared_ptr<ticket<value>>& stream) {
@@ -71,6 +72,7 @@ public:
     template <class T>
     void attach(subscription<T> starting) const
     {
+        detail::require_readable<T>();
         const auto into = std::make_shared<inlet<T>>(std::move(starting));
         stream(into, [&into = *into](const value& packed) {
             auto [missed, published, data] = packed.as<detail::topic_wire::item<T>>();

@@ -61,7 +61,7 @@ public:
     [[nodiscard]] static value of(const T& content)
     {
         byte_buffer packed;
-        detail::packer{packed}.pack(content);
+        detail::pack_into(packed, content);
         return value{value_view::trust(packed.view())};
     }
 
@@ -168,12 +168,27 @@ struct shape<Range> {
     }
 };
 
+template <class T>
+concept readable = std::same_as<T, value_view> || unpackable<T>;
+
+/// Gives one short compile error unless `read_as` takes a `T`.
+template <class T>
+constexpr void require_readable()
+{
+    if constexpr (!readable<T>) {
+        refuse_to_serialise<obstacle<unpacking, T>>();
+    }
+}
+
 /// Reads the next value as a `T`, or throws `msgpack::type_error`.
 template <class T>
 T read_as(reader& in, [[maybe_unused]] arena& memory)
 {
     if constexpr (std::same_as<T, value> || std::same_as<T, value_view>) {
         return T{value_view::trust(in.skip())};
+    } else if constexpr (!unpackable<T>) {
+        require_readable<T>();
+        throw msgpack::type_error{};
     } else {
         const msgpack::object source = in.object(memory);
         if (!shape<T>::fits(source)) {

@@ -11,6 +11,12 @@
 
 namespace act::detail {
 
+template <class Child, class T>
+concept collectable_as =
+    std::is_void_v<T> || std::is_same_v<T, Child> ||
+    std::is_assignable_v<event_value<T>&,
+                         std::conditional_t<std::is_void_v<Child>, std::monostate, Child>>;
+
 /// The event of a child, as one of the type that its combinator collects.
 template <class T, class Child>
 event<T> converted(event<Child>&& from)
@@ -90,6 +96,7 @@ public:
     }
 
     template <class Child>
+        requires collectable_as<Child, T>
     void operator()(event<Child>&& done)
     {
         event<T> collected = converted<T>(std::move(done));

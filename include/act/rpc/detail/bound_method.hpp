@@ -3,6 +3,7 @@
 // Turns a callable into a method: it reads the arguments, calls, and answers.
 
 #include <act/proactor/detail/ticket_handler.hpp>
+#include <act/rpc/detail/method_signature.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <asio/awaitable.hpp>
@@ -15,18 +16,6 @@
 #include <utility>
 
 namespace act::rpc::detail {
-
-template <class Param>
-concept ticket_param = act::detail::instance_of<Param, ticket>;
-
-template <class Param>
-concept request_param = std::same_as<std::remove_cvref_t<Param>, request>;
-
-template <class Result>
-inline constexpr bool is_awaitable = false;
-
-template <class T>
-inline constexpr bool is_awaitable<asio::awaitable<T>> = true;
 
 /// Reads the params of one call, and throws what the caller should be told if they do not fit.
 class argument_reader {
@@ -95,15 +84,9 @@ class bound_method;
 template <class Function, class Result, class... Params, bool TakesAnyParams>
 class bound_method<Function, std::function<Result(Params...)>, TakesAnyParams> final
     : public method {
-    static constexpr std::size_t tickets = (std::size_t{ticket_param<Params>} + ... + 0);
-    static constexpr std::size_t on_wire =
-        sizeof...(Params) - tickets - (std::size_t{request_param<Params>} + ... + 0);
+    static constexpr std::size_t tickets = ticket_count<Params...>;
+    static constexpr std::size_t on_wire = wire_count<Params...>;
     static constexpr bool is_coroutine = is_awaitable<Result>;
-
-    static_assert(tickets == 0 || (tickets == 1 && std::is_void_v<Result>),
-                  "a method that answers through a ticket takes one, and returns void");
-    static_assert(!TakesAnyParams || on_wire == 0,
-                  "a catch-all method finds its arguments in a const act::rpc::request&");
 
     using arguments = std::tuple<decltype(std::declval<argument_reader&>().next<Params>())...>;
 
@@ -188,13 +171,19 @@ private:
 };
 
 template <bool TakesAnyParams, class Function>
-std::shared_ptr<method> make_method(Function function)
+std::shared_ptr<method> make_method([[maybe_unused]] Function function)
 {
-    static_assert(
-        std::is_pointer_v<Function> || requires { &Function::operator(); },
-        "a method's parameters must have fixed types, so that its arguments can be read");
-    using signature = decltype(std::function{std::move(function)});
-    return std::make_shared<bound_method<Function, signature, TakesAnyParams>>(std::move(function));
+    static_assert(has_fixed_params<Function>,
+                  "act: a method's parameters must have fixed types, so that they can be read");
+    if constexpr (has_fixed_params<Function>) {
+        using signature = signature_of<Function>;
+        method_rules<signature, TakesAnyParams>::require();
+        if constexpr (method_rules<signature, TakesAnyParams>::hold) {
+            return std::make_shared<bound_method<Function, signature, TakesAnyParams>>(
+                std::move(function));
+        }
+    }
+    return nullptr;
 }
 
 } // namespace act::rpc::detail

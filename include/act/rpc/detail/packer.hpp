@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/channel/byte_buffer.hpp>
+#include <act/rpc/detail/serialisable.hpp>
 
 #include <msgpack.hpp>
 
@@ -56,14 +57,18 @@ inline constexpr bool is_flat<std::tuple<Members...>> =
     std::conjunction_v<std::bool_constant<is_flat<std::decay_t<Members>>>...>;
 
 template <class T>
-void pack_into(byte_buffer& out, const T& content)
+void pack_into([[maybe_unused]] byte_buffer& out, [[maybe_unused]] const T& content)
 {
-    packer{out}.pack(content);
+    if constexpr (packable<T>) {
+        packer{out}.pack(content);
+    } else {
+        require_packable<T>();
+    }
 }
 
 /// Numbers and strings are inlined whole, or each byte of their heads would be a call to memcpy.
 template <class T>
-    requires is_flat<T>
+    requires is_flat<T> && packable<T>
 [[gnu::flatten]] void pack_into(byte_buffer& out, const T& content)
 {
     packer{out}.pack(content);

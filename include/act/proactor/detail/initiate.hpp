@@ -1,0 +1,47 @@
+#pragma once
+
+#include <act/core/detail/mistakes.hpp>
+
+#include <asio/async_result.hpp>
+
+#include <concepts>
+#include <type_traits>
+#include <utility>
+
+namespace act::detail {
+
+template <class Handler, class Signature>
+inline constexpr bool has_signature = false;
+
+template <class Handler, class... Args>
+inline constexpr bool has_signature<Handler, void(Args...)> = std::is_invocable_v<Handler, Args...>;
+
+/// A completion token that is its own handler, but cannot be called as one.
+template <class Token, class Signature>
+concept wrong_callback =
+    std::same_as<typename asio::async_result<Token, Signature>::completion_handler_type, Token> &&
+    !has_signature<Token, Signature>;
+
+template <class Callback, class Signature>
+void refuse_callback()
+{
+    static_assert(allowed<Callback, Signature>,
+                  "act: a plain callback takes (std::error_code, T), where T is the operation's "
+                  "result; one that takes an act::event<T> goes in loop.by_index");
+}
+
+/// `asio::async_initiate`, with one short compile error for a callback of the wrong type.
+template <class Token, class Signature, class Initiation, class... Args>
+auto initiate_checked([[maybe_unused]] Initiation&& initiation,
+                      [[maybe_unused]] std::remove_reference_t<Token>& token,
+                      [[maybe_unused]] Args&&... args)
+{
+    if constexpr (wrong_callback<std::decay_t<Token>, Signature>) {
+        refuse_callback<Token, Signature>();
+    } else {
+        return asio::async_initiate<Token, Signature>(std::forward<Initiation>(initiation), token,
+                                                      std::forward<Args>(args)...);
+    }
+}
+
+} // namespace act::detail

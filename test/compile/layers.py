@@ -1,0 +1,51 @@
+"""Checks that no include goes against the layers: layers.py LAYER=USED,USED..."""
+
+import re
+import sys
+
+from compiler import ROOT, report
+
+uses = {layer: {layer, *filter(None, used.split(","))}
+        for layer, used in (argument.split("=") for argument in sys.argv[1:])}
+
+# The umbrella of act::act stands above all of that library's layers, which are those under rpc.
+uses["act"] = uses["rpc"] - {"rpc"} | {"act"}
+for used in uses.values():
+    if "rpc" in used:
+        used.add("act")
+
+# The layer that brings in each outside library.
+BRINGS = {"asio": "proactor", "msgpack": "rpc", "liburing": "services"}
+PRIVATE = re.compile(r"openssl/|liburing|nats/nats\.h|asio/ssl")
+
+
+def layer_of(path):
+    """Of a path under include/act or lib: its folder, or else its name, as for rpc.hpp."""
+    return re.match(r"[^/.]+", path)[0]
+
+
+def check(subject):
+    base, path = subject
+    own = layer_of(str(path.relative_to(base)))
+    complaints = []
+    for mark, name in re.findall(r'^\s*#\s*include ([<"])([^>"]+)', path.read_text(), re.MULTILINE):
+        if name.startswith("act/"):
+            layer = layer_of(name.removeprefix("act/"))
+        elif mark == '"':
+            layer = layer_of(name) if "/" in name else own
+        else:
+            layer = BRINGS.get(layer_of(name), own)
+        joins_umbrellas = path.parent == base and layer == "act"
+        if layer not in uses[own] and not joins_umbrellas:
+            complaints.append(f"{path}: the layer {own} may not include {name}")
+        if base.name == "act" and PRIVATE.match(name):
+            complaints.append(f"{path}: {name} must stay out of the installed headers")
+    return "\n".join(complaints)
+
+
+# An optional layer that this build leaves out is not checked.
+optional = {"nats"} - uses.keys()
+sources = [(base, path) for base in (ROOT / "include/act", ROOT / "lib")
+           for path in sorted(base.rglob("*.[chi]pp"))
+           if layer_of(str(path.relative_to(base))) not in optional]
+sys.exit(report(check, sources))

@@ -1,0 +1,177 @@
+// Each `#ifdef NAME // TEXT` is one mistake, whose compile error must be short and contain TEXT.
+
+#ifdef NO_MISTAKE
+// What comes close to a mistake, and must compile.
+
+enum class suit { hearts, spades };
+MSGPACK_ADD_ENUM(suit)
+
+struct tree {
+    std::vector<tree> children;
+    std::optional<suit> mark;
+    MSGPACK_DEFINE(children, mark)
+};
+
+template <>
+struct msgpack::adaptor::as<only_sent> {
+    only_sent operator()(const msgpack::object& source) const
+    {
+        return only_sent{source.as<int>()};
+    }
+};
+
+/// An adaptor for a container needs none for its elements.
+template <>
+struct msgpack::adaptor::pack<std::vector<opaque>> {
+    template <class Packer>
+    Packer& operator()(Packer& out, const std::vector<opaque>& /*all*/) const
+    {
+        return out.pack_array(0);
+    }
+};
+
+void correct(act::ticket<const int*> pointer, act::ticket<std::vector<int>> list,
+             act::ticket<std::string> text)
+{
+    std::move(pointer).complete(0);
+    std::move(list).complete({1});
+    std::move(text).complete("literal");
+    server.bind("a", [](const std::map<suit, tree>& all, std::vector<only_sent>&&) { return all; });
+    client.notify("b", std::vector<opaque>{});
+    client.notify("c", tree{});
+    client.notify("d", std::tuple{"text", std::vector<bool>{}, std::make_shared<tree>()});
+}
+#endif
+
+void mistaken(act::ticket<int> work, act::ticket<void> plain)
+{
+    // Handlers
+
+#ifdef BY_INDEX_ON_OURS // the handler must take one act::event<T>
+    timers.async_wait(std::chrono::seconds{1}, loop.by_index([](act::event<int>) {}));
+#endif
+#ifdef BY_INDEX_ON_A_CALL // the handler must take one act::event<T>
+    client.async_call<int>("add", std::tuple{1, 2}, loop.by_index(on_text));
+#endif
+#ifdef BY_INDEX_ON_ASIO // the handler must take one act::event<T>
+    link_socket.async_read_some(buffer, loop.by_index([](std::error_code, std::size_t) {}));
+#endif
+#ifdef BY_POINTER_ON_OURS // by_pointer needs an act::operation<T>
+    act::operation<std::string> record{on_text};
+    pool.async_run([] { return 1; }, loop.by_pointer(record));
+#endif
+#ifdef BY_POINTER_ON_ASIO // by_pointer needs an act::operation<T>
+    act::operation<int> record{on_int};
+    link_socket.async_read_some(buffer, loop.by_pointer(record));
+#endif
+#ifdef RECORD_WITH_ANOTHER_HANDLER // the handler must take one act::event<T>
+    act::operation<int> record{on_text};
+#endif
+#ifdef OBJECT_WITH_ANOTHER_HANDLER // must take an act::reference_event<T>
+    act::registration object = registry.add<int>("orders", on_text);
+#endif
+#ifdef QUEUE_ON_ASIO // a queue, chain, combinator or blocking call needs that T too
+    act::completion_queue<int> queue{loop};
+    link_socket.async_read_some(buffer, queue.tag());
+#endif
+#ifdef CHAIN_OF_ANOTHER_RESULT // a queue, chain, combinator or blocking call needs that T too
+    link_socket.async_read_some(buffer, act::on_behalf_of(loop, std::move(work)));
+#endif
+#ifdef CHILD_OF_ANOTHER_RESULT // a queue, chain, combinator or blocking call needs that T too
+    const auto start = [](std::size_t, act::child_tag<int> child) {
+        timers.async_wait(std::chrono::seconds{1}, std::move(child));
+    };
+    act::async_retry<int>(loop, {}, start, loop.by_index(on_int));
+#endif
+#ifdef HANDLER_WITH_NO_TAG // goes in loop.by_index
+    pool.async_run([] { return 1; }, [](act::event<int>) {});
+#endif
+#ifdef CALLBACK_WITH_OPTIONS_ON_ASIO // a plain callback takes (std::error_code, T)
+    link_socket.async_read_some(buffer, loop.with({}, [](std::size_t) {}));
+#endif
+#ifdef TAG_NOT_MOVED // pass it, or its tag, with std::move
+    auto child = act::on_behalf_of(loop, std::move(work));
+    pool.async_run([] { return 1; }, child);
+#endif
+
+    // Tickets
+
+#ifdef VALUE_OF_ANOTHER_TYPE // a ticket<T> is completed with a T
+    std::move(work).complete("seven");
+#endif
+#ifdef NO_VALUE // a ticket<T> is completed with a T
+    std::move(work).complete();
+#endif
+#ifdef VALUE_FOR_VOID // a ticket<void> with nothing
+    std::move(plain).complete(7);
+#endif
+#ifdef COMPLETE_WITH_NO_MOVE // write std::move(ticket).complete
+    work.complete(7);
+#endif
+#ifdef FAIL_WITH_NO_MOVE // write std::move(ticket).complete
+    work.fail(act::errc::failed);
+#endif
+#ifdef LAMBDA_NOT_MUTABLE // must be mutable
+    [plain = std::move(plain)] { std::move(plain).complete(); }();
+#endif
+#ifdef TICKET_COPIED // pass it with std::move
+    pool.run(work, [] { return 1; });
+#endif
+
+    // What travels
+
+#ifdef CALL_ARGUMENT // this type cannot be serialised
+    client.async_call<int>("add", std::tuple{1, opaque{}}, loop.by_index(on_int));
+#endif
+#ifdef CALL_RESULT // this type cannot be serialised
+    client.async_call<std::vector<opaque>>("list", std::tuple{}, [](std::error_code, auto) {});
+#endif
+#ifdef RESULT_WITH_NO_DEFAULT // a default constructor if it is to be received
+    client.async_call<only_sent>("get", std::tuple{}, loop.by_index([](act::event<only_sent>) {}));
+#endif
+#ifdef RESULT_IS_A_VIEW // a result must own its bytes
+    (void)client.call_blocking<std::string_view>("name", std::tuple{});
+#endif
+#ifdef NESTED_NOTIFICATION // this type cannot be serialised
+    client.notify("paint", std::tuple{std::map<int, std::vector<std::optional<colour>>>{}});
+#endif
+#ifdef PARAMS_ARE_A_NUMBER // put them in a std::tuple
+    client.async_call<int>("twice", 21, loop.by_index(on_int));
+#endif
+#ifdef PARAMS_ARE_TEXT // put them in a std::tuple
+    client.notify("log", "started");
+#endif
+#ifdef METHOD_ARGUMENT // this type cannot be serialised
+    server.bind("sum", [](const std::map<std::string, opaque>& all) { return all.size(); });
+#endif
+#ifdef METHOD_RESULT // this type cannot be serialised
+    server.bind("get", []() -> asio::awaitable<opaque> { co_return opaque{}; });
+#endif
+#ifdef METHOD_TICKET // this type cannot be serialised
+    server.bind("get", [](act::ticket<std::pair<int, opaque>>) {});
+#endif
+#ifdef METHOD_IS_GENERIC // must have fixed types
+    server.bind("add", [](auto a, auto b) { return a + b; });
+#endif
+#ifdef METHOD_TAKES_A_REFERENCE // by value, const& or &&
+    server.bind("get", [](act::ticket<int>&) {});
+#endif
+#ifdef METHOD_ANSWERS_TWICE // takes one, and returns void
+    server.bind("get", [](act::ticket<int>) { return 1; });
+#endif
+#ifdef JOB_RESULT // this type cannot be serialised
+    provider.bind("render", [](act::ticket<opaque>, int) {});
+#endif
+#ifdef EXPORTED_TOPIC // this type cannot be serialised
+    exported.add(act::bus{}.open<opaque>("pose"));
+#endif
+#ifdef REMOTE_TOPIC // this type cannot be serialised
+    act::subscriber<opaque> planner{loop, act::rpc::remote_topics{client}, "pose"};
+#endif
+#ifdef REDUCE_WORKER // this type cannot be serialised
+    act::reduce::reducer{loop, summing}.serve(server);
+#endif
+#ifdef REDUCE_COORDINATOR // this type cannot be serialised
+    act::reduce::reducer{loop, summing}.add_remote("east", client);
+#endif
+}

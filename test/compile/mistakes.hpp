@@ -1,0 +1,50 @@
+// What mistakes.cpp needs. mistakes.py precompiles it, and puts it in front of that file.
+#pragma once
+
+#include <act/reduce.hpp>
+#include <act/rpc.hpp>
+#include <act/rpc/jobs.hpp>
+#include <act/rpc/topics.hpp>
+
+#include <asio/awaitable.hpp>
+#include <asio/ip/tcp.hpp>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+/// Nothing tells msgpack-cxx how to pack this.
+struct opaque {
+    int x = 0;
+};
+
+enum class colour { red, green };
+
+struct only_sent {
+    explicit only_sent(int given) : x{given} {}
+    int x;
+    MSGPACK_DEFINE(x)
+};
+
+extern act::proactor& loop;
+extern asio::ip::tcp::socket& link_socket;
+extern asio::mutable_buffer buffer;
+extern act::timer_service& timers;
+extern act::thread_pool& pool;
+extern act::registry& registry;
+extern act::rpc::server& server;
+extern act::rpc::client& client;
+extern act::rpc::exported_topics& exported;
+extern act::rpc::job_provider& provider;
+
+void on_int(act::event<int> done);
+void on_text(act::event<std::string> done);
+
+inline const act::reduce::handler summing{
+    .name = "sum",
+    .make = [] { return opaque{}; },
+    .evaluate = [](opaque& sum, const int& each) { sum.x += each; },
+    .merge = [](opaque& sum, opaque&& more) { sum.x += more.x; }};
