@@ -10,11 +10,30 @@ if(Liburing_FOUND AND NOT BUILD_SHARED_LIBS)
     set(act_needs_liburing ON)
 endif()
 
+# The libraries hold compiled Asio and fmt code, so a program must use the releases that they did.
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" act_asio_release ${Asio_VERSION})
+math(EXPR act_next_fmt "${fmt_VERSION_MAJOR} + 1")
+
 configure_file(cmake/act-config.cmake.in package/act-config.cmake @ONLY)
 write_basic_package_version_file(package/act-config-version.cmake COMPATIBILITY SameMinorVersion)
 
-install(TARGETS act act-rpc EXPORT act-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/act TYPE INCLUDE)
+install(TARGETS act act-rpc act-sim EXPORT act-targets
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT act-targets NAMESPACE act:: DESTINATION ${act_package_dir})
+
+# An export of its own, so that only a program that links it needs nats.c.
+if(TARGET act-nats)
+    install(TARGETS act-nats EXPORT act-nats-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(EXPORT act-nats-targets NAMESPACE act:: DESTINATION ${act_package_dir})
+    install(DIRECTORY include/act TYPE INCLUDE)
+else()
+    install(DIRECTORY include/act TYPE INCLUDE PATTERN nats EXCLUDE PATTERN nats.hpp EXCLUDE)
+endif()
+
 install(DIRECTORY cmake/find ${PROJECT_BINARY_DIR}/package/ DESTINATION ${act_package_dir})
 install(FILES LICENSE TYPE DOC)
+
+include(cmake/pkg_config.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/cpack.cmake)
+endif()

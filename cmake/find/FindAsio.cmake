@@ -28,7 +28,6 @@ if(Asio_FOUND AND NOT TARGET Asio::Asio)
     target_compile_definitions(Asio::Asio INTERFACE ASIO_HAS_STD_ALIGNED_ALLOC=1)
     # Old releases look for clang's coroutines only where the Coroutines TS kept them.
     if(Asio_VERSION VERSION_LESS 1.25)
-        target_compile_definitions(Asio::Asio INTERFACE
-            $<$<CXX_COMPILER_ID:Clang>:ASIO_HAS_CO_AWAIT=1>)
+        target_compile_definitions(Asio::Asio INTERFACE ASIO_HAS_CO_AWAIT=1)
     endif()
 endif()

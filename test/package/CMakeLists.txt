@@ -1,3 +1,5 @@
+# Each KIND.cmake here is a test that builds and runs an outside project.
+
 # Outside projects get this build's compiler and dependencies, and nothing else from it.
 file(CONFIGURE OUTPUT settings.cmake CONTENT [[
 set(CMAKE_CXX_COMPILER "@CMAKE_CXX_COMPILER@" CACHE FILEPATH "")
@@ -6,19 +8,25 @@ set(CMAKE_PREFIX_PATH "@CMAKE_PREFIX_PATH@" CACHE STRING "")
 
 function(act_add_package_test kind)
     add_test(NAME package_${kind} COMMAND ${CMAKE_COMMAND}
-        -DKIND=${kind}
         -DACT_SOURCE_DIR=${PROJECT_SOURCE_DIR}
         -DACT_BINARY_DIR=${PROJECT_BINARY_DIR}
         -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/${kind}
         -DGENERATOR=${CMAKE_GENERATOR}
         -DSETTINGS=${CMAKE_CURRENT_BINARY_DIR}/settings.cmake
-        -P ${CMAKE_CURRENT_SOURCE_DIR}/run.cmake)
+        -DHAS_NATS=$<TARGET_EXISTS:act-nats>
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/${kind}.cmake)
     set_tests_properties(package_${kind} PROPERTIES TIMEOUT 900)
 endfunction()
 
 act_add_package_test(fetched)
 if(ACT_INSTALL)
     act_add_package_test(installed)
+endif()
+if(CPACK_GENERATOR)
+    act_add_package_test(archive)
+endif()
+if("DEB" IN_LIST CPACK_GENERATOR)
+    act_add_package_test(deb)
 endif()
 
 # Never built: it gives clang-tidy and editors the program's compile command.

@@ -1,11 +1,19 @@
-// An outside program: it completes a ticket with act::act, then makes a call with act::rpc.
+// An outside program: it completes a ticket with act::act, then makes a call with act::rpc. If
+// it is linked with act::sim or act::nats, it also calls into those.
 #include <act/act.hpp>
 #include <act/rpc.hpp>
+#ifdef USE_NATS
+#include <act/nats.hpp>
+#endif
+#ifdef USE_SIM
+#include <act/sim.hpp>
+#endif
 
 #include <asio/io_context.hpp>
 #include <fmt/format.h>
 
 #include <chrono>
+#include <stdexcept>
 #include <tuple>
 #include <utility>
 
@@ -36,6 +44,22 @@ int main()
     };
     client.async_call<int>("add", std::tuple{1, 2}, loop.by_index(on_sum, {.timeout = 30s}));
     io.run();
+
+#ifdef USE_SIM
+    act::sim::world world{1};
+    world.run_for(1h);
+    if (world.elapsed() != 1h) {
+        return 1;
+    }
+#endif
+#ifdef USE_NATS
+    try {
+        const act::nats::broker broker{""};
+        return 1;
+    } catch (const std::invalid_argument& refusal) {
+        fmt::print("{}\n", refusal.what());
+    }
+#endif
 
     fmt::print("answer {}, sum {}\n", answer, sum);
     return answer == 42 && sum == 3 ? 0 : 1;

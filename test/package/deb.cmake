@@ -1,0 +1,15 @@
+# find_package, from the unpacked .deb.
+
+include(${CMAKE_CURRENT_LIST_DIR}/steps.cmake)
+
+make_package(DEB libact-dev_*.deb)
+
+# The names and versions that it asks for must be those of the packages that it was built with.
+output_of(depends dpkg-deb --field ${package} Depends)
+run(dpkg-checkbuilddeps -I -d ${depends} /dev/null)
+if(depends MATCHES "nats")
+    message(FATAL_ERROR "Only those who link act::nats should need nats.c: ${depends}")
+endif()
+
+run(dpkg-deb --extract ${package} unpacked)
+use_with_cmake(installed -Dact_ROOT=${WORK_DIR}/unpacked/usr -DUSE_NATS=${HAS_NATS})

@@ -1,0 +1,29 @@
+# find_package, after `cmake --install`: on a machine with no nats.c, and when something is absent.
+
+include(${CMAKE_CURRENT_LIST_DIR}/steps.cmake)
+
+install_and_move(${ACT_BINARY_DIR})
+set(from_prefix -Dact_ROOT=${WORK_DIR}/prefix)
+set(no_nats -DCMAKE_DISABLE_FIND_PACKAGE_Nats=ON)
+use_with_cmake(installed ${from_prefix} ${no_nats})
+
+function(expect_refusal text)
+    execute_process(
+        COMMAND ${configure} --fresh -S ${CMAKE_CURRENT_LIST_DIR}/installed -B ${WORK_DIR}/refused
+            ${from_prefix} ${ARGN}
+        RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE output)
+    string(REGEX REPLACE "[ \n]+" " " output "${output}")
+    if(status EQUAL 0 OR NOT output MATCHES "${text}")
+        message(FATAL_ERROR "With ${ARGN}, expected \"${text}\" but got: ${output}")
+    endif()
+endfunction()
+
+if(HAS_NATS)
+    expect_refusal("no act::nats: pkg-config does not find nats.c" -DUSE_NATS=ON ${no_nats})
+    file(GLOB_RECURSE exported ${WORK_DIR}/prefix/act-nats-targets.cmake)
+    file(REMOVE ${exported})
+endif()
+expect_refusal("no act::nats: this copy of act was built without nats.c" -DUSE_NATS=ON)
+
+file(WRITE ${WORK_DIR}/other/asio/version.hpp "#define ASIO_VERSION 109900\n")
+expect_refusal("cannot find: Asio 1" -DAsio_INCLUDE_DIR=${WORK_DIR}/other)
