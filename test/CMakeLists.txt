@@ -49,6 +49,7 @@ endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(compile)
+add_subdirectory(docs)
 if(ACT_TEST_PACKAGE)
     add_subdirectory(package)
 endif()

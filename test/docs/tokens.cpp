@@ -1,0 +1,30 @@
+#include "context.hpp"
+
+namespace manual::tokens_page {
+
+struct open_link {
+    asio::ip::tcp::socket socket;
+    std::array<char, 4096> bytes;
+};
+
+void show_tokens()
+{
+#include "tokens/tokens.inc"
+}
+
+coroutine show_options()
+{
+#include "tokens/options.inc"
+}
+
+void show_tags_on_asios_operations()
+{
+#include "tokens/tags_on_asios_operations.inc"
+}
+
+void show_tags_on_asios_operations_2(const std::shared_ptr<open_link>& link)
+{
+#include "tokens/tags_on_asios_operations_2.inc"
+}
+
+} // namespace manual::tokens_page
