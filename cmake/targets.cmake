@@ -2,12 +2,6 @@
 
 set(act_dependencies Asio::Asio fmt::fmt OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
 
-# A precompiled header serves only code with its own relocation model, and CMake gives libraries
-# and programs different ones as soon as either is position independent.
-if(BUILD_SHARED_LIBS OR CMAKE_POSITION_INDEPENDENT_CODE)
-    set(ACT_PRECOMPILE_HEADERS OFF)
-endif()
-
 # act_target_defaults(<target> [NO_PCH | PCH <owner>])
 # Sets the language level and warnings. With ACT_PRECOMPILE_HEADERS the target reuses the header of
 # <owner>, act_pch by default; one with its own optimisation flags must say NO_PCH.
@@ -21,6 +15,12 @@ function(act_target_defaults target)
         -Wimplicit-fallthrough
         # In a unity build GCC takes every source for a header, where this warning makes sense.
         $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+    # A precompiled header serves only code with its own relocation model, and CMake would give
+    # libraries and programs different ones.
+    if(ACT_PRECOMPILE_HEADERS AND (BUILD_SHARED_LIBS OR CMAKE_POSITION_INDEPENDENT_CODE))
+        target_compile_options(${target} PRIVATE -fPIC)
+    endif()
 
     if(ACT_PRECOMPILE_HEADERS AND NOT arg_NO_PCH)
         if(NOT arg_PCH)
