@@ -1,7 +1,8 @@
 # `cpack` makes a .tar.gz, and a .deb too if act was built with Debian's own libraries.
 
-set(CPACK_GENERATOR TGZ)
-set(CPACK_SOURCE_GENERATOR "")
+set(act_package_generators TGZ)
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" "^${PROJECT_SOURCE_DIR}/build")
 set(CPACK_PACKAGE_VENDOR "The act project")
 set(CPACK_PACKAGE_DESCRIPTION
     "A C++20 library in which every asynchronous operation ends exactly once, at the\nright handler.")
@@ -11,7 +12,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 find_program(ACT_DPKG_QUERY dpkg-query)
 mark_as_advanced(ACT_DPKG_QUERY)
 
-block(PROPAGATE CPACK_GENERATOR CPACK_DEBIAN_PACKAGE_DEPENDS)
+block(PROPAGATE act_package_generators CPACK_DEBIAN_PACKAGE_DEPENDS)
     set(packaged OFF)
     if(ACT_DPKG_QUERY)
         execute_process(
@@ -21,7 +22,7 @@ block(PROPAGATE CPACK_GENERATOR CPACK_DEBIAN_PACKAGE_DEPENDS)
         string(COMPARE EQUAL ${status} 0 packaged)
     endif()
     if(packaged AND fmt_DIR MATCHES "^(/usr)?/lib/")
-        list(APPEND CPACK_GENERATOR DEB)
+        list(APPEND act_package_generators DEB)
     endif()
 
     # Each -dev package brings its run-time library, so these serve shared libraries too.
@@ -45,4 +46,5 @@ if(TARGET act-nats)
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS libnats-dev)
 endif()
 
+set(CPACK_GENERATOR ${act_package_generators})
 include(CPack)
