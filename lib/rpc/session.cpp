@@ -141,22 +141,29 @@ void session::on_message(std::string_view bytes)
     if (peer_kind_ == peer_kind::unknown && !says_hello_) [[unlikely]] {
         learn(peer_kind::plain);
     }
-    lineage cause;
-    if (!announced_.empty() && call.id) [[unlikely]] {
-        const announcements::entry said = announced_.take(*call.id);
-        cause = said.cause;
-        call.time_left = said.time_left.is_set() ? said.time_left : call.time_left;
-    }
     {
         const calling_out guard{*this};
-        method* const target = methods_->find(call.method);
-        if (loop_.state()->observer() == nullptr) [[likely]] {
-            responder_.serve(target, call);
+        if (announced_.empty() && !is_observed()) [[likely]] {
+            responder_.serve(methods_->find(call.method), call);
         } else {
-            responder_.serve_observed(target, call, cause);
+            serve_with_lineage(call);
         }
     }
     responder_.close_if_drained();
+}
+
+void session::serve_with_lineage(request& call)
+{
+    const announcements::entry said = call.id ? announced_.take(*call.id) : announcements::entry{};
+    if (said.time_left.is_set()) {
+        call.time_left = said.time_left;
+    }
+    method* const target = methods_->find(call.method);
+    if (is_observed()) {
+        responder_.serve_observed(target, call, said.cause);
+    } else {
+        responder_.serve(target, call);
+    }
 }
 
 void session::take_extension(request& call)

@@ -113,7 +113,9 @@ private:
     static void start_call(detail::session_line& line, ticket<T>&& caller, std::string_view method,
                            const Params& params)
     {
-        caller.default_label("call ", method);
+        if (line.codec().is_observed()) [[unlikely]] {
+            caller.default_label("call ", method);
+        }
         line.call(std::move(caller), method, params);
     }
 

@@ -33,6 +33,7 @@ public:
         return remote_.over() == endpoint::protocol::nats;
     }
 
+    [[nodiscard]] bool is_observed() const noexcept { return loop_.state()->observer() != nullptr; }
     [[nodiscard]] peer as_peer() const;
     [[nodiscard]] std::shared_ptr<multiplexer> share() const { return line().shared_from_this(); }
     void drain() { responder_.drain(); }
@@ -58,7 +59,7 @@ public:
     template <class Params>
     void encode(byte_buffer& out, outgoing_call call, std::string_view method, const Params& params)
     {
-        if (hello_.has_room() || call.ticket.observed() != nullptr) [[unlikely]] {
+        if (hello_.has_room() || is_observed()) [[unlikely]] {
             announce(out, call);
         }
         const std::size_t start = out.size();
@@ -180,6 +181,7 @@ private:
     [[nodiscard]] frame classify(std::string_view message);
     [[nodiscard]] frame classify_item(std::size_t size);
     void announce(byte_buffer& out, outgoing_call call);
+    void serve_with_lineage(request& call);
     void take_extension(request& call);
 
     [[nodiscard]] peer_kind first_guess() const noexcept
