@@ -41,7 +41,10 @@ target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) #
 if(ACT_BUILD_SAMPLES)
     act_add_test(samples rpc)
 endif()
+find_package(nlohmann_json 3.9 REQUIRED) # To read traces back.
+target_link_libraries(test_inspect PRIVATE nlohmann_json::nlohmann_json)
 if(TARGET test_samples)
+    target_link_libraries(test_samples PRIVATE nlohmann_json::nlohmann_json)
     add_dependencies(test_samples samples)
     target_compile_definitions(test_samples PRIVATE
         ACT_SAMPLES_DIR="${PROJECT_BINARY_DIR}/samples")

@@ -26,6 +26,7 @@ void group_state::cancel() noexcept
 
 void group_state::close(ticket<void> closed)
 {
+    closed.default_label("group close");
     closing_ = true;
     waiters_.push_back(std::move(closed));
     cancel();

@@ -64,6 +64,7 @@ combinator::combinator(const initiator& loop, any_ticket work, const combinator_
 
 void combinator::begin()
 {
+    work_.default_label("combinator");
     const retry_policy& policy = plan_.children;
     if (policy.attempts == 0 && plan_.wants != combinator_plan::goal::every_end) {
         std::move(work_).fail(explain(errc::bad_arguments, "at least one child is needed"));

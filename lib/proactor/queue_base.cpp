@@ -135,6 +135,7 @@ void queue_base::count_taken(const lock& /*held*/, std::size_t count)
 
 void queue_base::add_waiter(any_ticket waiter)
 {
+    waiter.default_label("queue pop");
     const auto added = waiters_.insert(waiters_.end(), std::move(waiter));
     added->on_cancel([this, added] { waiters_.erase(added); });
     publish();

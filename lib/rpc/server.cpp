@@ -148,6 +148,7 @@ std::size_t server::connections() const noexcept
 
 void server::drain(ticket<void> drained)
 {
+    drained.default_label("drain");
     state_->drain(std::move(drained));
 }
 

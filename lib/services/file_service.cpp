@@ -2,6 +2,7 @@
 
 #include "services/file_backend.hpp"
 
+#include <array>
 #include <cerrno>
 #include <limits>
 #include <stdexcept>
@@ -40,6 +41,9 @@ int fault_in(const file_request& request) noexcept
 
 void start_checked(detail::file_backend& backend, any_ticket work, file_request&& request)
 {
+    constexpr std::array<label, 5> label_for_verb{"file open", "file read", "file write",
+                                                  "file sync", "file close"};
+    work.default_label(label_for_verb[static_cast<std::size_t>(request.verb)]);
     if (const int fault = fault_in(request)) {
         std::move(work).fail({fault, std::system_category()});
     } else {
@@ -104,6 +108,7 @@ void file_service::sync(ticket<void> work, shared_descriptor target)
 
 void file_service::close(ticket<void> work, shared_descriptor target)
 {
+    work.default_label("file close");
     if (target.use_count() > 1) {
         work.hold();
         target->report_close_to(std::move(work));

@@ -58,6 +58,7 @@ job_queue::~job_queue()
 
 bool job_queue::admits(any_ticket& work) noexcept
 {
+    work.default_label("pool job");
     const auto is_full = [this] { return handed_over_ + staged_count_ >= max_queued_; };
     if (is_full()) [[unlikely]] {
         hand_over();

@@ -78,6 +78,7 @@ timer_service::~timer_service() = default;
 
 void timer_service::wait(ticket<void> work, time_point when, time_point now)
 {
+    work.default_label("timer");
     work.make_revocable();
     if (when <= now) {
         std::move(work).complete();
@@ -88,6 +89,7 @@ void timer_service::wait(ticket<void> work, time_point when, time_point now)
 
 void timer_service::repeat(ticket<std::uint64_t> work, timeout period)
 {
+    work.default_label("periodic timer");
     if (period.duration() == clock::duration::zero()) {
         std::move(work).fail(explain(errc::bad_arguments, "a timer's period must be above zero"));
     } else {

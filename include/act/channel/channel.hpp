@@ -51,7 +51,7 @@ public:
     {
         return loop_.async<T>(
             std::forward<Token>(token),
-            [this](ticket<T> caller, const auto& given) { line_->call(std::move(caller), given); },
+            [this](ticket<T> caller, const auto& given) { this->call(std::move(caller), given); },
             std::forward<Request>(request));
     }
 
@@ -59,6 +59,7 @@ public:
     template <class T, class Request>
     void call(ticket<T> caller, const Request& request)
     {
+        caller.default_label("channel call");
         line_->call(std::move(caller), request);
     }
 

@@ -145,6 +145,7 @@ public:
     /// The same for a service that already has a ticket, which must be from this proactor.
     void run(ticket<result_type> work, parameter_type parameter) const
     {
+        work.default_label("reduce");
         detail::fan_out<steps>(
             loop_, std::move(work), invoke(definition_, std::move(parameter)), members_.size(),
             [this](std::size_t index) -> const partition& { return *members_[index].start; });

@@ -65,6 +65,7 @@ public:
     {
         return state_->loop.template async<message<T>>(
             std::forward<Token>(token), [self = *this](ticket<message<T>> work) {
+                work.default_label("subscription");
                 if (const std::error_code invalid = detail::check(self.state_->options)) {
                     std::move(work).fail(invalid);
                 } else {

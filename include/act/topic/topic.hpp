@@ -53,6 +53,7 @@ public:
         return loop.async<void>(
             std::forward<Token>(token),
             [state = state_](ticket<void> work, T given) {
+                work.default_label("publish ", state->name());
                 if (!fits(*state, given)) {
                     std::move(work).fail(errc::too_large);
                     return;
@@ -95,6 +96,7 @@ public:
     {
         return loop.async<loaned_buffer>(
             std::forward<Token>(token), [state = state_, size](ticket<loaned_buffer> work) {
+                work.default_label("loan ", state->name());
                 detail::buffer_pool& pool = state->pool();
                 if (size > pool.max_size()) {
                     std::move(work).fail(errc::too_large);

@@ -1,0 +1,4 @@
+#pragma once
+
+#include <act/act.hpp>
+#include <act/inspect/inspector.hpp>

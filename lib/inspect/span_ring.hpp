@@ -1,0 +1,46 @@
+#pragma once
+
+#include <act/core/detail/dispatcher.hpp>
+#include <act/inspect/trace.hpp>
+
+#include <vector>
+
+namespace act::detail {
+
+/// The latest finished spans. Each goes in whole, at its end, so none is ever half overwritten.
+class span_ring {
+public:
+    span_ring(const dispatcher& loop, std::size_t capacity);
+
+    [[nodiscard]] bool is_on() const noexcept { return capacity_ != 0; }
+
+    /// Gives `fresh` a span of its own under `cause`, or else at the root of a new trace.
+    void open(observation& fresh, const lineage& cause) noexcept;
+    void close(const observation& seen, const record* ended, time_point when,
+               errc outcome) noexcept;
+
+    [[nodiscard]] trace read(dispatcher& loop) const;
+
+private:
+    struct entry {
+        entry(const observation& noted, const record* of) noexcept;
+
+        [[nodiscard]] trace_span to_span() const;
+
+        observation seen;
+        act::token token;
+        time_point ended;
+        token_kind kind = token_kind::index;
+        errc outcome{};
+    };
+
+    std::size_t capacity_;
+    /// Ids count up from a random start, so that loops need not agree on them.
+    std::uint64_t next_id_ = 0;
+    std::uint32_t track_ = 0;
+    std::vector<entry> entries_;
+    std::size_t oldest_ = 0;
+    std::uint64_t overwritten_ = 0;
+};
+
+} // namespace act::detail
