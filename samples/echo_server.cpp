@@ -68,9 +68,11 @@ private:
         for (;;) {
             const std::size_t size = co_await socket.async_read_some(
                 asio::buffer(bytes),
-                loop_.with({.timeout = patience_, .group = reads_}, use_awaitable));
-            co_await asio::async_write(socket, asio::buffer(bytes, size),
-                                       loop_.with({.timeout = patience_}, use_awaitable));
+                loop_.with({.timeout = patience_, .group = reads_, .label = "read"},
+                           use_awaitable));
+            co_await asio::async_write(
+                socket, asio::buffer(bytes, size),
+                loop_.with({.timeout = patience_, .label = "write"}, use_awaitable));
         }
     }
 

@@ -10,7 +10,8 @@ namespace {
 
 using act::rpc::value;
 
-void run(const act::endpoint& where, const act::endpoint& upstream_address)
+void run(const act::endpoint& where, const act::endpoint& upstream_address,
+         const sample::inspect_flags& outputs)
 {
     asio::io_context io{1};
     act::proactor loop{io};
@@ -33,7 +34,7 @@ void run(const act::endpoint& where, const act::endpoint& upstream_address)
             fmt::print(stderr, "upstream: {}\n", reason.message());
         }
     });
-    sample::serve(io, loop, server, where);
+    sample::serve(io, loop, server, where, outputs);
 }
 
 } // namespace
@@ -42,8 +43,10 @@ int main(int argc, char** argv)
 {
     sample::command_line flags{"gateway", "Forwards any call to another server."};
     sample::listen_flags listen;
+    sample::inspect_flags outputs;
+    outputs.add_to(flags);
     std::string upstream;
     return listen.add_to(flags)
         .required("upstream", "HOST:PORT of the server to forward to", upstream)
-        .run(argc, argv, [&] { run(listen.where(), upstream); });
+        .run(argc, argv, [&] { run(listen.where(), upstream, outputs); });
 }

@@ -49,6 +49,7 @@ void run(const settings& chosen)
     const std::chrono::milliseconds expiry{chosen.expiry_ms};
     asio::io_context io{1};
     act::proactor loop{io};
+    sample::inspection inspected{loop};
     act::rpc::job_consumer consumer{loop, with_key_from(chosen.key_file)};
 
     // Results come back over the client's connection, or to this server if that is gone.
@@ -74,6 +75,7 @@ void run(const settings& chosen)
                            : fmt::format("job {} = {}{}", done.cookie, done.value,
                                          done.maybe_replayed ? " (from before a restart)" : ""));
             if (++ended == chosen.jobs) {
+                inspected.stop_listening();
                 // Both send their last acknowledgements before they close.
                 provider.close();
                 server.async_drain(loop.by_index([&](act::event<void>) { give_up.cancel(); },

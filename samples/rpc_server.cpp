@@ -30,7 +30,7 @@ std::map<std::string, std::uint64_t> to_map(const act::statistics& counts)
             {"stale", counts.stale}};
 }
 
-void run(const act::endpoint& where)
+void run(const act::endpoint& where, const sample::inspect_flags& outputs)
 {
     asio::io_context io{1};
     act::proactor loop{io};
@@ -54,7 +54,7 @@ void run(const act::endpoint& where)
                           loop.by_index(std::move(wake), as_child));
     });
 
-    sample::serve(io, loop, server, where);
+    sample::serve(io, loop, server, where, outputs);
 }
 
 } // namespace
@@ -64,5 +64,7 @@ int main(int argc, char** argv)
     sample::command_line flags{"rpc_server",
                                "Serves echo(x), add(a, b), sleep(ms, x), fail(text) and stats()."};
     sample::listen_flags listen;
-    return listen.add_to(flags).run(argc, argv, [&] { run(listen.where()); });
+    sample::inspect_flags outputs;
+    outputs.add_to(flags);
+    return listen.add_to(flags).run(argc, argv, [&] { run(listen.where(), outputs); });
 }

@@ -16,8 +16,9 @@ command_line& listen_flags::add_to(command_line& flags)
 }
 
 void serve(asio::io_context& io, act::proactor& loop, const act::endpoint& bound,
-           const std::function<void(act::ticket<void>)>& drain)
+           const std::function<void(act::ticket<void>)>& drain, const inspect_flags& outputs)
 {
+    const inspection inspected{loop, outputs, bound.to_string()};
     asio::signal_set signals{io, SIGINT, SIGTERM};
     const auto stop = [&] {
         signals.cancel();
@@ -31,10 +32,11 @@ void serve(asio::io_context& io, act::proactor& loop, const act::endpoint& bound
     fmt::print("listening on {}\n", bound);
     static_cast<void>(std::fflush(stdout));
     io.run();
+    inspected.write_files();
 }
 
 void serve(asio::io_context& io, act::proactor& loop, act::rpc::server& server,
-           const act::endpoint& where)
+           const act::endpoint& where, const inspect_flags& outputs)
 {
     server.on_close([](const act::rpc::peer& client, std::error_code reason) {
         if (reason != act::errc::disconnected && reason != act::errc::shut_down &&
@@ -42,8 +44,9 @@ void serve(asio::io_context& io, act::proactor& loop, act::rpc::server& server,
             fmt::print(stderr, "closed {}: {}\n", client.remote(), reason.message());
         }
     });
-    serve(io, loop, server.listen(where),
-          [&](act::ticket<void> drained) { server.drain(std::move(drained)); });
+    serve(
+        io, loop, server.listen(where),
+        [&](act::ticket<void> drained) { server.drain(std::move(drained)); }, outputs);
 }
 
 } // namespace sample

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/command_line.hpp"
+#include "support/inspection.hpp"
 
 #include <act/channel/endpoint.hpp>
 #include <act/proactor/proactor.hpp>
@@ -31,12 +32,12 @@ private:
 };
 
 /// Prints `listening on HOST:PORT`, and runs until SIGINT or SIGTERM. Then it gives `drain` five
-/// seconds, or until a second signal, before it shuts the loop down.
+/// seconds, or until a second signal, before it shuts the loop down. It is under `inspection`.
 void serve(asio::io_context& io, act::proactor& loop, const act::endpoint& bound,
-           const std::function<void(act::ticket<void>)>& drain);
+           const std::function<void(act::ticket<void>)>& drain, const inspect_flags& outputs = {});
 
 /// The same for an RPC server, which also reports on stderr each connection that ends in a fault.
 void serve(asio::io_context& io, act::proactor& loop, act::rpc::server& server,
-           const act::endpoint& where);
+           const act::endpoint& where, const inspect_flags& outputs = {});
 
 } // namespace sample

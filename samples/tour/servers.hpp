@@ -1,11 +1,15 @@
 // The servers of the tour. Each has its own thread, and is reached over loopback.
 #pragma once
 
+#include <act/inspect.hpp>
 #include <act/rpc.hpp>
 
 #include <asio/post.hpp>
+#include <asio/use_future.hpp>
 
+#include <future>
 #include <map>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -31,9 +35,30 @@ public:
 
     [[nodiscard]] const act::endpoint& address() const { return address_; }
 
+    void start_trace(const act::inspector_options& chosen)
+    {
+        on_own_thread([&] { inspector_.emplace(loop_, chosen); });
+    }
+
+    act::trace stop_trace()
+    {
+        return on_own_thread([this] {
+            act::trace recorded = inspector_.value().trace();
+            inspector_.reset();
+            return recorded;
+        });
+    }
+
 private:
+    template <class Work>
+    std::invoke_result_t<Work> on_own_thread(Work work)
+    {
+        return asio::post(io_, asio::use_future(std::move(work))).get();
+    }
+
     asio::io_context io_{1};
     act::proactor loop_{io_};
+    std::optional<act::inspector> inspector_;
     act::rpc::server server_{loop_};
     Service service_;
     act::endpoint address_ = server_.listen("127.0.0.1:0");

@@ -17,6 +17,8 @@ class story {
 public:
     explicit story(const act::endpoint& gateway) : client_{loop_, gateway} {}
 
+    [[nodiscard]] const act::initiator& loop() const { return loop_; }
+
     void out_of_order()
     {
         fmt::print("\n1. Three kinds of token go out, and come back in another order\n");
