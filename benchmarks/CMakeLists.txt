@@ -17,30 +17,7 @@ target_link_libraries(act_bench_harness
     PUBLIC Threads::Threads
     PRIVATE cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
 
-# add_peer(<peer> <pkg-config module>...)
-# If the peer is installed, suites link it and see BENCH_HAS_<PEER>. If not, every <peer>.cpp is
-# left out.
-find_package(PkgConfig QUIET)
-add_library(act_bench_peers INTERFACE)
-set(absent_peers "")
-function(add_peer peer)
-    string(TOUPPER ${peer} upper)
-    if(PKG_CONFIG_FOUND)
-        pkg_check_modules(BENCH_${upper} QUIET IMPORTED_TARGET ${ARGN})
-    endif()
-    if(BENCH_${upper}_FOUND)
-        target_link_libraries(act_bench_peers INTERFACE PkgConfig::BENCH_${upper})
-        target_compile_definitions(act_bench_peers INTERFACE BENCH_HAS_${upper})
-    else()
-        message(STATUS "Benchmarks will not race ${peer}: it is not installed")
-        set(absent_peers ${absent_peers} ${peer} PARENT_SCOPE)
-    endif()
-endfunction()
-
-add_peer(asio_uring liburing)
-add_peer(libuv libuv)
-add_peer(tbb tbb)
-add_peer(zeromq libzmq cppzmq)
+include(peers.cmake)
 
 add_custom_target(benchmarks)
 
@@ -55,7 +32,7 @@ foreach(source IN LISTS sources)
     if(NOT TARGET bench_${suite})
         add_executable(bench_${suite})
         act_target_defaults(bench_${suite})
-        target_link_libraries(bench_${suite} PRIVATE act::rpc act_bench_harness act_bench_peers)
+        target_link_libraries(bench_${suite} PRIVATE act::rpc act_bench_harness)
         add_dependencies(benchmarks bench_${suite})
         # In one unit, contenders would share the compiler's budget for inlining.
         if(CMAKE_BUILD_TYPE STREQUAL "Release")
@@ -63,7 +40,14 @@ foreach(source IN LISTS sources)
         endif()
     endif()
     target_sources(bench_${suite} PRIVATE ${source})
+    if(TARGET act_peer_${stem})
+        target_link_libraries(bench_${suite} PRIVATE act_peer_${stem})
+    endif()
 endforeach()
+
+# These peers' headers bring macros and global names that the rest of a unit should not see.
+set_source_files_properties(calls/capnp.cpp calls/grpc.cpp echo/ace.cpp PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Asio on io_uring defines Asio's classes differently. So that the linker cannot mix the two, that
 # source is compiled alone, with Asio's global names changed.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <system_error>
 
 namespace bench {
@@ -20,6 +21,16 @@ inline void check(std::error_code error)
     if (error) [[unlikely]] {
         fail(error);
     }
+}
+
+/// Passes on the result of a system call, unless that failed.
+template <class Result>
+Result check_errno(Result result)
+{
+    if (result < 0) [[unlikely]] {
+        fail({errno, std::system_category()});
+    }
+    return result;
 }
 
 } // namespace bench
