@@ -1,0 +1,25 @@
+"""Ranks benchmark results against the best peer, and can write their tables and their chart."""
+
+import argparse
+from pathlib import Path
+
+import chart
+import results
+import tables
+
+parser = argparse.ArgumentParser(prog="python3 scripts/bench_report", description=__doc__)
+parser.add_argument("files", nargs="+", type=Path, help="what the suites wrote with --json")
+parser.add_argument("--markdown", type=Path, metavar="FILE", help="write every figure here")
+parser.add_argument("--chart", type=Path, metavar="FILE", help="draw an SVG here")
+chosen = parser.parse_args()
+
+try:
+    cases = results.load(chosen.files)
+    summary = tables.summary(cases)
+    print(summary)
+    if chosen.markdown:
+        chosen.markdown.write_text(f"{tables.figures(cases)}\n{summary}", encoding="utf-8")
+    if chosen.chart:
+        chosen.chart.write_text(chart.svg(cases), encoding="utf-8")
+except (OSError, ValueError) as error:
+    parser.exit(1, f"error: {error}\n")
