@@ -73,6 +73,10 @@ endpoint::endpoint(std::string_view text)
     } else if (host.find_first_of(":[]") != std::string_view::npos) {
         throw refuse("write an IPv6 address as [ADDRESS]:PORT");
     }
+    // Such a host could not resolve, and its printed form would name another endpoint.
+    if (host.find_first_of("/[] \t\r\n") != std::string_view::npos) {
+        throw refuse("a host has no slash, bracket or white space");
+    }
     host_ = host;
 
     const char* const end = rest.data() + rest.size();
@@ -100,12 +104,13 @@ endpoint::endpoint(const asio::local::stream_protocol::endpoint& address)
 std::string endpoint::to_string() const
 {
     if (over_ == protocol::local) {
-        return "unix:" + host_;
+        return (host_.starts_with("//") ? "unix://" : "unix:") + host_;
     }
     if (over_ == protocol::nats) {
         return "nats:" + host_;
     }
-    const char* const scheme = over_ == protocol::udp ? "udp:" : "";
+    const bool looks_like_scheme = host_ == "tcp" || host_ == "udp" || host_ == "unix";
+    const char* const scheme = over_ == protocol::udp ? "udp:" : looks_like_scheme ? "tcp:" : "";
     return host_.find(':') == std::string::npos ? fmt::format("{}{}:{}", scheme, host_, port_)
                                                 : fmt::format("{}[{}]:{}", scheme, host_, port_);
 }

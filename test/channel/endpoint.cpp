@@ -18,6 +18,8 @@ TEST_CASE("endpoint: text is read as people write it, and prints in one form")
         {"nats:shop.orders", "nats:shop.orders"},
         {"nats:04222", "nats:4222"},
         {"/run/a.sock", "unix:/run/a.sock"},
+        {"//run/a.sock", "unix:////run/a.sock"},
+        {"tcp://unix:80", "tcp:unix:80"},
     }));
     CHECK(endpoint{text}.to_string() == printed);
     CHECK((endpoint{printed} == endpoint{text}));
@@ -31,6 +33,9 @@ TEST_CASE("endpoint: bad text is refused with its cause")
         {":80", "expected HOST:PORT"},
         {"[::1]", "expected HOST:PORT"},
         {"::1:80", "[ADDRESS]:PORT"},
+        {"tcp:/host:80", "no slash"},
+        {"tcp: host:80", "white space"},
+        {"[[host]]:80", "bracket"},
         {"host:", "0 to 65535"},
         {"host:65536", "0 to 65535"},
         {"host:-1", "0 to 65535"},
