@@ -4,7 +4,6 @@
 #include <act/proactor/combinators.hpp>
 #include <act/proactor/group.hpp>
 #include <act/rpc/client.hpp>
-#include <act/rpc/detail/scanner.hpp>
 #include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_provider.hpp>
 
@@ -27,7 +26,7 @@ namespace {
 bool may_yet_be_delivered(std::error_code error)
 {
     return error != errc::bad_reference && error != errc::expired && error != errc::bad_result &&
-           error != errc::too_large && error != errc::unknown_method &&
+           error != errc::too_large && error != errc::too_deep && error != errc::unknown_method &&
            error != errc::bad_arguments;
 }
 
@@ -170,14 +169,6 @@ private:
         return whole;
     }
 
-    /// Such a result would close the consumer's connection, which its other jobs share.
-    [[nodiscard]] bool is_too_deep(const value& result) const
-    {
-        const std::string_view bytes = result.bytes();
-        const std::size_t depth = std::max<std::size_t>(options_.dialling.max_depth, 2) - 2;
-        return scanner{{bytes.size(), bytes.size(), depth}}.scan(bytes).fault == errc::too_deep;
-    }
-
     void take_outcome(job& finished, event<value>&& done) const
     {
         if (finished.error) {
@@ -188,8 +179,6 @@ private:
                 explain(errc::shut_down, "the provider shut down before the job ended");
         } else if (done.error) {
             finished.error = done.error;
-        } else if (is_too_deep(done.value)) {
-            finished.error = explain(errc::too_deep, "the result is over the limit of nesting");
         } else {
             finished.result = std::move(done.value);
         }
@@ -208,7 +197,8 @@ private:
                                         .retry_if = may_yet_be_delivered};
         const act::options as_child{.parent = whole.token(), .group = jobs_};
         auto on_end = [this, finished, whole = std::move(whole)](event<void> sent) mutable {
-            if (sent.error == errc::too_large && !finished->error) {
+            const bool over_limit = sent.error == errc::too_large || sent.error == errc::too_deep;
+            if (over_limit && !finished->error) {
                 finished->error = sent.error;
                 finished->result = {};
                 deliver(finished, std::move(whole));

@@ -316,7 +316,7 @@ void session::announce(byte_buffer& out, outgoing_call call)
     }
 }
 
-void session::check_items(std::string_view message) const
+void session::check_by_scanning(std::string_view message) const
 {
     const frame found = scanner{bounds_}.scan(message);
     if (found.what == frame::kind::invalid) {

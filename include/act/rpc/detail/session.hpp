@@ -4,6 +4,7 @@
 #include <act/channel/endpoint.hpp>
 #include <act/channel/multiplexer.hpp>
 #include <act/rpc/detail/announcements.hpp>
+#include <act/rpc/detail/nesting.hpp>
 #include <act/rpc/detail/responder.hpp>
 #include <act/rpc/detail/scanner.hpp>
 #include <act/rpc/options.hpp>
@@ -50,7 +51,7 @@ public:
             const std::size_t start = out.size();
             wire::begin_notification(out, method);
             pack_params(out, params);
-            check_size(out, start);
+            check_bounds<Params>(out, start);
         });
     }
 
@@ -69,7 +70,7 @@ public:
         if (left.is_finite()) {
             wire::write_time_left(out, left);
         }
-        check_size(out, start);
+        check_bounds<Params>(out, start);
     }
 
     [[nodiscard]] frame scan(std::string_view input);
@@ -133,11 +134,16 @@ private:
         }
     }
 
-    /// A message of too many items would make the peer close, and so end the other calls too.
-    void check_size(const byte_buffer& out, std::size_t start) const
+    /// A message of too many items or levels would make the peer close, and so end the other calls
+    /// too. Each takes a byte, so a short message is not scanned; nor is a shallow type.
+    template <class Content>
+    void check_bounds(const byte_buffer& out, std::size_t start) const
     {
-        if (out.size() - start > bounds_.items) [[unlikely]] {
-            check_items(out.view().substr(start));
+        constexpr std::size_t depth = 1 + nesting<Content>;
+        const std::size_t size = out.size() - start;
+        if (size > bounds_.items || (depth > 2 && std::min(depth, size) > bounds_.depth))
+            [[unlikely]] {
+            check_by_scanning(out.view().substr(start));
         }
     }
 
@@ -176,7 +182,7 @@ private:
 
     [[noreturn]] static void throw_not_an_array();
     [[noreturn]] static void throw_bad_result(const char* result);
-    void check_items(std::string_view message) const;
+    void check_by_scanning(std::string_view message) const;
 
     [[nodiscard]] frame classify(std::string_view message);
     [[nodiscard]] frame classify_item(std::size_t size);
@@ -238,7 +244,7 @@ template <class T>
 void responder::pack_checked(byte_buffer& out, std::size_t start, const T& content) const
 {
     pack_into(out, content);
-    session_.check_size(out, start);
+    session_.check_bounds<T>(out, start);
 }
 
 } // namespace act::rpc::detail
