@@ -47,6 +47,22 @@ TEST_CASE_METHOD(manual_loop, "children of a parent that answered carry on under
     CHECK(child->only().error == errc::timed_out);
 }
 
+TEST_CASE_METHOD(manual_loop, "an answer by bare bits cancels the children only if it overrules")
+{
+    const bool ticket_is_out = GENERATE(false, true);
+    call parent{loop, by::index};
+    const call child{loop, by::index, {.parent = parent.token}};
+    if (!ticket_is_out) {
+        static_cast<void>(std::move(parent.work).release());
+    }
+    CHECK(loop.complete(parent.token, 1));
+    run();
+    CHECK(parent.only().value == 1);
+    CHECK_FALSE(parent.only().error);
+    CHECK((child.work.stop_reason() == errc::cancelled) == ticket_is_out);
+    CHECK(child.size() == (ticket_is_out ? 1U : 0U));
+}
+
 TEST_CASE_METHOD(manual_loop, "a start under a parent that has ended is refused")
 {
     call parent{loop, GENERATE(by::index, by::pointer)};

@@ -61,7 +61,8 @@ public:
 
     /// Completes an operation by its bare token. False, and counted as stale, if the token is
     /// stale, made up, a pointer, of another result type, or held by a service that still has its
-    /// ticket.
+    /// ticket. Any other ticket that is still out is cancelled, and so are the children, which were
+    /// working towards an answer that is no longer wanted.
     template <class T>
     bool complete(token token, T value) const
     {
