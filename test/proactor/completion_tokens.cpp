@@ -1,6 +1,8 @@
 // Asio's completion tokens on this library's operations, and `with` on both kinds.
 
 #include "sockets.hpp"
+#include "support/counted.hpp"
+#include "support/deferred.hpp"
 
 #include <asio/bind_cancellation_slot.hpp>
 #include <asio/bind_executor.hpp>
@@ -8,24 +10,9 @@
 #include <asio/steady_timer.hpp>
 #include <asio/use_awaitable.hpp>
 #include <asio/use_future.hpp>
-#include <asio/version.hpp>
-
-#if ASIO_VERSION >= 102400
-#include <asio/deferred.hpp>
-#else
-#include <asio/experimental/deferred.hpp>
-#endif
-
-#include <set>
 
 namespace act::test {
 namespace {
-
-#if ASIO_VERSION >= 102400
-using asio::deferred;
-#else
-using asio::experimental::deferred;
-#endif
 
 /// A service that gives back its argument, and never answers zero.
 void echo_unless_zero(ticket<int> work, int value)
@@ -46,17 +33,6 @@ struct callback : recorder<T> {
     {
         this->events().push_back({.error = error, .value = value});
     }
-};
-
-/// Knows every live copy of itself, so that a second destruction shows.
-class counted {
-public:
-    counted() { live.insert(this); }
-    counted(const counted& /*other*/) : counted{} {}
-    counted& operator=(const counted&) = default;
-    ~counted() { CHECK(live.erase(this) == 1); }
-
-    static inline std::set<const counted*> live;
 };
 
 void echo_counted(ticket<counted> work, const std::tuple<counted>& arguments)

@@ -1,29 +1,17 @@
 // Calls between act peers: methods, tokens, errors, deadlines and cancellation.
 
 #include "service_fixture.hpp"
+#include "support/deferred.hpp"
 
 #include <asio/bind_cancellation_slot.hpp>
 #include <asio/co_spawn.hpp>
 #include <asio/local/connect_pair.hpp>
 #include <asio/use_future.hpp>
-#include <asio/version.hpp>
-
-#if ASIO_VERSION >= 102400
-#include <asio/deferred.hpp>
-#else
-#include <asio/experimental/deferred.hpp>
-#endif
 
 #include <map>
 
 namespace act::test {
 namespace {
-
-#if ASIO_VERSION >= 102400
-constexpr auto deferred_call = asio::deferred;
-#else
-constexpr auto deferred_call = asio::experimental::deferred;
-#endif
 
 /// A plain Asio handler that records its calls.
 struct sum_callback : recorder<int> {
@@ -185,7 +173,7 @@ TEST_CASE_METHOD(connected_fixture, "a call takes every kind of completion token
     client.async_call<int>("add", params, loop.by_pointer(record));
     client.async_call<int>("add", params, called);
     std::future<int> future = client.async_call<int>("add", params, asio::use_future);
-    auto lazy = client.async_call<int>(std::string{"add"}, array_of(1, 2), deferred_call);
+    auto lazy = client.async_call<int>(std::string{"add"}, array_of(1, 2), deferred);
     std::move(lazy)(put_off);
     const auto coroutine = [&]() -> asio::awaitable<void> {
         awaited = co_await client.async_call<int>("add", params,
@@ -207,7 +195,7 @@ TEST_CASE_METHOD(connected_fixture, "a call takes every kind of completion token
 TEST_CASE_METHOD(service_fixture, "a deferred call that outlives its client ends as disconnected")
 {
     std::optional<rpc::client> client{std::in_place, loop, address};
-    auto lazy = client->async_call<int>("add", array_of(1, 2), deferred_call);
+    auto lazy = client->async_call<int>("add", array_of(1, 2), deferred);
     client.reset();
     server.reset();
     run();
