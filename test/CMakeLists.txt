@@ -38,8 +38,20 @@ endforeach()
 
 target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) # For the codecs.
 
+# Compilers get coroutines wrong in other ways once they optimise.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    add_executable(test_await_shapes_optimised rpc/await_shapes.cpp)
+    act_target_defaults(test_await_shapes_optimised NO_PCH)
+    set_target_properties(test_await_shapes_optimised PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_compile_options(test_await_shapes_optimised PRIVATE -O2)
+    target_link_libraries(test_await_shapes_optimised PRIVATE act::rpc act_test_support)
+    add_test(NAME await_shapes_optimised COMMAND test_await_shapes_optimised)
+    set_tests_properties(await_shapes_optimised PROPERTIES TIMEOUT 300)
+endif()
+
 if(ACT_BUILD_SAMPLES)
     act_add_test(samples rpc)
+    add_subdirectory(soak)
 endif()
 find_package(nlohmann_json 3.9 REQUIRED) # To read traces back.
 target_link_libraries(test_inspect PRIVATE nlohmann_json::nlohmann_json)
