@@ -14,7 +14,8 @@ connect_attempt::connect_attempt(const initiator& loop, endpoint remote, channel
       deadline_{options_.connect_timeout.after(loop.now())},
       resolver_{loop.get_executor()},
       socket_{loop.get_executor()},
-      timeout_{loop, [this] { shared_from_this()->on_timeout(); }}
+      timeout_{loop, [this] { shared_from_this()->on_timeout(); }},
+      loop_gone_{loop, [this] { shared_from_this()->abort(); }}
 {
 }
 
@@ -33,6 +34,7 @@ auto connect_attempt::in_turn(Step step)
 
 void connect_attempt::start()
 {
+    loop_gone_.at_close();
     if (options_.connector) {
         asio::post(loop_.get_executor(), in_turn([this] { try_connector(); }));
     } else {

@@ -48,6 +48,7 @@ private:
     asio::ip::tcp::resolver resolver_;
     stream_socket socket_;
     alarm timeout_;
+    alarm loop_gone_;
 };
 
 } // namespace act::detail

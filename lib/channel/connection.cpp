@@ -41,7 +41,8 @@ connection::connection(const initiator& loop, std::shared_ptr<multiplexer> line,
       observer_{std::move(told)},
       read_size_{line_->carries_datagrams() ? datagram_read_size : first_read_size},
       timer_{loop, [this] { shared_from_this()->on_timer(); }},
-      watch_{loop, [this] { shared_from_this()->check_peer(); }}
+      watch_{loop, [this] { shared_from_this()->check_peer(); }},
+      loop_gone_{loop, [this] { shared_from_this()->release(); }}
 {
 }
 
@@ -381,7 +382,9 @@ void connection::close()
     // A handshake goes on only if there is something to send after it.
     if (loop_.state()->is_closed() || (stage_ < stage::open && !line_->needs_connection())) {
         drop(errc::disconnected);
-    } else if (stage_ != stage::handshaking) {
+    } else if (stage_ == stage::handshaking) {
+        loop_gone_.at_close();
+    } else {
         finish(errc::disconnected);
     }
 }
@@ -393,6 +396,7 @@ void connection::finish(std::error_code reason)
     blocked_for_ = {};
     watch_.cancel();
     timer_.after(linger_period);
+    loop_gone_.at_close();
     detach(reason, &last_output_);
     linger();
 }

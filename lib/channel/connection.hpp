@@ -106,6 +106,8 @@ private:
     /// For the present stage: its deadline, or its next step.
     alarm timer_;
     alarm watch_;
+    /// A connection that is closing has no owner but its own pending operations.
+    alarm loop_gone_;
 };
 
 } // namespace act::detail

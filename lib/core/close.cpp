@@ -45,6 +45,10 @@ void dispatcher::close() noexcept
     for (cancel_hook* const hook : hooks) {
         hook->destroy(pool_);
     }
+    while (!at_close_.empty()) {
+        task& last = at_close_.pop_front();
+        last.ops->run(*this, last);
+    }
     // A handler that destroys its own loop is still running, so its turn does the rest.
     if (!turn_is_on_this_thread()) {
         destroy_handlers();

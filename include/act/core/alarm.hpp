@@ -29,6 +29,10 @@ public:
     /// After the events that `shutdown()` queues; soon, if that has happened.
     void at_shutdown() noexcept { loop_->run_at_shutdown(*this); }
 
+    /// Inside the destructor of the proactor, where no other alarm will run again: the last chance
+    /// to end an Asio operation that only an alarm would have ended. The callback must not throw.
+    void at_close() noexcept { loop_->run_at_close(*this); }
+
     void cancel() noexcept;
 
     [[nodiscard]] bool is_set() const noexcept { return is_linked(); }

@@ -256,6 +256,7 @@ public:
     void run_at(task& work, time_point when) noexcept;
     void run_at_end_of_turn(task& work) noexcept;
     void run_at_shutdown(task& work) noexcept;
+    void run_at_close(task& work) noexcept { at_close_.push_back(work); }
 
     // Observing (observe.cpp)
 
@@ -369,6 +370,7 @@ private:
     task_list end_of_turn_;
     task_list ending_;
     task_list at_shutdown_;
+    task_list at_close_;
     time_point last_tick_;
     unsigned stamps_outside_turn_ = 0;
     statistics counts_;

@@ -1,0 +1,44 @@
+// Faults that simulation brought to light, each cut down to its cause.
+
+#include "sim_fixture.hpp"
+
+#include <act/rpc/topics.hpp>
+
+#include <string>
+#include <tuple>
+
+namespace act::test {
+namespace {
+
+/// A server that keeps each call to "hold" for as long as it is wanted.
+struct holding_server : sim_fixture {
+    holding_server()
+    {
+        server.bind("hold", [this](ticket<void> call) { silent.complete(std::move(call)); });
+        server.bind("size", [](const std::string& text) { return text.size(); });
+    }
+
+    sim::faulty_service silent{world, loop, {.lose = 1}};
+    rpc::server server{loop};
+    sim::listener listening = net.listen("back:1", server);
+};
+
+} // namespace
+
+TEST_CASE("a connection that is closing does not outlive its proactor")
+{
+    holding_server test;
+    const bool is_open = GENERATE(true, false);
+    {
+        const proactor brief{test.world.io()};
+        const rpc::client client{brief, "back:1", test.from("front")};
+        test.world.run_for(is_open ? 1s : 0s);
+        test.net.partition("front", "back");
+        CHECK_FALSE(client.notify("hold", std::tuple{}));
+        test.world.run_for(1ms);
+    }
+    test.world.run();
+    CHECK(test.net.stats().open == test.server.connections());
+}
+
+} // namespace act::test
