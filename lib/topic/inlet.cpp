@@ -41,6 +41,7 @@ void any_inlet::throttle(act::token source)
     ticket<void> room = loop().start<void>(resume);
     if (room.stopped()) {
         close(room.stop_reason());
+        loop().cancel(source); // Or it would stay paused, and hold its publisher up for good.
         return;
     }
     state_->await(std::move(room), [check_room](detail::no_value&) { return check_room(); });

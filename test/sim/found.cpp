@@ -41,4 +41,26 @@ TEST_CASE("a connection that is closing does not outlive its proactor")
     CHECK(test.net.stats().open == test.server.connections());
 }
 
+TEST_CASE("a subscription that has no room to wait leaves its publisher")
+{
+    holding_server test;
+    const topic<int> numbers = bus{}.open<int>("numbers");
+    rpc::exported_topics exported{test.loop, test.server};
+    exported.add(numbers);
+
+    const proactor small{test.world.io(), {.max_pending = 2}};
+    const rpc::client client{small, "back:1", test.from("front")};
+    recorder<message<int>> seen;
+    subscriber<int>{small, rpc::remote_topics{client}, "numbers", {.queue_size = 1}}
+        .async_subscribe(small.by_index(seen));
+    test.world.run_for(1s);
+    CHECK_FALSE(numbers.try_publish(1));
+    test.world.run_for(1s);
+
+    REQUIRE(seen.size() == 2);
+    CHECK(seen.events().back().error == errc::overloaded);
+    CHECK(numbers.subscribers() == 0);
+    CHECK(small.stats().pending == 0);
+}
+
 } // namespace act::test
