@@ -9,11 +9,16 @@ bool outbox::withdraw(std::uint64_t position, std::size_t size)
     if (position < taken_) {
         return false;
     }
-    withdrawn_.push_back({position - taken_, size});
+    const std::size_t offset = position - taken_;
+    first_gap_ = withdrawn_.empty() ? offset : std::min(first_gap_, offset);
+    withdrawn_.push_back({offset, size});
     withdrawn_size_ += size;
-    // A queue that timed out whole gets its room back without waiting for a write.
-    if (withdrawn_size_ == bytes_.size()) {
-        clear();
+    // Calls that have all timed out give their room back at once. If only a greeting is before
+    // them, no write would ever come.
+    if (first_gap_ + withdrawn_size_ == bytes_.size()) {
+        bytes_.resize(first_gap_);
+        withdrawn_.clear();
+        withdrawn_size_ = 0;
     }
     return true;
 }

@@ -63,4 +63,27 @@ TEST_CASE("a subscription that has no room to wait leaves its publisher")
     CHECK(small.stats().pending == 0);
 }
 
+TEST_CASE("calls that are withdrawn while a client backs off give their room back")
+{
+    holding_server test;
+    rpc::options chosen = test.from("front");
+    chosen.channel.max_queued = 1000;
+    const rpc::client client{test.loop, "back:2", chosen};
+    test.world.run_for(10ms);
+    REQUIRE(client.close_reason());
+
+    const sim::listener late = test.net.listen("back:2", test.server);
+    const auto call = [&](std::size_t size, const recorder<std::size_t>& seen) {
+        return client.async_call<std::size_t>("size", std::tuple{std::string(size, 'x')},
+                                              test.loop.by_index(seen));
+    };
+    test.loop.cancel(call(1000, {}));
+    test.world.run();
+
+    recorder<std::size_t> seen;
+    call(3, seen);
+    test.world.run();
+    CHECK(seen.only().value == 3);
+}
+
 } // namespace act::test

@@ -46,6 +46,7 @@ private:
     std::uint64_t taken_ = 0;
     std::vector<gap> withdrawn_;
     std::size_t withdrawn_size_ = 0;
+    std::size_t first_gap_ = 0;
 };
 
 } // namespace act::detail
