@@ -236,7 +236,7 @@ void session::on_abandoned(std::uint64_t id)
         line().send_control(
             [id](byte_buffer& out) { wire::write_notification(out, wire::cancel, id); });
     } else if (peer_kind_ == peer_kind::unknown &&
-               early_cancels_.size() < line().options().max_calls) {
+               early_cancels_.size() < line().max_unanswered()) {
         early_cancels_.push_back(id);
     }
 }

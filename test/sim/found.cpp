@@ -86,4 +86,24 @@ TEST_CASE("calls that are withdrawn while a client backs off give their room bac
     CHECK(seen.only().value == 3);
 }
 
+TEST_CASE("every call that is cancelled before the hello is answered is cancelled at the far end")
+{
+    holding_server test;
+    rpc::options chosen = test.from("front");
+    chosen.channel.max_calls = 2;
+    const rpc::client client{test.loop, "back:1", chosen};
+    REQUIRE(test.world.run_until([&] { return client.is_connected(); }));
+    test.net.partition("front", "back");
+    for (int count = 0; count < 4; ++count) {
+        const token call = client.async_call<void>(
+            "hold", std::tuple{}, test.loop.by_index(recorder<void>{}, {.timeout = 1h}));
+        test.world.run_for(1ms);
+        test.loop.cancel(call);
+    }
+    test.net.heal();
+    test.world.run_for(1s);
+    CHECK(test.silent.stats().served == 4);
+    CHECK(test.loop.stats().pending == 0);
+}
+
 } // namespace act::test

@@ -103,6 +103,9 @@ public:
         }
     }
 
+    /// How many requests can be without a reply, counting those that were abandoned.
+    [[nodiscard]] std::size_t max_unanswered() const noexcept { return calls_.limit(); }
+
     /// Whether the peer has left too many replies unread. While this side awaits replies itself it
     /// reads for longer, or two peers that call each other could both stop.
     [[nodiscard]] bool is_congested() const noexcept

@@ -42,6 +42,7 @@ public:
     call_table(const dispatcher& loop, id_policy ids, std::size_t limit);
 
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
     [[nodiscard]] bool is_full() const noexcept { return size_ >= limit_; }
     [[nodiscard]] bool carries_tokens() const noexcept { return from_ == id_policy::source::token; }
 
