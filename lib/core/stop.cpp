@@ -15,6 +15,9 @@ bool dispatcher::stop(record& target, errc reason) noexcept
             return false;
         }
         target.stop.store(reason, std::memory_order_relaxed);
+        if (target.extras != nullptr) {
+            stopped_.push_back(&target); // Its children have not heard.
+        }
         return true;
     }
     if (!target.is_open()) {

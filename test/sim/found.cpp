@@ -106,4 +106,21 @@ TEST_CASE("every call that is cancelled before the hello is answered is cancelle
     CHECK(test.loop.stats().pending == 0);
 }
 
+TEST_CASE("a timer that is cancelled after it fell due takes its children with it")
+{
+    sim_fixture test;
+    timer_service timers{test.loop};
+    recorder<void> seen;
+    token parent;
+    timers.async_wait(1s,
+                      test.loop.by_index([&](event<void>) { CHECK(test.loop.cancel(parent)); }));
+    parent = timers.async_wait(1s, test.loop.by_index(seen));
+    timers.async_wait(1h, test.loop.by_index(seen, {.parent = parent}));
+    test.world.run();
+
+    REQUIRE(seen.size() == 2);
+    CHECK(seen.events().front().error == errc::cancelled);
+    CHECK(seen.events().back().error == errc::cancelled);
+}
+
 } // namespace act::test
