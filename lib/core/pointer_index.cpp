@@ -22,4 +22,10 @@ pointer_record* pointer_index::any() noexcept
     return indexed_.empty() ? nullptr : &indexed_.front();
 }
 
+void pointer_index::unindex(pointer_record& removed) noexcept
+{
+    removed.indexed = false;
+    by_token_.erase(removed.token);
+}
+
 } // namespace act::detail

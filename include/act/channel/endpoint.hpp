@@ -63,7 +63,8 @@ private:
 
 template <>
 struct fmt::formatter<act::endpoint> : fmt::formatter<fmt::string_view> {
-    auto format(const act::endpoint& where, fmt::format_context& context) const
+    template <class Context>
+    auto format(const act::endpoint& where, Context& context) const
     {
         return formatter<fmt::string_view>::format(where.to_string(), context);
     }

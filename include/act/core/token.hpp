@@ -53,7 +53,8 @@ struct std::hash<act::token> {
 /// Prints sixteen hexadecimal digits, and takes a string's width and alignment.
 template <>
 struct fmt::formatter<act::token> : fmt::formatter<fmt::string_view> {
-    auto format(act::token token, fmt::format_context& context) const
+    template <class Context>
+    auto format(act::token token, Context& context) const
     {
         return formatter<fmt::string_view>::format(fmt::format("{:016x}", token.bits()), context);
     }

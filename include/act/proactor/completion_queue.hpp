@@ -2,7 +2,6 @@
 
 #include <act/proactor/detail/queue_base.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -107,8 +106,9 @@ public:
         if (taken_ == 0 && ready_.size() <= most) {
             batch.swap(ready_);
         } else {
-            const std::size_t count = std::min(most, size());
-            std::move(ready_at(taken_), ready_at(taken_ + count), std::back_inserter(batch));
+            const std::size_t count = most < size() ? most : size();
+            batch.assign(std::move_iterator{ready_at(taken_)},
+                         std::move_iterator{ready_at(taken_ + count)});
             taken_ += count;
         }
         count_taken(held, batch.size());
@@ -154,7 +154,8 @@ private:
         if (ready_.empty()) {
             ready_.swap(staged_);
         } else {
-            std::ranges::move(staged_, std::back_inserter(ready_));
+            ready_.insert(ready_.end(), std::move_iterator{staged_.begin()},
+                          std::move_iterator{staged_.end()});
             staged_.clear();
         }
     }

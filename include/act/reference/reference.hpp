@@ -69,7 +69,8 @@ private:
 
 template <>
 struct fmt::formatter<act::reference> : fmt::formatter<fmt::string_view> {
-    auto format(const act::reference& printed, fmt::format_context& context) const
+    template <class Context>
+    auto format(const act::reference& printed, Context& context) const
     {
         return formatter<fmt::string_view>::format(printed.text(), context);
     }

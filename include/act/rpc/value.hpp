@@ -213,7 +213,8 @@ T value_view::as() const
 
 template <>
 struct fmt::formatter<act::rpc::value> : fmt::formatter<fmt::string_view> {
-    auto format(const act::rpc::value& shown, fmt::format_context& context) const
+    template <class Context>
+    auto format(const act::rpc::value& shown, Context& context) const
     {
         return formatter<fmt::string_view>::format(shown.to_string(), context);
     }

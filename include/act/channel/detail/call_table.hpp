@@ -52,10 +52,10 @@ public:
     void remove(entry& gone) noexcept
     {
         if (carries_tokens()) [[unlikely]] {
-            serial_of_token_.erase(gone.id);
+            forget_token(gone.id);
         }
         if (((gone.id - next_serial_) & id_mask_) < cooling_span_) [[unlikely]] {
-            cooling_.insert(gone.id);
+            cool(gone.id);
         }
         gone.state = use::none;
         --size_;
@@ -80,6 +80,8 @@ public:
 private:
     [[nodiscard]] std::uint64_t serial_of(std::uint64_t id) const noexcept;
     [[nodiscard]] std::uint64_t random_number();
+    void forget_token(std::uint64_t id) noexcept;
+    void cool(std::uint64_t id) noexcept;
     void grow();
 
     const dispatcher& loop_;

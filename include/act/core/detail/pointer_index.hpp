@@ -16,8 +16,7 @@ public:
     {
         removed.list_node<in_flight_tag>::unlink();
         if (removed.indexed) [[unlikely]] {
-            removed.indexed = false;
-            by_token_.erase(removed.token);
+            unindex(removed);
         }
     }
 
@@ -35,6 +34,8 @@ public:
     }
 
 private:
+    void unindex(pointer_record& removed) noexcept;
+
     list<pointer_record, in_flight_tag> unindexed_;
     list<pointer_record, in_flight_tag> indexed_;
     std::unordered_map<token, pointer_record*> by_token_;

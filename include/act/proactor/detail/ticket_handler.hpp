@@ -7,12 +7,18 @@
 #include <act/proactor/detail/signature.hpp>
 
 #include <asio/async_result.hpp>
-#include <asio/basic_waitable_timer.hpp>
 #include <asio/cancellation_signal.hpp>
+#include <asio/wait_traits.hpp>
 
 #include <chrono>
 #include <memory>
 #include <utility>
+
+// Only declared: a program that waits on one has included it.
+namespace asio {
+template <class Clock, class WaitTraits, class Executor>
+class basic_waitable_timer;
+}
 
 namespace act::detail {
 
