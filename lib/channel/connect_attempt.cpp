@@ -1,5 +1,6 @@
 #include "connect_attempt.hpp"
 
+#include <asio/local/stream_protocol.hpp>
 #include <asio/post.hpp>
 
 namespace act::detail {

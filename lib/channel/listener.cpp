@@ -4,6 +4,8 @@
 #include <act/core/alarm.hpp>
 
 #include <asio/basic_socket_acceptor.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/local/stream_protocol.hpp>
 
 #include <algorithm>
 #include <filesystem>

@@ -2,6 +2,9 @@
 
 #include <act/channel/detail/outbox.hpp>
 
+#include <asio/ip/tcp.hpp>
+#include <asio/local/stream_protocol.hpp>
+
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>

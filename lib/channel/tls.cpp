@@ -2,6 +2,7 @@
 
 #include <act/channel/tls.hpp>
 
+#include <asio/ip/address.hpp>
 #include <asio/ssl/context.hpp>
 #include <asio/ssl/error.hpp>
 #include <asio/ssl/stream.hpp>

@@ -8,6 +8,7 @@
 #include <asio/use_future.hpp>
 #include <asio/write.hpp>
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <stdexcept>

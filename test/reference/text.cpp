@@ -1,5 +1,6 @@
 #include "shop.hpp"
 
+#include <algorithm>
 #include <future>
 #include <sstream>
 

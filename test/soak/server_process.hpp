@@ -5,6 +5,7 @@
 #include <act/channel/endpoint.hpp>
 
 #include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
 
 #include <optional>
 
