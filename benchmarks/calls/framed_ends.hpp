@@ -49,6 +49,7 @@ public:
     {
         with_message(setup_, [&]<class Message>(Message message) {
             std::vector<caller<Message>> callers;
+            callers.reserve(clients_.size());
             for (auto& each : clients_) {
                 callers.push_back({&each, &message, &calls});
             }

@@ -1,11 +1,18 @@
 #include "calls/sockets.hpp"
 
+#include <asio/ip/tcp.hpp>
 #include <asio/local/connect_pair.hpp>
 #include <asio/local/stream_protocol.hpp>
 
 #include <utility>
 
 namespace bench::calls {
+
+connector::connector(const scenario& setup)
+    : wire_{setup.wire},
+      tcp_{connect_pairs(wire_ == wire::local ? 0 : setup.connections + setup.gateways)}
+{
+}
 
 template <>
 stream_pair<plain_stream> connector::connect(const asio::any_io_executor& client,
@@ -17,17 +24,10 @@ stream_pair<plain_stream> connector::connect(const asio::any_io_executor& client
         asio::local::connect_pair(calling, serving);
         return {std::move(calling), std::move(serving)};
     }
-    using asio::ip::tcp;
-    if (!acceptor_) {
-        acceptor_.emplace(server, tcp::endpoint{asio::ip::address_v4::loopback(), 0});
-    }
-    tcp::socket calling{client};
-    tcp::socket serving{server};
-    calling.connect(acceptor_->local_endpoint());
-    acceptor_->accept(serving);
-    calling.set_option(tcp::no_delay{true});
-    serving.set_option(tcp::no_delay{true});
-    return {std::move(calling), std::move(serving)};
+    const auto tcp = asio::ip::tcp::v4();
+    const auto next = dealt_++;
+    return {{client, tcp, tcp_.clients.at(next).release()},
+            {server, tcp, tcp_.servers.at(next).release()}};
 }
 
 } // namespace bench::calls

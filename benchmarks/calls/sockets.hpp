@@ -1,12 +1,12 @@
 #pragma once
 
 #include "calls/scenario.hpp"
+#include "harness/socket_pairs.hpp"
 
 #include <asio/any_io_executor.hpp>
 #include <asio/generic/stream_protocol.hpp>
-#include <asio/ip/tcp.hpp>
 
-#include <optional>
+#include <cstddef>
 
 namespace bench::calls {
 
@@ -19,10 +19,10 @@ struct stream_pair {
     Stream server;
 };
 
-/// Makes the connections of the hand-written peers, on loopback, with Nagle's algorithm off.
+/// Deals out the connections that a scenario's hand-written peers need.
 class connector {
 public:
-    explicit connector(const scenario& setup) : wire_{setup.wire} {}
+    explicit connector(const scenario& setup);
 
     /// Defined for `plain_stream` in sockets.cpp, and for TLS in batched_tls.cpp.
     template <class Stream>
@@ -31,7 +31,8 @@ public:
 
 private:
     wire wire_;
-    std::optional<asio::ip::tcp::acceptor> acceptor_;
+    socket_pairs tcp_;
+    std::size_t dealt_ = 0;
 };
 
 template <>

@@ -80,7 +80,8 @@ sockets out_of_select_range(sockets low)
 void ace_proactor(sockets accepted)
 {
     accepted = out_of_select_range(std::move(accepted));
-    ACE_LOG_MSG->priority_mask(LM_ERROR, ACE_Log_Msg::PROCESS);
+    // ACE logs its set-up, and a race with its own pipe when it closes. Failures are checked here.
+    ACE_LOG_MSG->priority_mask(0, ACE_Log_Msg::PROCESS);
     // Several times as fast as the callback kind, which starts a thread for each event.
     ACE_POSIX_AIOCB_Proactor implementation{accepted.size() + 1};
     ACE_Proactor proactor{&implementation};
