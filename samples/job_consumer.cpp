@@ -1,6 +1,8 @@
 // The consumer of queue-and-callback. It submits numbered jobs, and prints each result as it comes.
 // Started again with the same key and port, it gets the results of the jobs that it left behind.
+// With --nats it needs no port: results come to SUBJECT.results.NAME.
 
+#include "support/nats.hpp"
 #include "support/serving.hpp"
 
 #include <act/core/alarm.hpp>
@@ -11,6 +13,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <fstream>
+#include <random>
 #include <stdexcept>
 #include <string>
 
@@ -18,6 +21,8 @@ namespace {
 
 struct settings {
     sample::listen_flags listen;
+    sample::nats_flags broker{.subject = "jobs"};
+    std::string name;
     std::string provider;
     std::string key_file;
     std::uint32_t jobs = 5;
@@ -44,8 +49,29 @@ void say(const std::string& line)
     static_cast<void>(std::fflush(stdout));
 }
 
+/// Has `server` take results, and gives the address for references to name.
+act::endpoint open_for_results(act::rpc::server& server, sample::nats_access& nats,
+                               const settings& chosen)
+{
+    if (!nats) {
+        return server.listen(chosen.listen.where());
+    }
+    if (chosen.name.find('.') != std::string::npos || (chosen.resume && chosen.name.empty())) {
+        throw std::invalid_argument{"--name takes no dots, and --resume needs it with --nats"};
+    }
+    std::random_device random;
+    const std::string suffix =
+        ".results." +
+        (chosen.name.empty() ? fmt::format("{:08x}{:08x}", random(), random()) : chosen.name);
+    nats.serve(server, suffix);
+    return nats.address(suffix);
+}
+
 void run(const settings& chosen)
 {
+    if (chosen.provider.empty() == chosen.broker.url.empty()) {
+        throw std::invalid_argument{"give either --provider or --nats"};
+    }
     const std::chrono::milliseconds expiry{chosen.expiry_ms};
     asio::io_context io{1};
     act::proactor loop{io};
@@ -53,11 +79,12 @@ void run(const settings& chosen)
     act::rpc::job_consumer consumer{loop, with_key_from(chosen.key_file)};
 
     // Results come back over the client's connection, or to this server if that is gone.
-    act::rpc::client provider{loop, chosen.provider};
+    sample::nats_access nats{io, loop, chosen.broker};
+    act::rpc::client provider{loop, nats ? nats.address() : chosen.provider, nats.dialling()};
     act::rpc::server server{loop};
     consumer.receive_on(provider);
     consumer.receive_on(server);
-    consumer.references().set_address(server.listen(chosen.listen.where()).to_string());
+    consumer.references().set_address(open_for_results(server, nats, chosen).to_string());
     say("listening on " + consumer.references().address());
 
     // A consumer that resumes has no references of its own to time out.
@@ -106,8 +133,10 @@ int main(int argc, char** argv)
 {
     sample::command_line flags{"job_consumer", "Has a job_provider square the numbers from 1 up."};
     settings chosen;
+    chosen.broker.add_to(flags).option("name", "Its name on NATS, or else a random one",
+                                       chosen.name);
     return chosen.listen.add_to(flags)
-        .required("provider", "The provider's HOST:PORT", chosen.provider)
+        .option("provider", "The provider's HOST:PORT", chosen.provider)
         .option("jobs", "How many jobs", chosen.jobs, 1, 1'000'000)
         .option("work-ms", "How long each takes", chosen.work_ms)
         .option("expiry-ms", "How long to wait for the results", chosen.expiry_ms, 1)

@@ -1,5 +1,6 @@
 // The provider of queue-and-callback. It answers "queued" at once, and sends each result later.
 
+#include "support/nats.hpp"
 #include "support/serving.hpp"
 
 #include <act/rpc/jobs.hpp>
@@ -16,16 +17,21 @@ void report(const act::reference& job, std::error_code reason)
     fmt::print(stderr, "job {:?} was not delivered: {}\n", job.cookie(), reason.message());
 }
 
-void run(const act::endpoint& where, const std::string& allowed,
-         const act::rpc::job_options& chosen)
+void run(const act::endpoint& where, const std::string& allowed, const sample::nats_flags& broker,
+         act::rpc::job_options chosen)
 {
     asio::io_context io{1};
     act::proactor loop{io};
     act::timer_service timers{loop};
     act::rpc::server server{loop};
+    sample::nats_access nats{io, loop, broker};
+    chosen.dialling = nats.dialling();
     act::rpc::job_provider provider{loop, server, report, chosen};
     if (!allowed.empty()) {
         provider.allow(allowed);
+    }
+    if (nats) {
+        provider.allow(nats.address(".results.*"));
     }
 
     provider.bind("square", [&](act::ticket<std::uint64_t> job, std::uint32_t n, std::uint32_t ms) {
@@ -38,6 +44,7 @@ void run(const act::endpoint& where, const std::string& allowed,
                           loop.by_index(std::move(finish), as_child));
     });
 
+    nats.serve(server);
     sample::serve(io, loop, server.listen(where), [&](act::ticket<void> drained) {
         provider.drain(std::chrono::seconds{2}, std::move(drained));
     });
@@ -52,8 +59,10 @@ int main(int argc, char** argv)
     sample::listen_flags listen;
     std::string allowed;
     act::rpc::job_options chosen;
+    sample::nats_flags broker{.subject = "jobs"};
+    broker.add_to(flags);
     return listen.add_to(flags)
         .option("allow", "A consumer's HOST:PORT, to dial once its connection is gone", allowed)
         .option("max-jobs", "Size of the queue", chosen.max_jobs, 1)
-        .run(argc, argv, [&] { run(listen.where(), allowed, chosen); });
+        .run(argc, argv, [&] { run(listen.where(), allowed, broker, chosen); });
 }

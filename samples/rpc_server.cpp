@@ -1,5 +1,6 @@
 // A MessagePack-RPC server with methods that answer at once, later, and with an error.
 
+#include "support/nats.hpp"
 #include "support/serving.hpp"
 
 #include <act/rpc.hpp>
@@ -30,7 +31,8 @@ std::map<std::string, std::uint64_t> to_map(const act::statistics& counts)
             {"stale", counts.stale}};
 }
 
-void run(const act::endpoint& where, const sample::inspect_flags& outputs)
+void run(const act::endpoint& where, const sample::nats_flags& broker,
+         const sample::inspect_flags& outputs)
 {
     asio::io_context io{1};
     act::proactor loop{io};
@@ -54,6 +56,8 @@ void run(const act::endpoint& where, const sample::inspect_flags& outputs)
                           loop.by_index(std::move(wake), as_child));
     });
 
+    sample::nats_access nats{io, loop, broker};
+    nats.serve(server);
     sample::serve(io, loop, server, where, outputs);
 }
 
@@ -64,7 +68,8 @@ int main(int argc, char** argv)
     sample::command_line flags{"rpc_server",
                                "Serves echo(x), add(a, b), sleep(ms, x), fail(text) and stats()."};
     sample::listen_flags listen;
+    sample::nats_flags broker{.subject = "rpc"};
     sample::inspect_flags outputs;
-    outputs.add_to(flags);
-    return listen.add_to(flags).run(argc, argv, [&] { run(listen.where(), outputs); });
+    broker.add_to(outputs.add_to(flags));
+    return listen.add_to(flags).run(argc, argv, [&] { run(listen.where(), broker, outputs); });
 }

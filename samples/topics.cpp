@@ -1,8 +1,9 @@
 // A camera publishes frames from a pool. A recorder must have them all, so it pushes back; a
 // display wants only the newest. The same two run in this process, or in another one with
-// --connect.
+// --connect. With --nats the frames go through a broker.
 
 #include "support/command_line.hpp"
+#include "support/nats.hpp"
 
 #include <act/rpc.hpp>
 #include <act/rpc/topics.hpp>
@@ -11,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <future>
@@ -30,10 +32,10 @@ void require(std::error_code error)
     }
 }
 
-/// Waits for both viewers, and fills each frame with its number.
-void film(const act::topic<act::buffer>& frames, std::uint64_t count)
+/// Waits for its subscribers, and fills each frame with its number.
+void film(const act::topic<act::buffer>& frames, std::uint64_t count, std::size_t subscribers)
 {
-    while (frames.subscribers() < 2) {
+    while (frames.subscribers() < subscribers) {
         std::this_thread::sleep_for(1ms);
     }
     for (std::uint64_t number = 0; number < count; ++number) {
@@ -46,8 +48,8 @@ void film(const act::topic<act::buffer>& frames, std::uint64_t count)
 }
 
 template <class Transport>
-void view(const act::initiator& loop, const Transport& transport, const char* name,
-          const act::subscriber_options& chosen)
+act::subscriber<act::buffer> view(const act::initiator& loop, const Transport& transport,
+                                  const char* name, const act::subscriber_options& chosen)
 {
     const act::subscriber<act::buffer> viewer{loop, transport, "frames", chosen};
     viewer.async_subscribe(loop.by_index([viewer, name, number = std::uint64_t{0}](
@@ -62,14 +64,17 @@ void view(const act::initiator& loop, const Transport& transport, const char* na
             throw std::runtime_error{"a frame is not the one that the gaps foretold"};
         }
     }));
+    return viewer;
 }
 
 template <class Transport>
-void start_viewers(const act::initiator& loop, const Transport& transport)
+auto start_viewers(const act::initiator& loop, const Transport& transport)
 {
-    view(loop, transport, "recorder", {.queue_size = 8, .buffers = frame_pool});
-    view(loop, transport, "display",
-         {.queue_size = 1, .when_full = act::overflow::overwrite_oldest, .time_to_live = 100ms});
+    return std::array{view(loop, transport, "recorder", {.queue_size = 8, .buffers = frame_pool}),
+                      view(loop, transport, "display",
+                           {.queue_size = 1,
+                            .when_full = act::overflow::overwrite_oldest,
+                            .time_to_live = 100ms})};
 }
 
 void run_both(std::uint64_t count)
@@ -77,7 +82,7 @@ void run_both(std::uint64_t count)
     const act::bus bus;
     act::thread_group viewers{"viewers", {.driver = act::driven_by::spin_once}};
     start_viewers(viewers.loop(), bus);
-    auto camera = std::async(std::launch::async, film, bus.open("frames", frame_pool), count);
+    auto camera = std::async(std::launch::async, film, bus.open("frames", frame_pool), count, 2);
     try {
         while (viewers.loop().stats().pending != 0) {
             viewers.spin_once(1s);
@@ -123,13 +128,44 @@ void run_camera(const std::string& address, std::uint64_t count)
         stop_if_done();
     });
     act::thread_pool camera{loop, {.threads = 1}};
-    camera.async_run([frames, count] { film(frames, count); },
+    camera.async_run([frames, count] { film(frames, count, 2); },
                      loop.by_index([&](act::event<void> filmed) {
                          require(filmed.error);
                          filming = false;
                          stop_if_done();
                      }));
     io.run();
+}
+
+/// A broker tells a publisher nothing of its subscribers, so the viewers must be there first.
+void run_on_nats(const sample::nats_flags& broker, const std::string& only, std::uint64_t count)
+{
+    asio::io_context io;
+    const act::proactor loop{io};
+    sample::nats_access nats{io, loop, broker};
+    if (only != "camera") {
+        for (const auto& viewer : start_viewers(loop, nats.topics())) {
+            while (!viewer.is_ready()) {
+                io.run_one();
+            }
+        }
+    }
+    if (only == "viewers") {
+        fmt::print("ready\n");
+        std::fflush(stdout);
+        io.run();
+        return;
+    }
+    const auto frames = act::bus{}.open("frames", frame_pool);
+    nats.publish(frames, {.queue_size = 8});
+    auto camera = std::async(std::launch::async, film, frames, count, 0);
+    try {
+        io.run();
+    } catch (...) {
+        frames.close(); // The camera may be waiting for the broker.
+        throw;
+    }
+    camera.get();
 }
 
 } // namespace
@@ -139,7 +175,11 @@ int main(int argc, char** argv)
     std::uint64_t count = 1000;
     std::string listen;
     std::string connect;
-    return sample::command_line{"topics", "Publishes frames to a recorder and a display."}
+    std::string only;
+    sample::nats_flags broker{.subject = "topics"};
+    sample::command_line flags{"topics", "Publishes frames to a recorder and a display."};
+    return broker.add_to(flags)
+        .option("only", "With --nats, be only the `camera` or the `viewers`", only)
         .option("count", "How many frames to publish", count)
         .option("listen", "Be only the camera, at this address", listen)
         .option("connect", "Be only the viewers, of the camera at this address", connect)
@@ -147,7 +187,16 @@ int main(int argc, char** argv)
             if (!listen.empty() && !connect.empty()) {
                 throw std::invalid_argument{"give --listen or --connect, not both"};
             }
-            if (!listen.empty()) {
+            const bool on_nats = !broker.url.empty();
+            if (on_nats && !(listen.empty() && connect.empty())) {
+                throw std::invalid_argument{"with --nats, give --only for one side"};
+            }
+            if (!only.empty() && !(on_nats && (only == "camera" || only == "viewers"))) {
+                throw std::invalid_argument{"--only takes camera or viewers, and needs --nats"};
+            }
+            if (on_nats) {
+                run_on_nats(broker, only, count);
+            } else if (!listen.empty()) {
                 run_camera(listen, count);
             } else if (!connect.empty()) {
                 run_viewers(connect);

@@ -50,7 +50,11 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
 endif()
 
 if(ACT_BUILD_SAMPLES)
-    act_add_test(samples rpc)
+    if(TARGET act::nats)
+        act_add_test(samples nats)
+    else()
+        act_add_test(samples rpc)
+    endif()
     add_subdirectory(soak)
 endif()
 find_package(nlohmann_json 3.9 REQUIRED) # To read traces back.
@@ -60,6 +64,9 @@ if(TARGET test_samples)
     add_dependencies(test_samples samples)
     target_compile_definitions(test_samples PRIVATE
         ACT_SAMPLES_DIR="${PROJECT_BINARY_DIR}/samples")
+    if(TARGET act::nats)
+        target_compile_definitions(test_samples PRIVATE SAMPLES_HAVE_NATS)
+    endif()
 endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)

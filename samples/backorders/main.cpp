@@ -5,9 +5,13 @@
 //     backorders --worker east --carts east.msgpack --port 7001 &
 //     backorders --worker west --carts west.msgpack --port 7002 &
 //     backorders --workers east=127.0.0.1:7001,west=127.0.0.1:7002
+//
+//     backorders --nats nats://127.0.0.1:4222 --worker east --carts east.msgpack &
+//     backorders --nats nats://127.0.0.1:4222 --workers east
 
 #include "carts.hpp"
 #include "support/command_line.hpp"
+#include "support/nats.hpp"
 #include "support/serving.hpp"
 
 #include <act/reduce.hpp>
@@ -36,6 +40,7 @@ struct settings {
     std::string partition;
     std::uint32_t slow_ms = 0;
     sample::listen_flags listen;
+    sample::nats_flags broker{.subject = "carts"};
     std::string workers;
 };
 
@@ -116,6 +121,8 @@ void run_worker(asio::io_context& io, act::proactor& loop, const settings& chose
     total.add_local(chosen.partition, pool, load_carts(chosen));
     act::rpc::server server{loop};
     total.serve(server);
+    sample::nats_access nats{io, loop, chosen.broker};
+    nats.serve(server);
     sample::serve(io, loop, server, chosen.listen.where());
 }
 
@@ -140,6 +147,22 @@ void run_coordinator(asio::io_context& io, act::proactor& loop, const settings& 
     print_total(io, loop, total, chosen);
 }
 
+/// The broker finds the workers, and one client reaches them all.
+void run_coordinator_on_nats(asio::io_context& io, act::proactor& loop, const settings& chosen)
+{
+    const sample::nats_access nats{io, loop, chosen.broker};
+    act::rpc::client workers{loop, nats.address(), nats.dialling()};
+    totaller total{loop, backorders()};
+    for (const auto part : std::views::split(chosen.workers, ',')) {
+        const std::string partition{part.begin(), part.end()};
+        if (partition.find('=') != std::string::npos) {
+            throw std::invalid_argument{"with --nats, --workers takes only names of partitions"};
+        }
+        total.add_remote(partition, workers);
+    }
+    print_total(io, loop, total, chosen);
+}
+
 void run(const settings& chosen)
 {
     const bool is_worker = !chosen.partition.empty();
@@ -150,9 +173,15 @@ void run(const settings& chosen)
     if (is_worker ? !chosen.user.empty() : chosen.slow_ms != 0) {
         throw std::invalid_argument{"--slow is only for a worker, and --user is not for one"};
     }
+    const bool on_nats = !chosen.broker.url.empty();
+    if (on_nats && !is_worker && !is_coordinator) {
+        throw std::invalid_argument{"--nats goes with --worker or --workers"};
+    }
     asio::io_context io;
     act::proactor loop{io};
-    if (is_coordinator) {
+    if (is_coordinator && on_nats) {
+        run_coordinator_on_nats(io, loop, chosen);
+    } else if (is_coordinator) {
         run_coordinator(io, loop, chosen);
     } else if (is_worker) {
         run_worker(io, loop, chosen);
@@ -174,10 +203,13 @@ int main(int argc, char** argv)
         .option("threads", "Threads to use, or 0 for one a core", chosen.threads, 0, 1024)
         .option("user", "Count only this user's carts", chosen.user)
         .option("timeout", "Milliseconds to wait for the total", chosen.timeout_ms)
-        .option("workers", "Ask these: PARTITION=HOST:PORT,... A repeated name is a replica",
+        .option("workers",
+                "Ask these: PARTITION=HOST:PORT,... A repeated name is a replica. With --nats: "
+                "PARTITION,...",
                 chosen.workers)
         .option("worker", "Serve the carts as the partition of this name", chosen.partition)
         .option("slow", "As a worker, name each cart and spend these milliseconds on it",
                 chosen.slow_ms);
+    chosen.broker.add_to(flags);
     return chosen.listen.add_to(flags).run(argc, argv, [&] { run(chosen); });
 }
