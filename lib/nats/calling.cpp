@@ -17,7 +17,7 @@ calling::calling(const initiator& loop, const broker& through, const std::string
                  const rpc::options& chosen, std::weak_ptr<refusal_hook> on_refusal)
     : translator{loop, through, subject, chosen},
       on_refusal_{std::move(on_refusal)},
-      key_{fmt::format("{}.{}.", way().options().inbox_prefix, random_name())},
+      key_{fmt::format("{}.{}.", way().options().inbox_prefix, random_name(6))},
       inbox_size_{key_.size()}
 {
     way().add({.what = letter::kind::subscribe, .subject = key_ + '*'});
@@ -87,7 +87,14 @@ void calling::start(const frame_out& request)
                                             .headers = header_list{headers},
                                             .data = request.value,
                                             .time = request.deadline});
-    calls_.emplace(id, call{secret, serial});
+    if (spare_nodes_.empty()) {
+        calls_.emplace(id, call{secret, serial});
+        return;
+    }
+    spare_nodes_.back().key() = id;
+    spare_nodes_.back().mapped() = {secret, serial};
+    calls_.insert(std::move(spare_nodes_.back()));
+    spare_nodes_.pop_back();
 }
 
 // Any replica may have the call, so all are told. The others learn a key that is already spent.
@@ -119,7 +126,7 @@ void calling::report_refusal(std::error_code error)
 std::string_view calling::key_for(std::uint32_t id, std::uint64_t secret)
 {
     key_.resize(inbox_size_);
-    reply_subject::append_key(key_, id, secret);
+    reply_subject::append_key(key_, {id, secret});
     return key_;
 }
 
@@ -153,13 +160,13 @@ void calling::on_news()
 void calling::take_reply(const letter& reply)
 {
     const auto named =
-        reply_subject::parse(reply.what == letter::kind::refused ? reply.reply : reply.subject);
+        reply_subject{reply.what == letter::kind::refused ? reply.reply : reply.subject}.named();
     const auto found = named ? calls_.find(named->id) : calls_.end();
     if (found == calls_.end() || found->second.secret != named->secret) [[unlikely]] {
         ++strays_;
         return;
     }
-    calls_.erase(found);
+    spare_nodes_.push_back(calls_.extract(found));
     if (const std::error_code error = error_in(reply)) [[unlikely]] {
         input_error(named->id, error);
     } else {

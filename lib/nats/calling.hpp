@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <unordered_map>
+#include <vector>
 
 namespace act::nats::detail {
 
@@ -58,6 +59,7 @@ private:
 
     rpc::detail::announcements announced_;
     call_map calls_;
+    std::vector<call_map::node_type> spare_nodes_;
     std::array<std::uint64_t, 512> secrets_{};
     std::size_t secrets_left_ = 0;
     bool has_notified_ = false;

@@ -31,7 +31,13 @@ std::optional<std::string_view> header_list::find(std::string_view name) const
 std::optional<std::uint64_t> header_list::number(std::string_view name) const
 {
     const auto digits = find(name);
-    return digits ? parse_number(*digits) : std::nullopt;
+    if (!digits) {
+        return std::nullopt;
+    }
+    std::uint64_t parsed = 0;
+    const char* const end = digits->data() + digits->size();
+    const auto [stop, error] = std::from_chars(digits->data(), end, parsed);
+    return error == std::errc{} && stop == end ? std::optional{parsed} : std::nullopt;
 }
 
 // A first line and a blank one, and two bytes for each null: ": " or a line's end.
@@ -51,14 +57,6 @@ std::string header_text(std::string_view text)
     line.erase(line.find_last_not_of(' ') + 1);
     line.erase(0, line.find_first_not_of(' '));
     return line.empty() ? "-" : line;
-}
-
-std::optional<std::uint64_t> parse_number(std::string_view digits, int base)
-{
-    std::uint64_t number = 0;
-    const char* const end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, number, base);
-    return error == std::errc{} && stop == end ? std::optional{number} : std::nullopt;
 }
 
 } // namespace act::nats::detail

@@ -65,7 +65,4 @@ private:
 /// As much of `text` as a header carries: one line, short, with no space around it, and not empty.
 [[nodiscard]] std::string header_text(std::string_view text);
 
-/// None unless `digits` are all of a number.
-[[nodiscard]] std::optional<std::uint64_t> parse_number(std::string_view digits, int base = 10);
-
 } // namespace act::nats::detail

@@ -1,83 +1,104 @@
 #include "nats/reply_subject.hpp"
 
-#include "nats/headers.hpp"
-
-#include <fmt/compile.h>
+#include <endian.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 namespace act::nats::detail {
 namespace {
 
-constexpr std::size_t id_digits = 8;
-constexpr std::size_t secret_digits = 16;
+constexpr std::size_t key_digits = 16;
+constexpr std::size_t times_digits = 12;
+constexpr int stamp_bits = 40;
 
-template <class Format>
-void append_pair(std::string& out, const Format& format, std::uint64_t first, std::uint64_t second)
+/// Each part is a short field and then a long one, which is cut to fit.
+struct field_pair {
+    std::uint32_t first;
+    std::uint64_t second;
+};
+
+void append_fields(std::string& out, field_pair fields, std::size_t digits)
 {
-    std::array<char, 40> text{};
-    const char* const end = fmt::format_to(text.data(), format, first, second);
-    out.append(text.data(), static_cast<std::size_t>(end - text.data()));
+    fields = {htole32(fields.first), htole64(fields.second)};
+    std::array<unsigned char, 12> bytes{};
+    std::memcpy(bytes.data(), &fields.first, 4);
+    std::memcpy(&bytes[4], &fields.second, 8);
+    std::array<unsigned char, key_digits + 1> text{};
+    EVP_EncodeBlock(text.data(), bytes.data(), static_cast<int>(digits / 4 * 3));
+    out.append(reinterpret_cast<const char*>(text.data()), digits);
+}
+
+std::optional<field_pair> read_fields(std::string_view text) noexcept
+{
+    std::array<unsigned char, 12> bytes{};
+    const auto size = static_cast<int>(text.size());
+    if (size == 0 ||
+        EVP_DecodeBlock(bytes.data(), reinterpret_cast<const unsigned char*>(text.data()), size) !=
+            size / 4 * 3) {
+        return std::nullopt;
+    }
+    field_pair fields{};
+    std::memcpy(&fields.first, bytes.data(), 4);
+    std::memcpy(&fields.second, &bytes[4], 8);
+    return field_pair{le32toh(fields.first), le64toh(fields.second)};
+}
+
+std::uint64_t stamp_of(const moment& now) noexcept
+{
+    const auto since = std::chrono::ceil<std::chrono::milliseconds>(now.wall.time_since_epoch());
+    return static_cast<std::uint64_t>(since.count());
 }
 
 } // namespace
 
-std::optional<reply_subject> reply_subject::parse(std::string_view subject)
+reply_subject::reply_subject(std::string_view subject) noexcept
 {
-    const std::size_t start = subject.rfind('.') + 1;
-    const std::size_t end = start + id_digits + secret_digits;
-    if (end > subject.size()) {
-        return std::nullopt;
+    constexpr std::size_t tail = 1 + times_digits;
+    const bool has_times = subject.size() > tail && subject[subject.size() - tail] == '~';
+    const std::size_t end = subject.size() - (has_times ? tail : 0);
+    if (end > key_digits && subject[end - key_digits - 1] == '.') {
+        key_ = subject.substr(0, end);
+        times_ = subject.substr(has_times ? end + 1 : end);
     }
-    const auto id = parse_number(subject.substr(start, id_digits), 16);
-    const auto secret = parse_number(subject.substr(start + id_digits, secret_digits), 16);
-    if (!id || !secret) {
-        return std::nullopt;
-    }
-    reply_subject parsed{subject.substr(0, end), static_cast<std::uint32_t>(*id), *secret};
-    if (end == subject.size()) {
-        return parsed;
-    }
-    const std::size_t second = subject.find('~', end + 1);
-    if (subject[end] != '~' || second == std::string_view::npos) {
-        return std::nullopt;
-    }
-    const auto left = parse_number(subject.substr(end + 1, second - end - 1), 16);
-    const auto deadline = parse_number(subject.substr(second + 1), 16);
-    if (!left || !deadline) {
-        return std::nullopt;
-    }
-    parsed.left = std::chrono::duration<std::uint64_t, std::micro>{*left};
-    parsed.unix_deadline = *deadline;
-    return parsed;
 }
 
-void reply_subject::append_key(std::string& inbox, std::uint32_t id, std::uint64_t secret)
+void reply_subject::append_key(std::string& inbox, const call& named)
 {
-    append_pair(inbox, FMT_COMPILE("{:08x}{:016x}"), id, secret);
+    append_fields(inbox, {named.id, named.secret}, key_digits);
 }
 
 void reply_subject::append_times(std::string& key, time_point deadline, const moment& now)
 {
-    using namespace std::chrono;
-    const auto left = ceil<microseconds>(deadline - now.steady);
-    const auto wall = ceil<milliseconds>(ceil<microseconds>(now.wall.time_since_epoch()) + left);
-    append_pair(key, FMT_COMPILE("~{:x}~{:x}"), static_cast<std::uint64_t>(left.count()),
-                static_cast<std::uint64_t>(wall.count()));
+    const std::chrono::duration<float> left = std::chrono::duration<double>{deadline - now.steady};
+    key += '~';
+    append_fields(key, {std::bit_cast<std::uint32_t>(left.count()), stamp_of(now)}, times_digits);
+}
+
+std::optional<reply_subject::call> reply_subject::named() const noexcept
+{
+    const auto fields = read_fields(key_.substr(key_.empty() ? 0 : key_.size() - key_digits));
+    return fields ? std::optional{call{fields->first, fields->second}} : std::nullopt;
 }
 
 timeout reply_subject::time_left(time_point arrived, const moment& now, timeout skew) const
 {
-    if (!left.is_finite()) {
-        return left;
+    const auto fields = read_fields(times_);
+    if (!fields) {
+        return timeout::never();
     }
+    // Stamps wrap, so their difference takes its sign from its own top bit.
+    constexpr int unused = 64 - stamp_bits;
+    const std::chrono::milliseconds on_its_way{
+        static_cast<std::int64_t>((stamp_of(now) - fields->second) << unused) >> unused};
     // A caller chooses these numbers, and floating point cannot overflow.
-    using inexact = std::chrono::duration<double, std::milli>;
-    const timeout by_wall = inexact{static_cast<double>(unix_deadline)} + inexact{skew.duration()} -
-                            inexact{now.wall.time_since_epoch()};
-    const auto waited = std::max(now.steady - arrived, clock::duration{});
-    return std::min(left.duration() - waited, by_wall.duration());
+    using inexact = std::chrono::duration<double>;
+    const inexact spent = std::max(
+        {inexact{on_its_way} - inexact{skew.duration()}, inexact{now.steady - arrived}, inexact{}});
+    return inexact{static_cast<double>(std::bit_cast<float>(fields->first))} - spent;
 }
 
 } // namespace act::nats::detail

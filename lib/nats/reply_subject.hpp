@@ -1,10 +1,12 @@
-// The subject to which a call's reply goes:
+// The subject to which a call's reply goes is `INBOX.KEY` or, with a deadline, `INBOX.KEY~TIMES`.
+// Both parts are base64 of little-endian fields:
 //
-//     INBOX.IIIIIIIISSSSSSSSSSSSSSSS~LEFT~DEADLINE
+//     KEY    the call's id (4 bytes) and its secret (8)
+//     TIMES  the seconds left when it was published (a float), and when that was (5 bytes of Unix
+//            time in milliseconds)
 //
-// in hexadecimal: the call's id, its secret and, if it has a deadline, the microseconds that were
-// left when it was published and that deadline in milliseconds of Unix time. A header would cost
-// nats.c several allocations at each end.
+// A header would cost nats.c several allocations at each end. Each byte here costs too, as the
+// subject is parsed four times.
 #pragma once
 
 #include <act/core/timeout.hpp>
@@ -23,22 +25,29 @@ struct moment {
     std::chrono::system_clock::time_point wall = std::chrono::system_clock::now();
 };
 
-struct reply_subject {
-    /// All but the times. Only those who saw the request know it, so it also cancels the call.
-    std::string_view key;
-    std::uint32_t id = 0;
-    std::uint64_t secret = 0;
-    timeout left = timeout::never();
-    std::uint64_t unix_deadline = 0;
+class reply_subject {
+public:
+    struct call {
+        std::uint32_t id;
+        std::uint64_t secret;
+    };
 
-    /// None for a subject of any other shape.
-    [[nodiscard]] static std::optional<reply_subject> parse(std::string_view subject);
+    /// One of any other shape has no key and no deadline.
+    explicit reply_subject(std::string_view subject) noexcept;
 
-    static void append_key(std::string& inbox, std::uint32_t id, std::uint64_t secret);
+    static void append_key(std::string& inbox, const call& named);
     static void append_times(std::string& key, time_point deadline, const moment& now);
+
+    /// All but the times. Only those who saw the request know it, so it also cancels the call.
+    [[nodiscard]] std::string_view key() const noexcept { return key_; }
+    [[nodiscard]] std::optional<call> named() const noexcept;
 
     /// By whichever clock leaves less. Zero if the call has expired.
     [[nodiscard]] timeout time_left(time_point arrived, const moment& now, timeout skew) const;
+
+private:
+    std::string_view key_;
+    std::string_view times_;
 };
 
 } // namespace act::nats::detail

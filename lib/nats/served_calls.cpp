@@ -14,10 +14,8 @@ std::uint64_t served_calls::add(std::string_view reply, std::size_t key_size)
     free_.pop_back();
     call& added = calls_[id];
     added.reply = reply;
-    const std::string_view key = std::string_view{added.reply}.substr(0, key_size);
-    if (key_size != 0 && by_key_.emplace(key, id).second) {
-        added.key = key;
-    }
+    added.key = std::string_view{added.reply}.substr(0, key_size);
+    fresh_.push_back(id);
     return id;
 }
 
@@ -30,14 +28,26 @@ void served_calls::remove(std::uint64_t id)
 void served_calls::give_up(std::uint64_t id)
 {
     call& ended = calls_[id];
-    if (!ended.key.empty()) {
-        by_key_.erase(std::exchange(ended.key, {}));
+    if (std::exchange(ended.is_indexed, false)) {
+        by_key_.erase(ended.key);
     }
+    ended.key = {};
     ended.reply.clear();
 }
 
-std::optional<std::uint64_t> served_calls::find(std::string_view key) const
+void served_calls::index()
 {
+    for (const std::uint64_t id : fresh_) {
+        if (call& open = calls_[id]; !open.key.empty() && !open.is_indexed) {
+            open.is_indexed = by_key_.emplace(open.key, id).second;
+        }
+    }
+    fresh_.clear();
+}
+
+std::optional<std::uint64_t> served_calls::find(std::string_view key)
+{
+    index();
     const auto found = by_key_.find(key);
     return found != by_key_.end() ? std::optional{found->second} : std::nullopt;
 }

@@ -22,19 +22,24 @@ public:
     [[nodiscard]] std::string_view reply_of(std::uint64_t id) const { return calls_[id].reply; }
     void give_up(std::uint64_t id);
 
-    [[nodiscard]] std::optional<std::uint64_t> find(std::string_view key) const;
+    [[nodiscard]] std::optional<std::uint64_t> find(std::string_view key);
+    /// Makes the calls added so far quick to find. Most are answered first, and so never hashed.
+    void index();
+
     /// Every id is below this.
     [[nodiscard]] std::uint64_t end() const noexcept { return calls_.size(); }
 
 private:
     struct call {
         std::string reply;
-        /// A view of `reply`, if it is in the index.
+        /// The start of `reply`.
         std::string_view key;
+        bool is_indexed = false;
     };
 
     std::deque<call> calls_;
     std::vector<std::uint64_t> free_;
+    std::vector<std::uint64_t> fresh_;
     std::unordered_map<std::string_view, std::uint64_t> by_key_;
 };
 

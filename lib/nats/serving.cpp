@@ -72,6 +72,7 @@ void serving::on_news()
 // expired meanwhile, a helping is as much as it lately got through in about a millisecond.
 void serving::on_read()
 {
+    calls_.index();
     const moment now;
     if (std::exchange(helping_was_full_, false)) {
         const bool kept_up = now.steady - last_helping_ < std::chrono::milliseconds{1};
@@ -107,7 +108,7 @@ void serving::take_cancel(std::string_view key)
 {
     if (const auto id = calls_.find(key)) {
         cancel_call(*id);
-    } else {
+    } else if (!key.empty()) {
         cancelled_.insert(key);
     }
 }
@@ -130,12 +131,11 @@ bool serving::take(const letter& next, const moment& now)
         next.reply.size() > 3 * max_subject) [[unlikely]] {
         return false;
     }
-    const auto caller = reply_subject::parse(next.reply);
-    if (caller && cancelled_.contains(caller->key)) [[unlikely]] {
+    const reply_subject caller{next.reply};
+    if (cancelled_.contains(caller.key())) [[unlikely]] {
         return false;
     }
-    const timeout left =
-        caller ? caller->time_left(next.time, now, options_.max_clock_skew) : timeout::never();
+    const timeout left = caller.time_left(next.time, now, options_.max_clock_skew);
     const std::string_view method = next.subject.substr(subject().size() + 1);
     const std::string_view params = next.data.empty() ? "\x90" : next.data;
     if (const std::error_code refusal =
@@ -149,7 +149,7 @@ bool serving::take(const letter& next, const moment& now)
     if (next.reply.empty()) {
         wire::begin_notification(input(), method);
     } else {
-        const std::uint64_t id = calls_.add(next.reply, caller ? caller->key.size() : 0);
+        const std::uint64_t id = calls_.add(next.reply, caller.key().size());
         if (const auto trace = next.headers.number(header::trace)) [[unlikely]] {
             rpc::detail::write_trace(
                 input(), id,

@@ -1,15 +1,15 @@
 #include "nats/subject.hpp"
 
+#include "reference/base64url.hpp"
+
 #include <act/core/error.hpp>
 #include <act/rpc/detail/method_table.hpp>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <openssl/rand.h>
 
 #include <algorithm>
 #include <stdexcept>
-#include <vector>
 
 namespace act::nats::detail {
 namespace {
@@ -56,9 +56,11 @@ std::string valid_subject(std::string subject)
 
 std::string random_name(std::size_t size)
 {
-    std::vector<unsigned char> bytes(size);
+    std::string bytes(size, '\0');
     fill_with_random(bytes.data(), size);
-    return fmt::format("{:02x}", fmt::join(bytes, ""));
+    std::string name;
+    act::detail::append_base64url(name, bytes);
+    return name;
 }
 
 void fill_with_random(void* bytes, std::size_t size)

@@ -18,8 +18,8 @@ inline constexpr std::size_t max_subject = 1024;
 /// Gives it back, or throws that cause as `std::invalid_argument`.
 std::string valid_subject(std::string subject);
 
-/// `size` random bytes, in hexadecimal.
-[[nodiscard]] std::string random_name(std::size_t size = 8);
+/// `size` random bytes, as text that fits in a subject.
+[[nodiscard]] std::string random_name(std::size_t size);
 
 /// From OpenSSL's generator.
 void fill_with_random(void* bytes, std::size_t size);

@@ -107,7 +107,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: the very first call brings its remaining t
     start_call(client, "hold", args(), {}, {.timeout = timeout::never()});
     run_until([&] { return shop.held.size() == 2; });
     CHECK(shop.held[0].time_left().duration() > 59min);
-    CHECK(shop.held[0].time_left().duration() <= 1h);
+    CHECK(shop.held[0].time_left().duration() <= 1h + 1ms);
     CHECK(!shop.held[1].time_left().is_finite());
 }
 

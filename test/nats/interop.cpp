@@ -71,7 +71,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: made-up, repeated and late replies are str
 
     const std::size_t start = reply.rfind('.') + 1;
     responder.send({reply.substr(0, start) + "1", packed(0)});
-    responder.send({reply.substr(0, start + 8) + late.substr(start + 8), packed(0)});
+    responder.send({reply.substr(0, start + 6) + late.substr(start + 6), packed(0)});
     responder.send({reply, packed(1)});
     responder.send({reply, packed(2)});
     run_until([&] { return client.strays() == 3; });
@@ -93,10 +93,10 @@ TEST_CASE_METHOD(shop_fixture, "nats: a cancel needs the call's own secret")
     const std::string second = observer.receive().reply;
     run_until([&] { return shop.held.size() == 2; });
 
-    const std::size_t secret = first.rfind('.') + 9;
-    observer.send({"shop.act.cancel", first.substr(0, secret) + second.substr(secret, 16)});
+    const std::size_t secret = first.rfind('.') + 7;
+    observer.send({"shop.act.cancel", first.substr(0, secret) + second.substr(secret, 10)});
     observer.send({"shop.act.cancel", packed(std::tuple{0})});
-    observer.send({"shop.act.cancel", second.substr(0, secret + 16)});
+    observer.send({"shop.act.cancel", second.substr(0, secret + 10)});
     run_until([&] { return shop.held[1].stopped(); });
     CHECK(!shop.held[0].stopped());
 }
