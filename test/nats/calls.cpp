@@ -1,5 +1,7 @@
 #include "fixture.hpp"
 
+#include <act/inspect/inspector.hpp>
+
 #include <asio/use_awaitable.hpp>
 
 #include <set>
@@ -137,6 +139,18 @@ TEST_CASE_METHOD(shop_fixture,
 
     other.close();
     run_until([&] { return stopped() == 40; });
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: a trace goes on at the responder")
+{
+    const inspector inspected{loop, {.trace_capacity = 100}};
+    CHECK(!call(client, "echo", args(1), {.label = "asked"}).error);
+    const std::vector<trace_span> spans = inspected.trace().spans;
+    const auto asked = std::ranges::find(spans, "asked", &trace_span::label);
+    const auto served = std::ranges::find_if(spans, &trace_span::parent_is_remote);
+    REQUIRE((asked != spans.end() && served != spans.end()));
+    CHECK(served->trace == asked->trace);
+    CHECK(served->parent == asked->id);
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: notifications arrive in order, or go to the hook")
