@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 
 namespace act::nats::detail {
 
@@ -35,8 +36,8 @@ std::optional<std::uint64_t> header_list::number(std::string_view name) const
         return std::nullopt;
     }
     std::uint64_t parsed = 0;
-    const char* const end = digits->data() + digits->size();
-    const auto [stop, error] = std::from_chars(digits->data(), end, parsed);
+    const char* const end = std::to_address(digits->end());
+    const auto [stop, error] = std::from_chars(std::to_address(digits->begin()), end, parsed);
     return error == std::errc{} && stop == end ? std::optional{parsed} : std::nullopt;
 }
 

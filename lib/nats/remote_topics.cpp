@@ -27,6 +27,7 @@ public:
           put_{std::move(put)},
           port_{into_->loop(), through, [this] { shared_from_this()->on_news(); }}
     {
+        expected_.local_type = nullptr; // Or the inlet would make a pool, as for a local topic.
         port_.add({.what = letter::kind::subscribe, .subject = subject});
         port_.mark();
     }

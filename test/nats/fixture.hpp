@@ -7,12 +7,24 @@
 
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace act::test {
 
 /// A loop, and what tests of calls over NATS do with one.
 struct calling_fixture : loop_fixture {
+    /// On a loaded machine, a broker's thread may outlast the wait in its destructor.
+    ~calling_fixture()
+    {
+        const time_point give_up = clock::now() + patience;
+        io.restart();
+        io.run_until(give_up);
+        while (open_descriptors() != descriptors_before && clock::now() < give_up) {
+            std::this_thread::sleep_for(std::chrono::milliseconds{2});
+        }
+    }
+
     /// Runs `start(tag)` to its one event.
     template <class T, class Start>
     event<T> outcome_of(Start start, const options& chosen = {})
@@ -47,17 +59,23 @@ struct calling_fixture : loop_fixture {
         return outcome_of<void>([&](auto tag) { served.async_wait_ready(std::move(tag)); }).error;
     }
 
-    /// Until a subscription has spread, or a connection is back.
-    void call_until_answered(const rpc::peer& to)
+    /// Until a subscription has spread, or a connection is back. The method refuses the call.
+    void call_until_answered(const rpc::peer& to, std::string_view method = "echo")
     {
-        run_until(
-            [&] { return !call(to, "echo", args(0), {.timeout = std::chrono::seconds{1}}).error; });
+        bool is_answered = false;
+        run_until([&] {
+            const options briefly{.timeout = std::chrono::seconds{1}};
+            return is_answered = is_answered ||
+                                 call(to, method, args(1, 2), briefly).error == errc::bad_arguments;
+        });
     }
 
     void let_pass(clock::duration length)
     {
         run_until([end = clock::now() + length] { return clock::now() >= end; });
     }
+
+    std::size_t descriptors_before = open_descriptors();
 };
 
 /// A replica of the service `shop`.

@@ -103,6 +103,23 @@ TEST_CASE_METHOD(nats_topic_fixture, "nats: a message that cannot be sent or rea
     CHECK(errors[0] == errc::too_large);
 }
 
+TEST_CASE_METHOD(nats_topic_fixture, "nats: a buffer arrives as a copy, if its pool is as expected")
+{
+    const auto any_pool = listen<buffer>({}, "frames");
+    const auto other_pool = listen<buffer>({.buffers = {8, 1}}, "frames");
+    const topic<buffer> frames = bus.open("frames", {.max_size = 16, .blocks = 2});
+    exported.add(frames);
+    loaned_buffer frame;
+    REQUIRE(!frames.try_loan(5, frame));
+    std::ranges::fill(frame.bytes(), std::byte{7});
+    REQUIRE(!frames.try_publish(std::move(frame)));
+    frames.close();
+    run();
+    REQUIRE(any_pool.seen.size() == 2);
+    CHECK(std::ranges::count(any_pool.seen.events()[0].value.data.bytes(), std::byte{7}) == 5);
+    check_error(other_pool.end().error, errc::bad_arguments, "2 blocks of 16 bytes");
+}
+
 TEST_CASE_METHOD(nats_topic_fixture, "nats: a wrong type or name ends a subscription")
 {
     const auto mistaken = listen<std::string>();

@@ -123,7 +123,7 @@ TEST_CASE_METHOD(calling_fixture,
     server_process doomed = worker(2, "west", "60000");
     const nats::client probe{loop, nats::broker{nodes[0].url()}, "carts"};
     for (const char* const method : {"backorders.east", "backorders.west"}) {
-        run_until([&] { return call(probe, method).error == errc::bad_arguments; });
+        call_until_answered(probe, method);
     }
 
     child_process coordinator{

@@ -61,12 +61,13 @@ class nats_cluster {
 public:
     nats_cluster()
     {
-        std::string routes;
+        // Each names only the first. Two routes between a pair would lose messages as one closes.
+        std::string seed;
         for (int node = 0; node < 3; ++node) {
             const std::string address = fmt::format("127.0.0.1:{}", free_port());
-            nodes_.emplace_back(fmt::format("cluster {{name: test, listen: \"{}\", routes: [{}]}}",
-                                            address, routes));
-            routes += fmt::format("\"nats://{}\"\n", address);
+            nodes_.emplace_back(
+                fmt::format("cluster {{name: test, listen: \"{}\", routes: [{}]}}", address, seed));
+            seed = node == 0 ? fmt::format("\"nats://{}\"", address) : seed;
         }
     }
 
