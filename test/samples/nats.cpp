@@ -79,7 +79,7 @@ TEST_CASE("samples on nats: results find their consumer, even one that has resta
 
     const temporary_folder home;
     const std::string key = home.path() / "key";
-    std::ofstream{key} << std::string(40, 'k') << '\n';
+    std::ofstream{key} << registry::make_key() << '\n';
     auto command = sample_command("job_consumer", {"--nats", node.url(), "--name", "ann", "--jobs",
                                                    "1", "--key-file", key, "--work-ms", "1000"});
     {
