@@ -112,7 +112,8 @@ TEST_CASE_METHOD(nats_topic_fixture, "nats: a buffer arrives as a copy, if its p
     loaned_buffer frame;
     REQUIRE(!frames.try_loan(5, frame));
     std::ranges::fill(frame.bytes(), std::byte{7});
-    REQUIRE(!frames.try_publish(std::move(frame)));
+    const std::error_code refusal = frames.try_publish(std::move(frame));
+    REQUIRE(!refusal);
     frames.close();
     run();
     REQUIRE(any_pool.seen.size() == 2);
@@ -150,10 +151,10 @@ TEST_CASE_METHOD(nats_topic_fixture, "nats: a slow subscriber's losses add up ex
 
     CHECK(slow.stats().lost > 0);
     std::uint64_t expected = 0;
-    CHECK(std::ranges::all_of(slow.numbers(), [&](const auto& each) {
-        expected += each.second;
-        return std::cmp_equal(each.first, expected++);
-    }));
+    for (const auto& [number, gap] : slow.numbers()) {
+        REQUIRE(std::cmp_equal(number, expected + gap));
+        expected += gap + 1;
+    }
     CHECK(expected == count + 1);
 }
 
