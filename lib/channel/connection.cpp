@@ -40,6 +40,7 @@ connection::connection(const initiator& loop, std::shared_ptr<multiplexer> line,
       transport_{std::move(connected)},
       observer_{std::move(told)},
       read_size_{line_->carries_datagrams() ? datagram_read_size : first_read_size},
+      peer_{*line_},
       timer_{loop, [this] { shared_from_this()->on_timer(); }},
       watch_{loop, [this] { shared_from_this()->check_peer(); }},
       loop_gone_{loop, [this] { shared_from_this()->release(); }}
@@ -130,7 +131,7 @@ void connection::on_timer()
                    : explain(errc::disconnected, "disconnected in the middle of a message"));
         break;
     default:
-        blocked_for_ += linger_period;
+        lingered_for_ += linger_period;
         linger();
     }
 }
@@ -184,10 +185,10 @@ void connection::on_write(std::error_code error, std::size_t bytes)
         drop(error);
         return;
     }
-    blocked_for_ = {};
+    lingered_for_ = {};
     written_ += bytes;
+    peer_.wrote(written_ < output_.size());
     if (written_ < output_.size()) {
-        silent_for_ = {}; // A peer that is taking a long message cannot be expected to speak.
         write();
         return;
     }
@@ -279,8 +280,7 @@ void connection::on_read(std::error_code error, std::size_t bytes)
             loop_.driver()->expect_input(spin.duration());
         }
         ever_heard_ = true;
-        probed_ = false;
-        silent_for_ = {};
+        peer_.heard();
         input_.resize(input_.size() + bytes);
         if (bytes >= read_size_ && read_size_ < last_read_size) {
             read_size_ *= 2;
@@ -311,14 +311,6 @@ void connection::take_input()
 
 // Watching the peer
 
-clock::duration connection::watch_period() const noexcept
-{
-    const channel_options& options = line_->options();
-    const clock::duration shortest =
-        std::min(options.stall_timeout.duration(), options.peer_timeout.duration());
-    return std::clamp<clock::duration>(shortest / 6, 1ms, 5s);
-}
-
 bool connection::holds_large_buffers() const noexcept
 {
     return std::max({input_.capacity(), output_.capacity(), line_->capacity()}) > large_buffer;
@@ -331,7 +323,7 @@ void connection::watch()
         watch_.cancel();
     } else if (!watch_.is_set() &&
                (writing_ || !input_.empty() || line_->depends_on_peer() || holds_large_buffers())) {
-        watch_.after(watch_period());
+        watch_.after(peer_.period());
     }
 }
 
@@ -340,38 +332,21 @@ void connection::check_peer()
     if (stage_ != stage::open) {
         return;
     }
-    const channel_options& options = line_->options();
-    const bool mid_message = reading_ && !input_.empty();
-    const bool expecting = reading_ && line_->depends_on_peer();
-    // Each count is of whole periods before this one, so that no peer is dropped early.
-    if (writing_ && blocked_for_ >= options.peer_timeout.duration()) {
-        drop(explain(errc::timed_out, "the peer has stopped reading"));
+    const bool was_silent = peer_.is_silent();
+    if (const std::error_code death =
+            peer_.check({.write = writing_,
+                         .rest_of_message = reading_ && !input_.empty(),
+                         .answer = reading_ && line_->depends_on_peer()})) {
+        drop(death);
         return;
     }
-    if (mid_message && silent_for_ >= options.stall_timeout.duration()) {
-        drop(explain(errc::timed_out, "the peer stalled in the middle of a message"));
-        return;
-    }
-    if (expecting && probed_ && silent_for_ >= options.peer_timeout.duration()) {
-        drop(explain(errc::timed_out, "the peer has stopped answering"));
-        return;
-    }
-    if (expecting && !probed_ && silent_for_ >= options.peer_timeout.duration() / 3) {
-        probed_ = line_->probe();
-        if (probed_) { // However late the probe goes out, it has its full time to be answered.
-            silent_for_ = options.peer_timeout.duration() / 3;
-        }
-    }
-    if (silent_for_ != clock::duration{} && !writing_ && holds_large_buffers()) {
+    if (was_silent && !writing_ && holds_large_buffers()) {
         output_.trim();
         line_->trim();
         if (input_.empty() && input_.capacity() > large_buffer) {
             transport_->cancel(); // The read points into the buffer; its end trims it.
         }
     }
-    const bool counts = mid_message || expecting || silent_for_ == clock::duration{};
-    silent_for_ = counts ? silent_for_ + watch_period() : clock::duration{};
-    blocked_for_ = writing_ ? blocked_for_ + watch_period() : clock::duration{};
     watch();
 }
 
@@ -393,7 +368,6 @@ void connection::finish(std::error_code reason)
 {
     const auto keep = shared_from_this();
     stage_ = stage::closing;
-    blocked_for_ = {};
     watch_.cancel();
     timer_.after(linger_period);
     loop_gone_.at_close();
@@ -431,7 +405,7 @@ void connection::linger()
     }
     const bool delivered =
         !writing_ && (input_ended_ || write_error_ || transport_->is_delivered());
-    if (delivered || blocked_for_ >= line_->options().close_timeout.duration()) {
+    if (delivered || lingered_for_ >= line_->options().close_timeout.duration()) {
         release();
         return;
     }

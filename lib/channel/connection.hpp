@@ -1,8 +1,8 @@
 #pragma once
 
-#include <act/channel/detail/link.hpp>
+#include "peer_watch.hpp"
 
-#include <optional>
+#include <act/channel/detail/link.hpp>
 
 namespace act::detail {
 
@@ -63,7 +63,6 @@ private:
 
     void watch();
     void check_peer();
-    [[nodiscard]] clock::duration watch_period() const noexcept;
     [[nodiscard]] bool holds_large_buffers() const noexcept;
 
     void finish(std::error_code reason);
@@ -96,12 +95,10 @@ private:
     bool writing_ = false;
     /// Set once the peer takes no more, while its last messages are read.
     std::error_code write_error_;
+    /// While closing, since the peer last took anything.
+    clock::duration lingered_for_{};
 
-    // Counted in periods of the watch, so that the hot path reads no clock, and a stall of this
-    // loop is not blamed on the peer.
-    clock::duration silent_for_{};
-    clock::duration blocked_for_{};
-    bool probed_ = false;
+    peer_watch peer_;
 
     /// For the present stage: its deadline, or its next step.
     alarm timer_;

@@ -1,0 +1,41 @@
+#include "peer_watch.hpp"
+
+#include <algorithm>
+
+namespace act::detail {
+
+clock::duration peer_watch::period() const noexcept
+{
+    const channel_options& options = line_.options();
+    const clock::duration shortest =
+        std::min(options.stall_timeout.duration(), options.peer_timeout.duration());
+    return std::clamp<clock::duration>(shortest / 6, std::chrono::milliseconds{1},
+                                       std::chrono::seconds{5});
+}
+
+std::error_code peer_watch::check(waits awaited)
+{
+    const clock::duration patience = line_.options().peer_timeout.duration();
+    // Each count is of whole periods before this one, so that no peer is dropped early.
+    if (awaited.write && blocked_for_ >= patience) {
+        return explain(errc::timed_out, "the peer has stopped reading");
+    }
+    if (awaited.rest_of_message && silent_for_ >= line_.options().stall_timeout.duration()) {
+        return explain(errc::timed_out, "the peer stalled in the middle of a message");
+    }
+    if (awaited.answer && probed_ && silent_for_ >= patience) {
+        return explain(errc::timed_out, "the peer has stopped answering");
+    }
+    if (awaited.answer && !probed_ && silent_for_ >= patience / 3) {
+        probed_ = line_.probe();
+        if (probed_) { // However late the probe goes out, it has its full time to be answered.
+            silent_for_ = patience / 3;
+        }
+    }
+    const bool counts = awaited.rest_of_message || awaited.answer || !is_silent();
+    silent_for_ = counts ? silent_for_ + period() : clock::duration{};
+    blocked_for_ = awaited.write ? blocked_for_ + period() : clock::duration{};
+    return {};
+}
+
+} // namespace act::detail

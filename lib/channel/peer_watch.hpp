@@ -1,0 +1,51 @@
+#pragma once
+
+#include <act/channel/multiplexer.hpp>
+
+#include <system_error>
+
+namespace act::detail {
+
+/// Decides when a peer is dead. It counts whole periods between checks, so that the hot path reads
+/// no clock, and a stall of this loop is not blamed on the peer.
+class peer_watch {
+public:
+    /// What the connection is waiting for, at the time of a check.
+    struct waits {
+        bool write;
+        bool rest_of_message;
+        bool answer;
+    };
+
+    explicit peer_watch(multiplexer& line) noexcept : line_{line} {}
+
+    [[nodiscard]] clock::duration period() const noexcept;
+
+    void heard() noexcept
+    {
+        probed_ = false;
+        silent_for_ = {};
+    }
+
+    void wrote(bool has_more) noexcept
+    {
+        blocked_for_ = {};
+        if (has_more) { // A peer that is taking a long message cannot be expected to speak.
+            silent_for_ = {};
+        }
+    }
+
+    /// Whether nothing has been heard since the last check.
+    [[nodiscard]] bool is_silent() const noexcept { return silent_for_ != clock::duration{}; }
+
+    /// Once a period. Probes the peer if that is due, and returns why to drop it, if it is dead.
+    [[nodiscard]] std::error_code check(waits awaited);
+
+private:
+    multiplexer& line_;
+    clock::duration silent_for_{};
+    clock::duration blocked_for_{};
+    bool probed_ = false;
+};
+
+} // namespace act::detail
