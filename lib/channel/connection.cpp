@@ -250,8 +250,11 @@ void connection::read_last_input()
 
 void connection::read()
 {
-    // A long message is read in ever larger pieces, though never by the size that it claims.
-    const std::size_t wanted = std::max(read_size_, input_.size());
+    // The buffer grows by what has arrived, never by what a message claims. But a read stops soon
+    // after the claimed end, since what it brings of the next message must be moved to the front.
+    const std::size_t missing = line_->take_missing();
+    const std::size_t wanted =
+        std::max(read_size_, missing != 0 ? missing + first_read_size : input_.size());
     const std::span<char> room = input_.room(read_size_);
     reading_ = true;
     transport_->async_read_some(asio::buffer(room.data(), std::min(room.size(), wanted)),

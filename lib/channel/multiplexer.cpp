@@ -190,6 +190,8 @@ std::size_t multiplexer::take_frame(const frame& found, std::string_view input,
             fault = explain(found.fault, found.cause);
         } else if (std::max(found.size, input.size()) > options_.max_message) {
             fault = over_limit(options_.max_message);
+        } else {
+            missing_ = found.size - std::min(found.size, input.size());
         }
         return 0;
     }
@@ -213,6 +215,7 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
         count_stray();
         return;
     }
+    calls_.prefetch_after(*answered);
     const use state = answered->state;
     any_ticket caller = std::move(answered->caller);
     const detail::reply_reader read = answered->read;

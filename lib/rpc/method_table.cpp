@@ -69,7 +69,7 @@ void method_table::rouse_client() const noexcept
 
 method* method_table::look_up(std::string_view name)
 {
-    const auto found = by_name_.find(name);
+    const auto found = by_name_.empty() ? by_name_.end() : by_name_.find(name);
     if (found == by_name_.end()) {
         return catch_all_.get();
     }

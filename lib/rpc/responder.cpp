@@ -5,8 +5,7 @@
 
 namespace act::rpc::detail {
 
-responder::responder(session& owner)
-    : session_{owner}, calls_{0, salted_hash{owner.loop().driver()->random_bits()}}
+responder::responder(session& owner) : session_{owner}, calls_{owner.loop().driver()->random_bits()}
 {
 }
 
@@ -88,24 +87,13 @@ void responder::remember(const request& call)
     if (!session_.peer_is_act()) [[unlikely]] {
         loop().pause(call.token);
     }
-    if (spare_nodes_.empty()) {
-        calls_.emplace(*call.id, served_call{call.token});
-        return;
-    }
-    call_map::node_type& node = spare_nodes_.back();
-    node.key() = *call.id;
-    node.mapped() = {call.token};
-    calls_.insert(std::move(node));
-    spare_nodes_.pop_back();
+    calls_.add(*call.id, call.token);
 }
 
 std::error_code responder::forget(call_id id, token ended, std::error_code error)
 {
-    if (id && !calls_.empty()) {
-        if (const auto found = calls_.find(*id);
-            found != calls_.end() && found->second.token == ended) {
-            spare_nodes_.push_back(calls_.extract(found));
-        }
+    if (id) {
+        calls_.remove(*id, ended);
     }
     if (!aborted_.empty()) [[unlikely]] {
         if (const auto cause = aborted_.extract(ended)) {
@@ -132,24 +120,25 @@ void responder::abort(token operation, std::error_code error)
 
 void responder::cancel(std::uint64_t id)
 {
-    if (const auto found = calls_.find(id); found != calls_.end()) {
-        loop().cancel(found->second.token);
+    if (const served_calls::entry* const found = calls_.find(id)) {
+        loop().cancel(found->token);
     }
 }
 
 // Streams
 
-bool responder::accepts_items(call_id id, token stream)
+bool responder::accepts_items(std::uint64_t id, token stream)
 {
-    if (id && !(session_.peer_is_act() && calls_.contains(*id))) {
+    if (!session_.peer_is_act() || calls_.find(id) == nullptr) [[unlikely]] {
         abort(stream, explain(errc::unsupported, "the method streams, which needs an act peer"));
+        return false;
     }
-    return id && !aborted_.contains(stream);
+    return aborted_.empty() || !aborted_.contains(stream);
 }
 
 void responder::charge(std::uint64_t id, token stream, std::size_t size)
 {
-    std::int64_t& credit = calls_.at(id).credit;
+    std::int64_t& credit = calls_.find(id)->credit;
     credit -= static_cast<std::int64_t>(size) + wire::item_overhead;
     if (credit <= 0) {
         loop().pause(stream);
@@ -161,12 +150,11 @@ void responder::charge(std::uint64_t id, token stream, std::size_t size)
 
 void responder::add_credit(std::uint64_t id, std::uint64_t credit)
 {
-    if (const auto found = calls_.find(id); found != calls_.end()) {
-        served_call& stream = found->second;
-        const auto missing = static_cast<std::uint64_t>(wire::stream_window - stream.credit);
-        stream.credit += static_cast<std::int64_t>(std::min(credit, missing));
-        if (stream.credit > 0) {
-            loop().resume(stream.token);
+    if (served_calls::entry* const stream = calls_.find(id)) {
+        const auto missing = static_cast<std::uint64_t>(wire::stream_window - stream->credit);
+        stream->credit += static_cast<std::int64_t>(std::min(credit, missing));
+        if (stream->credit > 0) {
+            loop().resume(stream->token);
         }
     }
 }
@@ -182,8 +170,8 @@ void responder::resume_streams()
 
 void responder::resume_early_calls()
 {
-    for (const auto& entry : calls_) {
-        loop().resume(entry.second.token);
+    for (const token call : calls_.tokens()) {
+        loop().resume(call);
     }
 }
 
@@ -207,7 +195,6 @@ void responder::reset()
 {
     operations_.reset();
     calls_.clear();
-    spare_nodes_.clear();
     aborted_.clear();
     congested_streams_.clear();
 }

@@ -9,7 +9,13 @@ frame scanner::scan(std::string_view input)
 
     std::uint64_t at = offset_;
     std::uint64_t owed = owed_;
+    if (at == 0) {
+        last_element_ = 0;
+    }
     while (owed != 0 && at < input.size()) {
+        if (owed == 1 && last_element_ == 0) {
+            last_element_ = at;
+        }
         const char* const item = input.data() + at;
         const std::size_t available = input.size() - at;
         std::uint64_t children = 0;
@@ -59,7 +65,7 @@ frame scanner::scan(std::string_view input)
     }
     offset_ = at;
     owed_ = owed;
-    return frame::incomplete();
+    return frame::incomplete(at + owed);
 }
 
 void scanner::reset() noexcept

@@ -117,22 +117,22 @@ frame session::classify_item(std::size_t size)
 void session::on_message(std::string_view bytes)
 {
     request call;
-    call.method = found_.method;
+    call.method = {found_.method.data(), found_.method.size()}; // A wide copy would stall.
     call.session = this;
     if (found_.type == message_type::request) {
         call.id = found_.id;
         // An act peer that gives no time keeps its own, and sends a cancel.
         call.time_left = peer_is_act() ? timeout::never() : timeout{};
     }
+    const char* params_end = bytes.data() + bytes.size();
     if (found_.has_time) {
-        reader in = found_.rest;
-        call.params = value_view::trust(in.skip());
+        params_end = bytes.data() + scanner_.last_element();
+        reader in{params_end};
         if (std::uint64_t microseconds = 0; read_unsigned(in, microseconds)) {
             call.time_left = std::chrono::duration<std::uint64_t, std::micro>{microseconds};
         }
-    } else {
-        call.params = value_view::trust({found_.rest.position(), bytes.data() + bytes.size()});
     }
+    call.params = value_view::trust({found_.rest.position(), params_end});
 
     if (call.method.starts_with(wire::reserved_prefix)) [[unlikely]] {
         take_extension(call);

@@ -7,24 +7,34 @@
 namespace act::rpc {
 namespace detail {
 
-// NOLINTNEXTLINE(misc-no-recursion): the scanner has bounded the depth.
+// NOLINTBEGIN(misc-no-recursion): the scanner has bounded the depth.
 void reader::fill(msgpack::object& container, arena& memory)
 {
+    reader in = *this; // A copy can stay in a register.
+    const auto read = [&](msgpack::object& item) __attribute__((always_inline)) {
+        if (in.shallow_into(item)) {
+            at_ = in.at_;
+            fill(item, memory);
+            in.at_ = at_;
+        }
+    };
     if (container.type == msgpack::type::ARRAY) {
         msgpack::object_array& array = container.via.array;
         array.ptr = memory.allocate<msgpack::object>(array.size);
         for (msgpack::object& element : std::span{array.ptr, array.size}) {
-            element = object(memory);
+            read(element);
         }
-        return;
+    } else {
+        msgpack::object_map& map = container.via.map;
+        map.ptr = memory.allocate<msgpack::object_kv>(map.size);
+        for (msgpack::object_kv& entry : std::span{map.ptr, map.size}) {
+            read(entry.key);
+            read(entry.val);
+        }
     }
-    msgpack::object_map& map = container.via.map;
-    map.ptr = memory.allocate<msgpack::object_kv>(map.size);
-    for (msgpack::object_kv& entry : std::span{map.ptr, map.size}) {
-        entry.key = object(memory);
-        entry.val = object(memory);
-    }
+    at_ = in.at_;
 }
+// NOLINTEND(misc-no-recursion)
 
 std::string describe(const char* value)
 {

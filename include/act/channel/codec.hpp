@@ -53,7 +53,11 @@ struct frame {
     const char* cause = "";
 
     /// More bytes are needed. `scan` is then called again with the same start and more input.
-    static constexpr frame incomplete() noexcept { return {}; }
+    /// A codec that knows the frame to have `at_least` bytes can say so, which saves copying.
+    static constexpr frame incomplete(std::size_t at_least = 0) noexcept
+    {
+        return {kind::incomplete, at_least};
+    }
 
     /// Closes a stream, with this reason. A datagram is just dropped.
     static constexpr frame invalid(const char* cause, errc fault = errc::malformed) noexcept

@@ -149,6 +149,9 @@ public:
     /// input is invalid it sets `fault`. On datagrams, `input` is one datagram.
     [[nodiscard]] virtual std::size_t receive(std::string_view input, std::error_code& fault) = 0;
 
+    /// How many more bytes the frame that `receive` stopped at claims to have, at least.
+    [[nodiscard]] std::size_t take_missing() noexcept { return std::exchange(missing_, 0); }
+
     [[nodiscard]] bool has_output() const noexcept { return outbox_.size() != 0; }
     /// Whether there is more to send than a greeting.
     [[nodiscard]] bool needs_connection() const noexcept { return outbox_.size() > greeting_size_; }
@@ -256,6 +259,7 @@ private:
     /// On datagrams, where a reply may never come.
     std::deque<abandoned_call> abandoned_;
     std::uint64_t strays_ = 0;
+    std::size_t missing_ = 0;
 
     detail::outbox outbox_;
     std::size_t greeting_size_ = 0;

@@ -133,6 +133,16 @@ public:
         return is_attached() ? record().observed() : nullptr;
     }
 
+    /// For the library's own layers, on the loop: this ticket will soon be completed, and
+    /// `later` after it.
+    [[gnu::always_inline]] void prefetch(const any_ticket& later) const noexcept
+    {
+        detail::prefetch_record(later.address_);
+        if (is_attached()) {
+            detail::prefetch_parts(record());
+        }
+    }
+
 protected:
     any_ticket(detail::dispatcher& owner, detail::record& issued, bool by_pointer) noexcept
         : owner_{&owner},
@@ -161,6 +171,7 @@ protected:
             return;
         }
         if (owner_->in_turn()) [[likely]] {
+            __builtin_prefetch(record().extras); // Its delivery follows in this turn.
             write(record());
             std::exchange(owner_, nullptr)->take_ticket(record());
         } else if (!by_pointer()) {

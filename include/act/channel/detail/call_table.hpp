@@ -72,6 +72,12 @@ public:
         return entries_[serial & place_mask_];
     }
 
+    /// Replies mostly come in order.
+    [[gnu::always_inline]] void prefetch_after(const entry& answered) noexcept
+    {
+        at(answered.serial + 2).caller.prefetch(at(answered.serial + 5).caller);
+    }
+
     [[nodiscard]] entry* oldest() noexcept;
 
     /// Empties the table, and returns the entries that have a caller, oldest first.

@@ -21,6 +21,7 @@ public:
             if (first == nullptr) [[unlikely]] {
                 return carve((size_class<T> + 1) * grain);
             }
+            __builtin_prefetch(first->next);
             return std::exchange(first, first->next);
         } else {
             return std::allocator<T>{}.allocate(1);

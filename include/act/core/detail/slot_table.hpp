@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/prefetch.hpp>
 #include <act/core/detail/record.hpp>
 
 #include <array>
@@ -27,7 +28,9 @@ public:
         if (free_ == nullptr) [[unlikely]] {
             grow();
         }
-        return static_cast<record&>(*std::exchange(free_, free_->next_in_stack));
+        task* const taken = std::exchange(free_, free_->next_in_stack);
+        prefetch_record(reinterpret_cast<std::uintptr_t>(free_));
+        return static_cast<record&>(*taken);
     }
 
     void release(record& slot) noexcept

@@ -55,10 +55,49 @@ public:
     /// The next item. Strings point into the input; a container has its size but no contents yet.
     [[gnu::always_inline]] msgpack::object shallow() noexcept
     {
-        using enum msgpack::type::object_type;
-        const head found = step();
-        const auto size = static_cast<std::uint32_t>(found.number);
         msgpack::object item;
+        shallow_into(item);
+        return item;
+    }
+
+    /// The next value, whole.
+    [[nodiscard, gnu::always_inline]] msgpack::object object(arena& memory)
+    {
+        msgpack::object item;
+        if (shallow_into(item)) {
+            fill(item, memory);
+        }
+        return item;
+    }
+
+    /// The bytes of the next value.
+    std::string_view skip() noexcept
+    {
+        const char* const start = at_;
+        for (std::uint64_t owed = 1; owed != 0; --owed) {
+            owed += step().children;
+        }
+        return {start, at_};
+    }
+
+private:
+    /// True for a container.
+    [[gnu::always_inline]] bool shallow_into(msgpack::object& item) noexcept
+    {
+        return with_head(at_, std::numeric_limits<std::size_t>::max(),
+                         [&](const head& found) __attribute__((always_inline)) {
+                             at_ += found.size + found.payload;
+                             describe_last(found, item);
+                             return found.type == msgpack::type::ARRAY ||
+                                    found.type == msgpack::type::MAP;
+                         });
+    }
+
+    [[gnu::always_inline]] void describe_last(const head& found,
+                                              msgpack::object& item) const noexcept
+    {
+        using enum msgpack::type::object_type;
+        const auto size = static_cast<std::uint32_t>(found.number);
         item.type = found.type;
         switch (found.type) {
         case NEGATIVE_INTEGER:
@@ -92,30 +131,8 @@ public:
         default:
             item.via.u64 = found.number;
         }
-        return item;
     }
 
-    /// The next value, whole.
-    [[nodiscard, gnu::always_inline]] msgpack::object object(arena& memory)
-    {
-        msgpack::object item = shallow();
-        if (item.type == msgpack::type::ARRAY || item.type == msgpack::type::MAP) {
-            fill(item, memory);
-        }
-        return item;
-    }
-
-    /// The bytes of the next value.
-    std::string_view skip() noexcept
-    {
-        const char* const start = at_;
-        for (std::uint64_t owed = 1; owed != 0; --owed) {
-            owed += step().children;
-        }
-        return {start, at_};
-    }
-
-private:
     void fill(msgpack::object& container, arena& memory);
 
     const char* at_ = nullptr;

@@ -3,6 +3,7 @@
 #include <act/channel/multiplexer.hpp>
 #include <act/proactor/group.hpp>
 #include <act/rpc/detail/method_table.hpp>
+#include <act/rpc/detail/served_calls.hpp>
 #include <act/rpc/detail/wire.hpp>
 
 #include <optional>
@@ -38,7 +39,7 @@ public:
         const std::error_code error = line().send_reply([&](byte_buffer& out) {
             const std::size_t start = out.size();
             wire::begin_result(out, *id);
-            pack_checked(out, start, result);
+            pack_checked<T>(out, start, result);
         });
         if (error) [[unlikely]] {
             reply_error(id, error);
@@ -86,25 +87,10 @@ public:
 private:
     static constexpr label served_label = "serve ";
 
-    struct served_call {
-        act::token token;
-        std::int64_t credit = wire::stream_window;
-    };
-
-    /// The peer chooses the ids, so it must not be able to choose their buckets.
-    struct salted_hash {
-        std::uint64_t salt;
-        std::size_t operator()(std::uint64_t id) const noexcept
-        {
-            return (id ^ salt) * (salt | 1U);
-        }
-    };
-
-    using call_map = std::unordered_map<std::uint64_t, served_call, salted_hash>;
-
     [[nodiscard]] inline multiplexer& line() const noexcept;
 
-    template <class T>
+    /// `Outer` is what the message holds, for its depth: `content`, or a container of it.
+    template <class Outer, class T>
     void pack_checked(byte_buffer& out, std::size_t start, const T& content) const;
 
     template <class T>
@@ -136,17 +122,17 @@ private:
     template <class T>
     void send_item(call_id id, token stream, const T& item)
     {
-        if (!accepts_items(id, stream)) {
+        if (!id || !accepts_items(*id, stream)) {
             return;
         }
         std::size_t size = 0;
         const std::error_code error = line().send_reply([&](byte_buffer& out) {
             const std::size_t start = out.size();
-            wire::begin_notification(out, wire::item);
-            pack_checked(out, start, std::tie(id, item));
+            wire::begin_item(out, *id);
+            pack_checked<std::tuple<T>>(out, start, item);
             size = out.size() - start;
         });
-        error ? abort(stream, error) : charge(id.value_or(0), stream, size);
+        error ? abort(stream, error) : charge(*id, stream, size);
     }
 
     [[nodiscard]] act::options options_for(const request& call);
@@ -158,15 +144,14 @@ private:
     void abort(token operation, std::error_code error);
     void close_if_idle();
 
-    [[nodiscard]] bool accepts_items(call_id id, token stream);
+    [[nodiscard]] bool accepts_items(std::uint64_t id, token stream);
     void charge(std::uint64_t id, token stream, std::size_t size);
 
     session& session_;
     bool draining_ = false;
 
     /// The calls of an `act` peer, which may cancel them. A plain peer's need no table.
-    call_map calls_;
-    std::vector<call_map::node_type> spare_nodes_;
+    served_calls calls_;
     std::unordered_map<token, std::error_code> aborted_;
     /// Streams that have credit, but wait for the peer to read.
     std::vector<std::uint64_t> congested_streams_;

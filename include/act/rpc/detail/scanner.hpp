@@ -25,11 +25,15 @@ public:
     /// Incomplete, invalid, or a `frame::message` with the size of the value that starts `input`.
     [[nodiscard]] frame scan(std::string_view input);
 
+    /// Where the last element starts, in the container that was just found.
+    [[nodiscard]] std::size_t last_element() const noexcept { return last_element_; }
+
     void reset() noexcept;
 
 private:
     bounds most_;
     std::uint64_t offset_ = 0;
+    std::uint64_t last_element_ = 0;
     std::uint64_t items_ = 1;
     /// Items still to come, at any depth.
     std::uint64_t owed_ = 1;

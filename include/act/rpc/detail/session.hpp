@@ -240,11 +240,11 @@ inline arena& responder::memory() noexcept
     return session_.memory_;
 }
 
-template <class T>
+template <class Outer, class T>
 void responder::pack_checked(byte_buffer& out, std::size_t start, const T& content) const
 {
     pack_into(out, content);
-    session_.check_bounds<T>(out, start);
+    session_.check_bounds<Outer>(out, start);
 }
 
 } // namespace act::rpc::detail

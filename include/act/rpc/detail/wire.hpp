@@ -62,6 +62,13 @@ inline void begin_notification(byte_buffer& out, std::string_view method)
     begin(out, 3, message_type::notification).pack(method);
 }
 
+/// `[2, "act.item", [id, ` and then the caller packs the item.
+[[gnu::flatten]] inline void begin_item(byte_buffer& out, std::uint64_t id)
+{
+    begin_notification(out, item);
+    packer{out}.pack_array(2).pack(id);
+}
+
 template <class... Args>
 void write_notification(byte_buffer& out, std::string_view method, const Args&... args)
 {

@@ -1,0 +1,35 @@
+#pragma once
+
+// With thousands pending, a record has left the cache by the time that it is next used. These are
+// always inlined, because g++ drops a call to a function that only prefetches.
+
+#include <act/core/detail/record.hpp>
+
+#include <cstdint>
+#include <cstring>
+
+namespace act::detail {
+
+/// `address` is never followed, and may be anything.
+[[gnu::always_inline]] inline void prefetch(std::uintptr_t address) noexcept
+{
+    __builtin_prefetch(reinterpret_cast<const void*>(address)); // NOLINT(performance-no-int-to-ptr)
+}
+
+[[gnu::always_inline]] inline void prefetch_record(std::uintptr_t address) noexcept
+{
+    prefetch(address);
+    prefetch(address + (sizeof(record) / 2));
+}
+
+/// What a record points to, for the holder of its ticket, on the loop.
+[[gnu::always_inline]] inline void prefetch_parts(const record& of) noexcept
+{
+    std::uintptr_t value_if_large = 0;
+    std::memcpy(&value_if_large, of.storage.data(), sizeof value_if_large);
+    prefetch(value_if_large);
+    __builtin_prefetch(of.hook);
+    __builtin_prefetch(of.extras);
+}
+
+} // namespace act::detail

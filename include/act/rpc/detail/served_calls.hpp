@@ -1,0 +1,70 @@
+#pragma once
+
+#include <act/core/token.hpp>
+#include <act/rpc/detail/wire.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+namespace act::rpc::detail {
+
+/// The calls being served for one peer, by the ids that it chose.
+///
+/// A peer that counts its ids fills a ring in order, which is kind to the cache. An id whose place
+/// is taken goes to a salted hash table, so that no choice of ids makes this slow.
+class served_calls {
+public:
+    struct entry {
+        std::uint64_t id = 0;
+        /// Null in a free place.
+        act::token token;
+        std::int64_t credit = wire::stream_window;
+    };
+
+    explicit served_calls(std::uint64_t salt) : displaced_{0, salted_hash{salt}} {}
+
+    [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+    /// Valid until the next change.
+    [[nodiscard]] entry* find(std::uint64_t id) noexcept
+    {
+        if (size_ == 0) {
+            return nullptr;
+        }
+        entry& place = place_of(id);
+        if (place.token && place.id == id) [[likely]] {
+            return &place;
+        }
+        return displaced_.empty() ? nullptr : find_displaced(id);
+    }
+
+    /// Does nothing if `id` is in use.
+    void add(std::uint64_t id, token serving);
+    /// Does nothing unless `id` stands for `ended`.
+    void remove(std::uint64_t id, token ended) noexcept;
+    void clear() noexcept;
+
+    [[nodiscard]] std::vector<token> tokens() const;
+
+private:
+    struct salted_hash {
+        std::uint64_t salt;
+        std::size_t operator()(std::uint64_t id) const noexcept
+        {
+            return (id ^ salt) * (salt | 1U);
+        }
+    };
+
+    [[nodiscard]] entry& place_of(std::uint64_t id) noexcept { return ring_[id & place_mask_]; }
+    [[nodiscard]] entry* find_displaced(std::uint64_t id) noexcept;
+    void grow();
+
+    std::vector<entry> ring_;
+    std::uint64_t place_mask_ = 0;
+    std::size_t size_ = 0;
+    std::unordered_map<std::uint64_t, entry, salted_hash> displaced_;
+};
+
+} // namespace act::rpc::detail

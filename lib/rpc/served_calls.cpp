@@ -1,0 +1,76 @@
+#include <act/rpc/detail/served_calls.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace act::rpc::detail {
+
+void served_calls::add(std::uint64_t id, token serving)
+{
+    if (find(id) != nullptr) [[unlikely]] {
+        return;
+    }
+    if (2 * size_ >= place_mask_) [[unlikely]] {
+        grow();
+    }
+    entry& place = place_of(id);
+    (place.token ? displaced_[id] : place) = {.id = id, .token = serving};
+    ++size_;
+}
+
+void served_calls::remove(std::uint64_t id, token ended) noexcept
+{
+    entry* const found = find(id);
+    if (found == nullptr || found->token != ended) {
+        return;
+    }
+    --size_;
+    if (found == &place_of(id)) [[likely]] {
+        found->token = {};
+    } else {
+        displaced_.erase(id);
+    }
+}
+
+void served_calls::clear() noexcept
+{
+    ring_ = std::vector<entry>{};
+    place_mask_ = 0;
+    size_ = 0;
+    displaced_.clear();
+}
+
+std::vector<token> served_calls::tokens() const
+{
+    std::vector<token> all;
+    for (const entry& place : ring_) {
+        if (place.token) {
+            all.push_back(place.token);
+        }
+    }
+    for (const auto& [id, call] : displaced_) {
+        all.push_back(call.token);
+    }
+    return all;
+}
+
+served_calls::entry* served_calls::find_displaced(std::uint64_t id) noexcept
+{
+    const auto found = displaced_.find(id);
+    return found != displaced_.end() ? &found->second : nullptr;
+}
+
+// Ids that differ modulo one size still differ modulo its double.
+void served_calls::grow()
+{
+    const std::size_t places = std::max<std::size_t>(2 * ring_.size(), 4);
+    const std::vector<entry> old = std::exchange(ring_, std::vector<entry>(places));
+    place_mask_ = places - 1;
+    for (const entry& moved : old) {
+        if (moved.token) {
+            place_of(moved.id) = moved;
+        }
+    }
+}
+
+} // namespace act::rpc::detail
