@@ -56,6 +56,7 @@ struct model_operation {
     {
         if (ended && !delivered && (stopped ? stopped == errc::timed_out : revocable)) {
             stopped = errc::cancelled;
+            stop_children(errc::cancelled);
             return true;
         }
         return stop(errc::cancelled);
