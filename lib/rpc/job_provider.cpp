@@ -1,15 +1,14 @@
+#include "rpc/job_routes.hpp"
 #include "rpc/job_wire.hpp"
 
 #include <act/core/alarm.hpp>
 #include <act/proactor/combinators.hpp>
 #include <act/proactor/group.hpp>
-#include <act/rpc/client.hpp>
 #include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_provider.hpp>
 
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -43,6 +42,7 @@ public:
         : loop_{loop},
           on_undelivered_{std::move(on_undelivered)},
           options_{std::move(chosen)},
+          routes_{loop, options_.dialling},
           end_of_grace_{loop, [this] { working_.cancel(); }},
           working_{loop},
           jobs_{loop}
@@ -52,17 +52,7 @@ public:
         }
     }
 
-    void allow(const endpoint& address)
-    {
-        if (address.over() == endpoint::protocol::udp) {
-            throw std::invalid_argument{"results need a stream, and not UDP"};
-        }
-        const std::string& host = address.host();
-        const bool is_family = address.over() == endpoint::protocol::nats && host.ends_with(".*");
-        allowed_.try_emplace(
-            address.to_string(),
-            is_family ? endpoint{host.substr(0, host.size() - 2), 0, address.over()} : address);
-    }
+    void allow(const endpoint& address) { routes_.allow(address); }
 
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
@@ -111,20 +101,6 @@ private:
         value result;
         std::error_code error;
         bool is_reported = false;
-    };
-
-    struct allowed_address {
-        explicit allowed_address(endpoint given) : address{std::move(given)} {}
-
-        endpoint address;
-        /// Made when it is first needed, and shared by all results for this address.
-        std::optional<client> connection;
-    };
-
-    struct way_back {
-        const peer& consumer;
-        /// Goes before a method's name: the part of a subject that a `*` stood for.
-        std::string prefix;
     };
 
     [[nodiscard]] reference admit(std::string_view text) const
@@ -219,7 +195,7 @@ private:
 
     void send(const job& finished, child_tag<void> attempt)
     {
-        const auto [consumer, prefix] = route(finished);
+        const auto [consumer, prefix] = routes_.find(finished.origin, finished.reply_to.address());
         const std::string& text = finished.reply_to.text();
         if (finished.error) {
             const std::uint64_t kind = wire::number_of(kind_of(finished.error));
@@ -230,36 +206,6 @@ private:
             consumer.async_call<value>(prefix + std::string{job_wire::done},
                                        std::tie(text, finished.result), std::move(attempt));
         }
-    }
-
-    /// A server's connection never comes back, so with no address to dial this ends the retries.
-    way_back route(const job& finished)
-    {
-        if (finished.origin.is_connected() && !finished.origin.is_brokered()) {
-            return {finished.origin, {}};
-        }
-        const std::string named{finished.reply_to.address()};
-        if (const auto found = allowed_.find(named); found != allowed_.end()) {
-            return {dial(found->second), {}};
-        }
-        // One client serves a whole family of subjects, however many consumers come.
-        if (const std::size_t last = named.rfind('.') + 1;
-            last != 0 && named.starts_with("nats:")) {
-            if (const auto found = allowed_.find(named.substr(0, last) + '*');
-                found != allowed_.end()) {
-                return {dial(found->second), named.substr(last) + '.'};
-            }
-        }
-        throw std::system_error{explain(
-            errc::disconnected,
-            fmt::format("the consumer {}, and its address {:?} is not allowed",
-                        finished.origin.is_brokered() ? "has no connection" : "has gone", named))};
-    }
-
-    const peer& dial(allowed_address& allowed)
-    {
-        auto& [address, connection] = allowed;
-        return connection ? *connection : connection.emplace(loop_, address, options_.dialling);
     }
 
     void give_up(job& lost, std::error_code reason)
@@ -283,7 +229,7 @@ private:
     initiator loop_;
     job_provider::undelivered_hook on_undelivered_;
     job_options options_;
-    std::map<std::string, allowed_address> allowed_;
+    job_routes routes_;
     std::size_t size_ = 0;
     bool draining_ = false;
     bool closed_ = false;

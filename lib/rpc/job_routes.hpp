@@ -1,0 +1,49 @@
+#pragma once
+
+#include <act/rpc/client.hpp>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace act::rpc::detail {
+
+/// Finds the way from a provider back to a job's consumer: the connection that the job came on, or
+/// else one to an address that the provider allows.
+class job_routes {
+public:
+    struct way_back {
+        const peer& consumer;
+        /// Goes before a method's name: the part of a subject that a `*` stood for.
+        std::string prefix;
+    };
+
+    job_routes(initiator loop, options dialling)
+        : loop_{std::move(loop)}, dialling_{std::move(dialling)}
+    {
+    }
+
+    void allow(const endpoint& address);
+
+    /// Throws `std::system_error` if there is none. A server's connection never comes back, so with
+    /// no address to dial that ends the retries.
+    [[nodiscard]] way_back find(const peer& origin, const std::string& named);
+
+private:
+    struct allowed_address {
+        explicit allowed_address(endpoint given) : address{std::move(given)} {}
+
+        endpoint address;
+        /// Made when it is first needed, and shared by all results for this address.
+        std::optional<client> connection;
+    };
+
+    const peer& dial(allowed_address& allowed);
+
+    initiator loop_;
+    options dialling_;
+    std::map<std::string, allowed_address> allowed_;
+};
+
+} // namespace act::rpc::detail
