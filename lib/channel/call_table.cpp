@@ -58,7 +58,6 @@ call_table::entry& call_table::add(use state, std::uint64_t token_bits)
     }
 }
 
-// Serial numbers that differ modulo one size still differ modulo its double.
 void call_table::forget_token(std::uint64_t id) noexcept
 {
     serial_of_token_.erase(id);
@@ -69,6 +68,7 @@ void call_table::cool(std::uint64_t id) noexcept
     cooling_.insert(id);
 }
 
+// Serial numbers that differ modulo one size still differ modulo its double.
 void call_table::grow()
 {
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(2 * entries_.size()));

@@ -1,0 +1,100 @@
+#include "sockets.hpp"
+
+#include <act/channel/tls.hpp>
+
+#include <asio/ip/address.hpp>
+#include <asio/ssl/error.hpp>
+#include <asio/ssl/stream.hpp>
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+namespace act {
+namespace {
+
+using ssl_stream = asio::ssl::stream<stream_socket>;
+
+class tls_transport final : public detail::socket_transport<ssl_stream> {
+public:
+    tls_transport(stream_socket socket, const tls& settings, ssl_stream::handshake_type role)
+        : socket_transport{std::move(socket), settings.context()}, role_{role}
+    {
+    }
+
+    void expect_name(const std::string& name)
+    {
+        SSL* const session = stream().native_handle();
+        std::error_code not_numeric;
+        asio::ip::make_address(name, not_numeric);
+        // SSL_set1_host takes addresses too, but only a name may be sent as SNI.
+        if (name.empty() || SSL_set1_host(session, name.c_str()) != 1 ||
+            (not_numeric && SSL_set_tlsext_host_name(session, name.c_str()) != 1)) {
+            throw std::invalid_argument{fmt::format("{:?} cannot be a TLS server's name", name)};
+        }
+    }
+
+    bool async_handshake(const handler& done) override
+    {
+        role_ == ssl_stream::server ? check_first_byte(done) : shake_hands(done);
+        return true;
+    }
+
+    // Frames show where a stream was cut, so a missing close_notify is an ordinary end.
+    void async_read_some(asio::mutable_buffer into, handler done) override
+    {
+        stream().async_read_some(
+            into, [done = std::move(done)](std::error_code error, std::size_t bytes) {
+                done(error == asio::ssl::error::stream_truncated ? asio::error::eof : error, bytes);
+            });
+    }
+
+private:
+    // OpenSSL takes a plain MessagePack-RPC request for the start of a long SSLv2 hello, and waits.
+    void check_first_byte(const handler& done)
+    {
+        stream().next_layer().async_receive(
+            asio::buffer(&first_byte_, 1), stream_socket::message_peek,
+            [this, done](std::error_code error, std::size_t /*bytes*/) {
+                if (!error && first_byte_ != SSL3_RT_HANDSHAKE) {
+                    error = explain(errc::malformed, "the peer does not speak TLS");
+                }
+                error ? done(with_cause(error)) : shake_hands(done);
+            });
+    }
+
+    void shake_hands(const handler& done)
+    {
+        stream().async_handshake(role_, [this, done](std::error_code error) {
+            done(error ? with_cause(error) : error);
+        });
+    }
+
+    std::error_code with_cause(std::error_code error)
+    {
+        const long verdict = SSL_get_verify_result(stream().native_handle());
+        return explain(errc::disconnected,
+                       fmt::format("the TLS handshake failed: {}",
+                                   verdict != X509_V_OK ? X509_verify_cert_error_string(verdict)
+                                                        : error.message()));
+    }
+
+    ssl_stream::handshake_type role_;
+    unsigned char first_byte_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<transport> detail::tls_server_transport(stream_socket socket, const tls& settings)
+{
+    return std::make_unique<tls_transport>(std::move(socket), settings, ssl_stream::server);
+}
+
+std::unique_ptr<transport> detail::tls_client_transport(stream_socket socket, const tls& settings,
+                                                        const std::string& host)
+{
+    auto client = std::make_unique<tls_transport>(std::move(socket), settings, ssl_stream::client);
+    client->expect_name(settings.server_name().empty() ? host : settings.server_name());
+    return client;
+}
+
+} // namespace act
