@@ -1,13 +1,15 @@
 #include <act/services/detail/cookie_mint.hpp>
 
-#include <random>
+#include <act/core/driver.hpp>
+
+#include <span>
 
 namespace act::detail {
 
 cookie_mint::cookie_mint()
 {
-    std::random_device source;
-    key_ = std::uniform_int_distribution<std::uintptr_t>{}(source) | 1U;
+    fill_from_system(std::as_writable_bytes(std::span{&key_, 1}));
+    key_ |= 1U;
 }
 
 void* cookie_mint::next() noexcept
