@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/busy_work.hpp"
 #include "harness/trial.hpp"
 
 #include <cstddef>
@@ -9,18 +10,14 @@ namespace bench::pool {
 
 struct load {
     std::size_t in_flight;
-    /// How long a job takes: each step is a shift and a multiplication that wait for the last.
+    /// How long a job takes, in steps of `busy_work`.
     unsigned steps;
 };
 
 /// The job. The low half of its result is its number, which the loop checks.
 inline std::uint64_t compute(std::uint64_t number, unsigned steps)
 {
-    std::uint64_t mixed = number;
-    for (unsigned step = 0; step < steps; ++step) {
-        mixed = (mixed ^ (mixed >> 31)) * 0x9e3779b97f4a7c15;
-    }
-    return (mixed << 32) | static_cast<std::uint32_t>(number);
+    return (busy_work(number, steps) << 32) | static_cast<std::uint32_t>(number);
 }
 
 inline bool is_result_of(std::uint64_t result, std::uint64_t number)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/busy_work.hpp"
 #include "harness/check.hpp"
 #include "harness/trial.hpp"
 
@@ -14,17 +15,13 @@ namespace bench::reduce {
 
 struct object {
     std::uint32_t seed;
-    /// What it costs: each step is a shift and a multiplication that wait for the last.
+    /// What it costs, in steps of `busy_work`.
     std::uint32_t steps;
 };
 
 inline std::uint64_t score(object scored)
 {
-    std::uint64_t mixed = scored.seed;
-    for (std::uint32_t step = 0; step < scored.steps; ++step) {
-        mixed = (mixed ^ (mixed >> 31)) * 0x9e3779b97f4a7c15;
-    }
-    return mixed;
+    return busy_work(scored.seed, scored.steps);
 }
 
 /// An accumulator that costs nothing.
