@@ -52,17 +52,28 @@ private:
     std::shared_ptr<combinator> owner_;
 };
 
+const task_ops combinator::next_start_ops{[](dispatcher& /*loop*/, task& due) {
+                                              auto& self = static_cast<combinator&>(due);
+                                              self.start_children(self.shared_from_this());
+                                          },
+                                          task_kind::alarm};
+
 combinator::combinator(const initiator& loop, any_ticket work, const combinator_plan& plan)
     : work_{std::move(work)},
       dispatcher_{loop.state()},
       loop_{loop},
       plan_{plan},
-      children_{loop.state()},
-      next_start_{loop, [this] { shared_from_this()->start_children(); }}
+      children_{loop.state()}
 {
+    ops = &next_start_ops;
 }
 
-void combinator::begin()
+combinator::~combinator()
+{
+    cancel_next_start();
+}
+
+void combinator::begin(const std::shared_ptr<combinator>& self)
 {
     work_.default_label("combinator");
     const retry_policy& policy = plan_.children;
@@ -79,8 +90,8 @@ void combinator::begin()
         return;
     }
     work_.hold();
-    work_.on_cancel(stop_hook{shared_from_this()});
-    start_children();
+    work_.on_cancel(stop_hook{self});
+    start_children(self);
 }
 
 bool combinator::may_start() const noexcept
@@ -88,7 +99,7 @@ bool combinator::may_start() const noexcept
     return started_ < plan_.children.attempts && !decided_ && !work_.stopped();
 }
 
-void combinator::start_children()
+void combinator::start_children(const std::shared_ptr<combinator>& self)
 {
     ++running_; // Nothing may finish the operation while `start` is on the stack.
     try {
@@ -97,10 +108,10 @@ void combinator::start_children()
         for (bool due = true; due && may_start(); due = plan_.stagger == at_once) {
             // First, so that a child that fails inside `start` can bring it forward.
             if (plan_.stagger.is_finite() && plan_.stagger != at_once) {
-                next_start_.after(plan_.stagger);
+                start_next_after(plan_.stagger);
             }
             ++running_;
-            start_child(*loop, started_++,
+            start_child(self, *loop, started_++,
                         {.timeout = plan_.children.attempt_timeout,
                          .parent = work_.token(),
                          .group = children_});
@@ -110,6 +121,20 @@ void combinator::start_children()
         decide();
     }
     child_ended();
+}
+
+void combinator::start_next_after(timeout pause) noexcept
+{
+    pause == at_once ? dispatcher_->run_at_end_of_turn(*this)
+                     : dispatcher_->run_at(*this, pause.after(dispatcher_->now()));
+}
+
+void combinator::cancel_next_start() noexcept
+{
+    if (is_linked()) {
+        unlink();
+        dispatcher_->request_turn(); // The driver may be waiting for this task alone.
+    }
 }
 
 bool combinator::judge(std::error_code error)
@@ -155,10 +180,8 @@ void combinator::follow_failure()
         return;
     }
     const timeout pause = next_backoff();
-    if (pause == at_once) {
-        next_start_.at_end_of_turn();
-    } else if (pause.duration() < work_.time_left().duration()) {
-        next_start_.after(pause);
+    if (pause == at_once || pause.duration() < work_.time_left().duration()) {
+        start_next_after(pause);
     } else {
         decide();
     }
@@ -182,7 +205,9 @@ timeout combinator::next_backoff()
 void combinator::decide() noexcept
 {
     decided_ = true;
-    children_.cancel();
+    if (!children_.empty()) {
+        children_.cancel();
+    }
 }
 
 void combinator::child_ended()
@@ -196,7 +221,7 @@ void combinator::finish_if_idle()
     if (may_start()) {
         return;
     }
-    next_start_.cancel();
+    cancel_next_start();
     if (running_ != 0 || !work_) {
         return;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <act/core/alarm.hpp>
 #include <act/core/detail/group_state.hpp>
+#include <act/core/detail/task.hpp>
 #include <act/proactor/attempt_policies.hpp>
 #include <act/proactor/initiator.hpp>
 
@@ -31,18 +31,22 @@ struct combinator_plan {
 ///
 /// Each child's handler owns it, and so does the operation's cancel hook. So the caller's handler
 /// outlives every child, even if the proactor does not.
-class combinator : public std::enable_shared_from_this<combinator> {
+///
+/// As a task, it starts the children that are due. An `alarm` would cost an allocation.
+class combinator : public std::enable_shared_from_this<combinator>, private task {
 public:
     combinator(const initiator& loop, any_ticket work, const combinator_plan& plan);
-    virtual ~combinator() = default;
+    virtual ~combinator();
 
-    void begin();
+    /// `self` owns this object. Copying it costs less than `shared_from_this()`.
+    void begin(const std::shared_ptr<combinator>& self);
 
     /// Any thread.
     [[nodiscard]] bool is_closed() const noexcept { return dispatcher_->is_closed(); }
 
 protected:
-    virtual void start_child(const initiator& loop, std::size_t index, const options& chosen) = 0;
+    virtual void start_child(const std::shared_ptr<combinator>& self, const initiator& loop,
+                             std::size_t index, const options& chosen) = 0;
     virtual void finish(any_ticket work, std::error_code error) = 0;
 
     /// Takes in the end of a child. True if, so far, that child's outcome is the operation's.
@@ -54,11 +58,15 @@ private:
     class stop_hook;
 
     [[nodiscard]] bool may_start() const noexcept;
-    void start_children();
+    void start_children(const std::shared_ptr<combinator>& self);
+    void start_next_after(timeout pause) noexcept;
+    void cancel_next_start() noexcept;
     void follow_failure();
     [[nodiscard]] timeout next_backoff();
     void decide() noexcept;
     void finish_if_idle();
+
+    static const task_ops next_start_ops;
 
     any_ticket work_;
     std::shared_ptr<dispatcher> dispatcher_;
@@ -66,7 +74,6 @@ private:
     std::optional<initiator> loop_;
     combinator_plan plan_;
     group_state children_;
-    alarm next_start_;
     std::size_t started_ = 0;
     std::size_t running_ = 0;
     std::size_t succeeded_ = 0;

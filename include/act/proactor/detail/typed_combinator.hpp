@@ -38,20 +38,12 @@ event<T> converted(event<Child>&& from)
     }
 }
 
-template <class T>
-class child_handler;
-
 /// A combinator whose children give a `T`.
 template <class T>
 class combinator_of : public combinator {
 public:
-    using starter = unique_function<void(std::size_t, tag<child_handler<T>>&&)>;
-
-    combinator_of(const initiator& loop, any_ticket work, const combinator_plan& plan,
-                  starter start)
-        : combinator{loop, std::move(work), plan}, start_{std::move(start)}
-    {
-    }
+    using child_type = T;
+    using combinator::combinator;
 
     void take(std::size_t index, event<T>&& done)
     {
@@ -60,19 +52,16 @@ public:
         child_ended();
     }
 
-protected:
-    virtual void keep(std::size_t index, event<T>&& done, bool leads) = 0;
-
-private:
-    void start_child(const initiator& loop, std::size_t index, const options& chosen) override
+    /// Out of line, so that destroying a handler that was moved from is one test.
+    [[gnu::noinline]] void take_abandoned(std::size_t index)
     {
-        start_(index, loop.by_index(
-                          child_handler<T>{
-                              std::static_pointer_cast<combinator_of>(shared_from_this()), index},
-                          chosen));
+        if (!is_closed()) {
+            take(index, {.error = errc::abandoned});
+        }
     }
 
-    starter start_;
+protected:
+    virtual void keep(std::size_t index, event<T>&& done, bool leads) = 0;
 };
 
 /// Reports one child to its combinator: as abandoned, if its tag is dropped unused.
@@ -90,8 +79,8 @@ public:
 
     ~child_handler()
     {
-        if (parent_ && !parent_->is_closed()) {
-            parent_->take(index_, {.error = errc::abandoned});
+        if (parent_) [[unlikely]] {
+            parent_->take_abandoned(index_);
         }
     }
 
@@ -110,17 +99,16 @@ private:
 
 /// Gives every child's event, and, unless `Result` is just those, the index of the one that led.
 template <class T, class Result>
-class keeps_every_event final : public combinator_of<T> {
+class keeps_every_event : public combinator_of<T> {
 public:
     using result_type = Result;
 
-    keeps_every_event(const initiator& loop, any_ticket work, const combinator_plan& plan,
-                      typename combinator_of<T>::starter start)
-        : combinator_of<T>{loop, std::move(work), plan, std::move(start)},
-          events_(plan.children.attempts)
+    keeps_every_event(const initiator& loop, any_ticket work, const combinator_plan& plan)
+        : combinator_of<T>{loop, std::move(work), plan}, events_(plan.children.attempts)
     {
+        const std::error_code cancelled = errc::cancelled;
         for (event<T>& not_started : events_) {
-            not_started.error = errc::cancelled;
+            not_started.error = cancelled;
         }
     }
 
@@ -149,7 +137,7 @@ private:
 
 /// Gives the result of the child that led.
 template <class T>
-class keeps_leading_event final : public combinator_of<T> {
+class keeps_leading_event : public combinator_of<T> {
 public:
     using result_type = T;
     using combinator_of<T>::combinator_of;
@@ -171,14 +159,40 @@ private:
     event<T> leader_;
 };
 
-template <class Combinator, class Token>
-auto async_combine(const initiator& loop, const combinator_plan& plan,
-                   typename Combinator::starter start, Token&& token)
+/// Keeps the caller's `start` in the same allocation as the rest.
+template <class Combinator, class Start>
+class started_by final : public Combinator {
+public:
+    started_by(const initiator& loop, any_ticket work, const combinator_plan& plan, Start&& start)
+        : Combinator{loop, std::move(work), plan}, start_(std::move(start))
+    {
+    }
+
+private:
+    using child = typename Combinator::child_type;
+
+    void start_child(const std::shared_ptr<combinator>& self, const initiator& loop,
+                     std::size_t index, const options& chosen) override
+    {
+        static_cast<void>(start_(
+            std::size_t{index},
+            tag<child_handler<child>>{
+                loop, {std::static_pointer_cast<combinator_of<child>>(self), index}, chosen}));
+    }
+
+    Start start_;
+};
+
+template <class Combinator, class Start, class Token>
+auto async_combine(const initiator& loop, const combinator_plan& plan, Start start, Token&& token)
 {
     return loop.async<typename Combinator::result_type>(
         std::forward<Token>(token),
         [&loop, plan, start = std::move(start)](any_ticket work) mutable {
-            std::make_shared<Combinator>(loop, std::move(work), plan, std::move(start))->begin();
+            const std::shared_ptr<combinator> made =
+                std::make_shared<started_by<Combinator, Start>>(loop, std::move(work), plan,
+                                                                std::move(start));
+            made->begin(made);
         });
 }
 
