@@ -23,10 +23,10 @@ void directory::remove(named_object& object) noexcept
     }
 }
 
-std::shared_ptr<named_object> directory::find(std::string_view name) const
+std::weak_ptr<named_object> directory::watch(std::string_view name) const
 {
     const auto found = objects_.find(name);
-    return found != objects_.end() ? found->second : nullptr;
+    return found != objects_.end() ? std::weak_ptr{found->second} : std::weak_ptr<named_object>{};
 }
 
 } // namespace act::detail

@@ -24,7 +24,12 @@ public:
     /// Also cancels what was sealed for it.
     void remove(named_object& object) noexcept;
 
-    [[nodiscard]] std::shared_ptr<named_object> find(std::string_view name) const;
+    [[nodiscard]] std::weak_ptr<named_object> watch(std::string_view name) const;
+
+    [[nodiscard]] std::shared_ptr<named_object> find(std::string_view name) const
+    {
+        return watch(name).lock();
+    }
 
 private:
     issuer loop_;

@@ -16,11 +16,16 @@ namespace {
 
 using wall_clock = std::chrono::system_clock;
 
+[[noreturn]] void refuse_size(std::string_view what, std::size_t size, std::size_t most)
+{
+    throw std::invalid_argument{
+        fmt::format("a reference's {} has {} bytes, over the limit of {}", what, size, most)};
+}
+
 void check_size(std::string_view what, std::string_view field, std::size_t most)
 {
     if (field.size() > most) {
-        throw std::invalid_argument{fmt::format(
-            "a reference's {} has {} bytes, over the limit of {}", what, field.size(), most)};
+        refuse_size(what, field.size(), most);
     }
 }
 
@@ -117,20 +122,20 @@ registration registry::add(std::shared_ptr<detail::named_object> object)
     return {state_->objects, std::move(object)};
 }
 
-detail::reference_handler registry::handler_for(std::string_view name, std::string cookie) const
+detail::reference_handler registry::handler_for(std::string_view name, std::string&& cookie) const
 {
     check_size("cookie", cookie, reference::max_cookie);
-    const auto object = state_->objects->find(name);
-    if (!object) {
+    std::weak_ptr<detail::named_object> object = state_->objects->watch(name);
+    if (object.expired()) {
         throw std::invalid_argument{fmt::format("no object is registered as \"{}\"", name)};
     }
-    return {object, std::move(cookie)};
+    return {std::move(object), std::move(cookie)};
 }
 
 tag<detail::reference_handler> registry::by_reference(std::string_view name, std::string cookie,
                                                       const options& chosen) const
 {
-    return loop_.by_index(handler_for(name, std::move(cookie)), chosen);
+    return {loop_, handler_for(name, std::move(cookie)), chosen};
 }
 
 reference registry::issue(std::string_view name, std::string cookie, const options& chosen)

@@ -115,7 +115,7 @@ private:
     struct state;
 
     registration add(std::shared_ptr<detail::named_object> object);
-    detail::reference_handler handler_for(std::string_view name, std::string cookie) const;
+    detail::reference_handler handler_for(std::string_view name, std::string&& cookie) const;
     reference seal(any_ticket work, detail::reference_handler* handler, const void* type);
     std::optional<reference> open(std::string_view text) const;
     std::error_code answer(std::string_view text, outcome given);

@@ -17,7 +17,7 @@ class reference_handler : public list_node<reference_handler> {
 public:
     using finds_named_object = void;
 
-    reference_handler(std::weak_ptr<named_object> to, std::string given) noexcept
+    reference_handler(std::weak_ptr<named_object> to, std::string&& given) noexcept
         : object{std::move(to)}, cookie{std::move(given)}
     {
     }
@@ -92,7 +92,7 @@ public:
     {
     }
 
-    void deliver(event<T>&& done, std::string cookie, bool maybe_replayed)
+    void deliver(event<T>&& done, std::string&& cookie, bool maybe_replayed)
     {
         handler_({std::move(done), std::move(cookie), maybe_replayed});
     }
@@ -130,7 +130,9 @@ void reference_handler::operator()(event<T>&& done)
     if (!alive) {
         return;
     }
-    std::string given = done.more ? std::string{cookie} : std::move(cookie);
+    // Each move of a short string is a call to memcpy, so the last event takes the cookie directly.
+    std::string copy;
+    std::string& given = done.more ? (copy = cookie) : cookie;
     if (alive->type == &type_identity<T>) {
         static_cast<typed_object<T>&>(*alive).deliver(std::move(done), std::move(given),
                                                       maybe_replayed);
