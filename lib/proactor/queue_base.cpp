@@ -42,11 +42,8 @@ void queue_base::detach() noexcept
     changed_.wait(held, [this] { return sleepers_ == 0; });
 }
 
-std::shared_ptr<queue_inlet> queue_base::inlet()
+std::shared_ptr<queue_inlet> queue_base::reopen()
 {
-    if (own_inlet_) [[likely]] {
-        return own_inlet_;
-    }
     // An operation that starts after the end still gets its event, so the end is put off.
     std::shared_ptr<queue_inlet> shared = inlet_.lock();
     if (!shared) {

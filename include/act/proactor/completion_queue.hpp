@@ -62,7 +62,7 @@ public:
     /// Loop only. A tag, for any operation, whose events come here.
     [[nodiscard]] act::tag<handler> tag(std::uint64_t cookie, const options& chosen = {})
     {
-        return loop().by_index(handler{inlet(), cookie}, chosen);
+        return {loop(), handler{inlet(), cookie}, chosen};
     }
 
     [[nodiscard]] act::tag<handler> tag(const options& chosen = {}) { return tag(0, chosen); }

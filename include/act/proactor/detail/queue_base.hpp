@@ -59,7 +59,10 @@ protected:
     void detach() noexcept;
 
     [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
-    [[nodiscard]] std::shared_ptr<queue_inlet> inlet();
+    [[nodiscard]] std::shared_ptr<queue_inlet> inlet()
+    {
+        return own_inlet_ ? own_inlet_ : reopen();
+    }
 
     void count_staged(token source, bool more)
     {
@@ -85,6 +88,7 @@ protected:
 private:
     friend queue_inlet;
 
+    [[nodiscard]] std::shared_ptr<queue_inlet> reopen();
     void publish();
     void serve_waiters();
     void end();
