@@ -1,5 +1,6 @@
 // The same with callbacks and a timer for the deadline. Nothing here could pass a cancel, or the
-// time that is left, on to a child, so it does less than act does.
+// time that is left, on to a child, and a race ends before its losers have. So it does less than
+// act does.
 
 #include "compose/contenders.hpp"
 #include "harness/check.hpp"

@@ -48,4 +48,8 @@ private:
 void with_act(trial& run, shape form, std::size_t size);
 void by_hand(trial& run, shape form, std::size_t size);
 
+/// Whether `cancellably` has that case. A parallel group's size is fixed at compile time.
+bool has_cancellable(shape form, std::size_t size);
+void cancellably(trial& run, shape form, std::size_t size);
+
 } // namespace bench::compose

@@ -20,11 +20,16 @@ benchmark_case composed_case(const char* name, const char* parts, shape form, st
     const auto timed = [=](auto* contender) {
         return nanoseconds_each([=](trial& run) { contender(run, form, size); });
     };
-    return {.name = fmt::format("{}-{}", name, size),
-            .description = fmt::format("{}: {}; {} in flight", parts, size, compose::in_flight),
-            .unit = unit::nanoseconds,
-            .act = {{"act", timed(compose::with_act)}},
-            .peers = {{"plain Asio", timed(compose::by_hand)}}};
+    benchmark_case composed{
+        .name = fmt::format("{}-{}", name, size),
+        .description = fmt::format("{}: {}; {} in flight", parts, size, compose::in_flight),
+        .unit = unit::nanoseconds,
+        .act = {{"act", timed(compose::with_act)}},
+        .peers = {{"plain Asio", timed(compose::by_hand)}}};
+    if (compose::has_cancellable(form, size)) {
+        composed.peers.push_back({"cancellable Asio", timed(compose::cancellably)});
+    }
+    return composed;
 }
 
 } // namespace

@@ -5,6 +5,8 @@
 namespace bench::dispatch {
 
 const immediate_workloads by_post = immediate<asio_post>;
+const immediate_workloads by_post_to_queue = immediate<asio_queue>;
+const immediate_workloads by_post_to_name = immediate<asio_named>;
 const immediate_workloads by_map = immediate<callback_map>;
 const immediate_workloads by_thread = immediate<std_thread>;
 const immediate_workloads by_async = immediate<std_async>;

@@ -27,6 +27,8 @@ extern const waiting_workload waiting_in_turn;
 extern const waiting_workload waiting_by_pointer;
 
 extern const immediate_workloads by_post;
+extern const immediate_workloads by_post_to_queue;
+extern const immediate_workloads by_post_to_name;
 extern const immediate_workloads by_map;
 extern const immediate_workloads by_thread;
 extern const immediate_workloads by_async;
