@@ -1,7 +1,5 @@
 #include "inspect/span_ring.hpp"
 
-#include <span>
-
 namespace act::detail {
 namespace {
 
@@ -9,9 +7,7 @@ namespace {
 template <class Number>
 Number random_id(const dispatcher& loop)
 {
-    Number bits = 0;
-    loop.fill_random(std::as_writable_bytes(std::span{&bits, 1}));
-    return (bits / 4) + 1;
+    return (static_cast<Number>(loop.trace_bits()) / 4) + 1;
 }
 
 /// False for one that started under an earlier inspector, which recorded no trace.
@@ -47,7 +43,7 @@ trace_span span_ring::entry::to_span() const
 
 span_ring::span_ring(const dispatcher& loop, std::size_t capacity) : capacity_{capacity}
 {
-    if (is_on()) { // Otherwise a seeded run must go on as it would with no inspector.
+    if (is_on()) {
         next_id_ = random_id<std::uint64_t>(loop);
         track_ = random_id<std::uint32_t>(loop);
         entries_.reserve(capacity);

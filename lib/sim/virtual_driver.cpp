@@ -33,7 +33,9 @@ void virtual_driver::settle() noexcept
     }
     time_.remove(wake_up_);
     if (next) {
-        const timeout late = random_.between(clock::duration::zero(), lateness_);
+        // A needless draw would let a mere alarm, such as a watch's, change all later choices.
+        constexpr clock::duration none{};
+        const timeout late = lateness_.duration() == none ? none : random_.between(none, lateness_);
         wake_up_ = time_.add(late.after(*next), [this] {
             deadline_.reset();
             wake();

@@ -12,14 +12,19 @@ namespace act::sim::detail {
 class virtual_driver final : public act::detail::asio_driver {
 public:
     virtual_driver(const asio::any_io_executor& executor, timeline& time, random_source& random,
-                   timeout lateness)
-        : asio_driver{executor}, time_{time}, random_{random}, lateness_{lateness}
+                   random_source& trace_ids, timeout lateness)
+        : asio_driver{executor},
+          time_{time},
+          random_{random},
+          trace_ids_{trace_ids},
+          lateness_{lateness}
     {
     }
 
     time_point now() noexcept override { return time_.now(); }
     std::chrono::system_clock::time_point wall_time() noexcept override;
     void fill_random(std::span<std::byte> bytes) override;
+    std::uint64_t trace_bits() override { return trace_ids_.bits(); }
     void expect_input(clock::duration /*spin*/) noexcept override {}
     void close() noexcept override;
 
@@ -28,6 +33,7 @@ private:
 
     timeline& time_;
     random_source& random_;
+    random_source& trace_ids_;
     timeout lateness_;
     std::optional<time_point> deadline_;
     std::optional<timeline::place> wake_up_;

@@ -8,13 +8,14 @@
 
 namespace act::sim {
 
-world::world(std::uint64_t seed, const world_options& chosen) : random_{seed}
+world::world(std::uint64_t seed, const world_options& chosen) : random_{seed}, trace_ids_{~seed}
 {
     detail::check_finite("lateness", chosen.lateness);
     asio::execution_context& context = io_;
     asio::use_service<act::detail::driver_factory>(context).make =
         [this, lateness = chosen.lateness](const asio::any_io_executor& executor) {
-            return std::make_shared<detail::virtual_driver>(executor, timeline_, random_, lateness);
+            return std::make_shared<detail::virtual_driver>(executor, timeline_, random_,
+                                                            trace_ids_, lateness);
         };
 }
 

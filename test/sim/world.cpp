@@ -1,5 +1,6 @@
 #include "sim_fixture.hpp"
 
+#include <act/inspect.hpp>
 #include <act/topic.hpp>
 
 #include <asio/post.hpp>
@@ -7,6 +8,7 @@
 #include <asio/use_awaitable.hpp>
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <vector>
@@ -178,6 +180,25 @@ TEST_CASE("settings that make no sense are refused by name")
     CHECK_THROWS_WITH(sim::world(1, {.lateness = {}}), contains("lateness"));
     CHECK_THROWS_AS(test.world.random().below(0), std::invalid_argument);
     CHECK_THROWS_AS(test.world.random().between(2s, 1s), std::invalid_argument);
+}
+
+TEST_CASE("a trace and a watch take none of a world's choices")
+{
+    const auto next_choice = [](bool is_inspected) {
+        sim::world world{7};
+        const proactor loop{world.io()};
+        std::optional<inspector> inspected;
+        std::size_t overdue = 0;
+        if (is_inspected) {
+            inspected.emplace(loop, inspector_options{.trace_capacity = 10});
+            inspected->watch(1s, [&](const pending_list& found) { overdue += found.total; });
+        }
+        const ticket<void> held = loop.start<void>(recorder<void>{}, {.timeout = 1min});
+        world.run();
+        CHECK(overdue == (is_inspected ? 1U : 0U));
+        return world.random().bits();
+    };
+    CHECK(next_choice(true) == next_choice(false));
 }
 
 } // namespace act::test

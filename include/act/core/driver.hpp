@@ -31,6 +31,10 @@ public:
 
     [[nodiscard]] std::uint64_t random_bits();
 
+    /// Where a trace's ids start. A repeatable driver takes these from a stream of their own, so
+    /// that tracing changes no other choice.
+    [[nodiscard]] virtual std::uint64_t trace_bits() { return random_bits(); }
+
 protected:
     ~driver() = default;
 };

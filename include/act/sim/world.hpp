@@ -91,6 +91,7 @@ private:
     bool step(time_point limit);
 
     random_source random_;
+    random_source trace_ids_;
     detail::timeline timeline_;
     /// How many steps have been taken at the time `busy_since_`.
     unsigned busy_steps_ = 0;

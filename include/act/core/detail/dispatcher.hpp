@@ -266,6 +266,8 @@ public:
     /// Has `observer::fell_idle` follow the operations that started before the observer, too.
     void observe_earlier_endings();
 
+    [[nodiscard]] std::uint64_t trace_bits() const { return closed_ ? 0 : driver_.trace_bits(); }
+
     lineage exchange_implicit_lineage(const lineage& cause) noexcept
     {
         return std::exchange(implicit_lineage_, cause);
