@@ -41,7 +41,10 @@ trace_span span_ring::entry::to_span() const
             .outcome = outcome};
 }
 
-span_ring::span_ring(const dispatcher& loop, std::size_t capacity) : capacity_{capacity}
+span_ring::span_ring(const dispatcher& loop, std::size_t capacity)
+    : capacity_{capacity},
+      epoch_{std::chrono::system_clock::now() -
+             std::chrono::floor<std::chrono::system_clock::duration>(loop.now().time_since_epoch())}
 {
     if (is_on()) {
         next_id_ = random_id<std::uint64_t>(loop);
@@ -83,9 +86,7 @@ trace span_ring::read(dispatcher& loop) const
 {
     trace recorded;
     recorded.track = track_;
-    recorded.epoch =
-        std::chrono::system_clock::now() -
-        std::chrono::floor<std::chrono::system_clock::duration>(loop.now().time_since_epoch());
+    recorded.epoch = epoch_;
     recorded.dropped = overwritten_;
     for (std::size_t index = 0; index < entries_.size(); ++index) {
         recorded.spans.push_back(entries_[(oldest_ + index) % entries_.size()].to_span());

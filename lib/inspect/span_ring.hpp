@@ -3,6 +3,7 @@
 #include <act/core/detail/dispatcher.hpp>
 #include <act/inspect/trace.hpp>
 
+#include <chrono>
 #include <vector>
 
 namespace act::detail {
@@ -35,6 +36,8 @@ private:
     };
 
     std::size_t capacity_;
+    /// Taken once, since the loop's clock stops when its proactor is gone.
+    std::chrono::system_clock::time_point epoch_;
     /// Ids count up from a random start, so that loops need not agree on them.
     std::uint64_t next_id_ = 0;
     std::uint32_t track_ = 0;

@@ -100,5 +100,15 @@ TEST_CASE_METHOD(loop_fixture, "a trace follows a relay to another loop")
     CHECK(read.operation("here").at("tid") != read.operation("there").at("tid"));
 }
 
+TEST_CASE("a trace keeps its epoch once the proactor is gone")
+{
+    asio::io_context io;
+    std::optional<proactor> loop{std::in_place, io};
+    const inspector inspected{*loop, {.trace_capacity = 10}};
+    const auto epoch = inspected.trace().epoch;
+    loop.reset();
+    CHECK((inspected.trace().epoch - epoch).count() == 0);
+}
+
 } // namespace
 } // namespace act::test
