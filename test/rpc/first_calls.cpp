@@ -27,7 +27,7 @@ TEST_CASE_METHOD(service_fixture, "the first calls of a connection carry their t
 TEST_CASE_METHOD(service_fixture, "a hello speaks for few calls, and stays within the limits")
 {
     const auto [max_message, announced] =
-        GENERATE(table<std::size_t, std::size_t>({{1 << 20, 32}, {100, 2}, {30, 0}}));
+        GENERATE(table<std::size_t, std::size_t>({{1 << 20, 8}, {100, 2}, {30, 0}}));
     wire_peer remote{*this};
     const rpc::client client{loop, remote.other_end(), {.channel = {.max_message = max_message}}};
     for (int count = 0; count < 40; ++count) {

@@ -13,8 +13,8 @@ namespace act::rpc::detail {
 
 using act::detail::lineage;
 
-/// The most calls that one hello speaks for. It keeps the hello within any sensible peer's limits.
-inline constexpr std::size_t max_announced = 32;
+/// The most calls that one hello speaks for. The peer's limits are not known, and may be small.
+inline constexpr std::size_t max_announced = 8;
 
 /// `[2, "act.trace", [id, trace, span]]`, which goes right before its request.
 void write_trace(byte_buffer& out, std::uint64_t id, const lineage& cause);
