@@ -3,6 +3,8 @@
 #include <act/rpc/detail/session.hpp>
 #include <act/rpc/peer.hpp>
 
+#include <cstring>
+
 namespace act::rpc {
 
 peer request::caller() const
@@ -313,6 +315,16 @@ void session::announce(byte_buffer& out, outgoing_call call)
                    is_traced ? seen->hand_over() : lineage{});
     } else if (is_traced && peer_is_act()) {
         write_trace(out, call.id, seen->hand_over());
+    }
+}
+
+void session::drop_trace_unless_it_fits(byte_buffer& out, std::size_t trace_at,
+                                        std::size_t request_at) const
+{
+    if (out.size() - trace_at > line().options().max_message) {
+        const std::size_t size = out.size() - request_at;
+        std::memmove(out.data() + trace_at, out.data() + request_at, size);
+        out.resize(trace_at + size);
     }
 }
 

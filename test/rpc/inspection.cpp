@@ -192,5 +192,19 @@ TEST_CASE_METHOD(service_fixture, "each thread of a multicore server has its own
     CHECK(sum.by_label.at("serve add").outcomes.at(errc{}) == 2);
 }
 
+TEST_CASE_METHOD(service_fixture, "a request that leaves no room for its trace goes without")
+{
+    const inspector inspected{loop, {.trace_capacity = 10}};
+    const rpc::client client{loop, address, {.channel = {.max_message = 200}}};
+    check_serves(client);
+    const auto [size, is_traced] = GENERATE(table<std::size_t, bool>({{100, true}, {175, false}}));
+    const rpc::value text = rpc::value::of(std::string(size, 'x'));
+    const event<rpc::value> echoed = call(client, "echo", array_of(text));
+    REQUIRE(echoed.error == std::error_code{});
+    CHECK(echoed.value == text);
+    CHECK(span_named(inspected, "serve echo").parent_is_remote == is_traced);
+    CHECK(call(client, "echo", array_of(std::string(200, 'x'))).error == errc::too_large);
+}
+
 } // namespace
 } // namespace act::test

@@ -60,6 +60,7 @@ public:
     template <class Params>
     void encode(byte_buffer& out, outgoing_call call, std::string_view method, const Params& params)
     {
+        const std::size_t before = out.size();
         if (hello_.has_room() || is_observed()) [[unlikely]] {
             announce(out, call);
         }
@@ -71,6 +72,9 @@ public:
             wire::write_time_left(out, left);
         }
         check_bounds<Params>(out, start);
+        if (start != before) [[unlikely]] {
+            drop_trace_unless_it_fits(out, before, start);
+        }
     }
 
     [[nodiscard]] frame scan(std::string_view input);
@@ -187,6 +191,9 @@ private:
     [[nodiscard]] frame classify(std::string_view message);
     [[nodiscard]] frame classify_item(std::size_t size);
     void announce(byte_buffer& out, outgoing_call call);
+    /// A trace and the request after it count as one message here, and the request matters more.
+    void drop_trace_unless_it_fits(byte_buffer& out, std::size_t trace_at,
+                                   std::size_t request_at) const;
     void serve_with_lineage(request& call);
     void take_extension(request& call);
 
