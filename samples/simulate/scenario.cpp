@@ -201,7 +201,7 @@ private:
     void come_to_rest()
     {
         std::uint64_t steps = 0;
-        if (stage_.world.run_until([&] { return ++steps == 1'000'000; }, 2h)) {
+        if (stage_.world.run_until([&] { return ++steps == 1'000'000; }, act::timeout::never())) {
             book_.breach("the processes never come to rest");
         }
     }
