@@ -6,13 +6,16 @@
 #include "support/unpack.hpp"
 #include "targets.hpp"
 
+#include <act/inspect.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/rpc.hpp>
 #include <act/rpc/jobs.hpp>
 #include <act/rpc/topics.hpp>
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
 namespace act::fuzz {
 namespace {
@@ -109,6 +112,7 @@ public:
             act_on(next.action);
             far.settle();
         }
+        pending_at_end_ = inspector_.pending();
         loop.cancel(consumer_.references().token_of(awaited));
     }
 
@@ -122,6 +126,7 @@ public:
         far.settle();
         require(far.is_closed(), "the transport is closed");
         operations_.require_all_ended(loop);
+        check_inspection();
 
         const transcript ours{far.received()};
         const transcript theirs{far.sent()};
@@ -140,6 +145,16 @@ public:
     scripted_peer far{io};
 
 private:
+    /// The peer chose some of the labels.
+    void check_inspection() const
+    {
+        std::ostringstream outputs;
+        outputs << to_tree(pending_at_end_) << to_prometheus(inspector_.metrics());
+        write_chrome_trace(outputs, inspector_.trace());
+        const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\n'; };
+        require(std::ranges::none_of(outputs.view(), is_control), "labels stay text");
+    }
+
     void act_on(char action)
     {
         switch (action) {
@@ -207,6 +222,8 @@ private:
             "number", params, loop.by_index(operations_.handler<std::uint64_t>(keep)));
     }
 
+    inspector inspector_{loop, {.trace_capacity = 16, .metrics = true, .max_labels = 4}};
+    pending_list pending_at_end_;
     ledger operations_;
     std::map<std::string, std::uint64_t> results_;
     token latest_;
