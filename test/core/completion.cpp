@@ -202,6 +202,7 @@ TEST_CASE("a token compares, hashes and prints")
     CHECK(low < high);
     CHECK(std::unordered_set{low, high, low}.size() == 2);
     CHECK(fmt::format("{:>18}", low) == "  00000000000000ab");
+    CHECK(fmt::to_string(low) == "00000000000000ab");
     CHECK_FALSE(token{});
 }
 
