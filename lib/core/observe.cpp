@@ -15,6 +15,12 @@ void dispatcher::observe_earlier_endings()
     for_each_pending([this](record& earlier) { extras_of(earlier); });
 }
 
+observation* dispatcher::observed(token operation)
+{
+    const record* const found = operation ? find_any(operation) : nullptr;
+    return found != nullptr ? found->observed() : nullptr;
+}
+
 void dispatcher::begin_observing(record& started, token parent, label name) noexcept
 {
     auto* const added = pool_.make<observed_extras>(started);
@@ -22,8 +28,7 @@ void dispatcher::begin_observing(record& started, token parent, label name) noex
     started.flags.observed = true;
     added->seen.serial = started_;
     added->seen.name.assign(name);
-    record* const found = parent ? find_any(parent) : nullptr;
-    const observation* const above = found != nullptr ? found->observed() : nullptr;
+    const observation* const above = observed(parent);
     observer_->began(added->seen, above != nullptr ? above->own : implicit_lineage_);
 }
 

@@ -53,6 +53,9 @@ public:
             return;
         }
         const time_point now = loop.now();
+        if (seen.failed_as != errc{}) {
+            outcome = seen.failed_as;
+        }
         const errc kind = outcome ? kind_of(outcome) : errc{};
         if (ring.is_on()) {
             ring.close(seen, operation, now, kind);

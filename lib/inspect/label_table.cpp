@@ -20,8 +20,8 @@ void label_table::add(const observation& seen, errc outcome, clock::duration lat
 // the program's own.
 bool label_table::take_room(const observation& seen, errc outcome) noexcept
 {
-    if (seen.name.text().empty()) {
-        return true; // A program has only so many literals.
+    if (seen.name.text().empty() || seen.has_fixed_name) {
+        return true; // A program has only so many literals and methods.
     }
     const bool is_real = seen.own.foreign ? outcome == errc{} : outcome != errc::unknown_method;
     std::size_t& room = seen.own.foreign ? foreign_room_ : own_room_;

@@ -32,24 +32,50 @@ errc responder::serve(method* target, request& call)
     return {};
 }
 
+errc responder::serve_for_outcome(method* target, request& call)
+{
+    result_refused_ = {};
+    const errc refusal = serve(target, call);
+    return refusal != errc{} ? refusal : result_refused_;
+}
+
 void responder::serve_observed(method* target, request& call, lineage cause)
 {
     act::detail::dispatcher& state = *loop().state();
     cause.foreign = target == nullptr || target->is_catch_all;
-    if ((target != nullptr && !target->answers_at_once) || !state.observer()->keeps_history()) {
-        const act::detail::lineage_scope traced{state, cause};
-        serve(target, call);
+    // A call that no operation stands for is reported by hand.
+    act::detail::observation seen;
+    const auto report_start = [&] {
+        seen.name.assign(served_label, call.method);
+        seen.has_fixed_name = !cause.foreign;
+        state.observer()->began(seen, cause);
+    };
+    const bool is_reported =
+        (target == nullptr || target->answers_at_once) && state.observer()->keeps_history();
+    if (is_reported) {
+        report_start();
+    }
+    const act::detail::lineage_scope traced{state, is_reported ? seen.own : cause};
+    const errc outcome = serve_for_outcome(target, call);
+    if (state.observer() == nullptr) { // The method may have ended it.
         return;
     }
-    // No operation stands for this call, so it is reported by hand.
-    act::detail::observation seen;
-    seen.name.assign(served_label, call.method);
-    state.observer()->began(seen, cause);
-    const act::detail::lineage_scope traced{state, seen.own};
-    const errc outcome = serve(target, call);
-    if (act::detail::observer* const watching = state.observer()) { // The method may have ended it.
-        watching->ended(seen, nullptr, outcome != errc{} ? outcome : std::error_code{});
+    if (call.token) {
+        if (act::detail::observation* const operation = state.observed(call.token)) {
+            operation->has_fixed_name = !cause.foreign;
+        }
+    } else if (is_reported || outcome != errc{}) {
+        if (!is_reported) { // It was refused before its operation began.
+            report_start();
+        }
+        state.observer()->ended(seen, nullptr, outcome != errc{} ? outcome : std::error_code{});
     }
+}
+
+void responder::refuse_result(call_id id, std::error_code error)
+{
+    result_refused_ = kind_of(error);
+    reply_error(id, error);
 }
 
 void responder::reply_error(call_id id, std::error_code error)
@@ -113,7 +139,10 @@ void responder::end_with_error(call_id id, std::error_code error)
 void responder::abort(token operation, std::error_code error)
 {
     if (operations_) {
-        aborted_.emplace(operation, error);
+        const std::error_code sent = aborted_.emplace(operation, error).first->second;
+        if (act::detail::observation* const seen = loop().state()->observed(operation)) {
+            seen->failed_as = kind_of(sent);
+        }
         loop().cancel(operation);
     }
 }

@@ -5,6 +5,7 @@
 #include <act/inspect.hpp>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -204,6 +205,80 @@ TEST_CASE_METHOD(service_fixture, "a request that leaves no room for its trace g
     CHECK(echoed.value == text);
     CHECK(span_named(inspected, "serve echo").parent_is_remote == is_traced);
     CHECK(call(client, "echo", array_of(std::string(200, 'x'))).error == errc::too_large);
+}
+
+TEST_CASE_METHOD(service_fixture, "a served call is counted once, as what its caller was told")
+{
+    const inspector inspected{loop, {.trace_capacity = 20, .metrics = true, .max_labels = 0}};
+    rpc::server small{loop, {.channel = {.max_message = 500, .max_calls = 1}}};
+    bind_usual(small);
+    small.bind("long", [] { return std::string(1000, 'x'); });
+    small.bind("throw", [](ticket<int> /*dropped*/) { throw std::runtime_error{"no"}; });
+    const rpc::client client{loop, small.listen("127.0.0.1:0")};
+    CHECK(call(client, "long").error == errc::too_large);
+    CHECK(call(client, "throw").error == errc::failed);
+    CHECK(call(client, "hold", array_of(1)).error == errc::bad_arguments);
+
+    const auto first = begin_call(loop, client, "hold");
+    ticket<rpc::value> busy = take_held();
+    CHECK(call(client, "hold").error == errc::overloaded);
+    CHECK(call(client, "await").error == errc::overloaded);
+    std::move(busy).complete({});
+    CHECK_FALSE(outcome(first).error);
+
+    using counts = std::map<errc, std::uint64_t>;
+    const auto counted = inspected.metrics().by_label;
+    CHECK(counted.at("serve long").outcomes == counts{{errc::too_large, 1}});
+    CHECK(counted.at("serve throw").outcomes == counts{{errc::failed, 1}});
+    CHECK(counted.at("serve await").outcomes == counts{{errc::overloaded, 1}});
+    CHECK(counted.at("serve hold").outcomes ==
+          counts{{errc{}, 1}, {errc::bad_arguments, 1}, {errc::overloaded, 1}});
+    CHECK(span_named(inspected, "serve await").parent == span_named(inspected, "call await").id);
+}
+
+TEST_CASE_METHOD(service_fixture, "a coroutine method passes its trace on by naming a parent")
+{
+    const inspector inspected{loop, {.trace_capacity = 10}};
+    timer_service timers{loop};
+    server->bind("naps", [&](const rpc::request& request) -> asio::awaitable<void> {
+        const options first{.label = "first"};
+        const options child{.parent = request.token, .label = "child"};
+        const options orphan{.label = "orphan"};
+        co_await timers.async_wait(1ms, loop.with(first, asio::use_awaitable));
+        co_await timers.async_wait(1ms, loop.with(child, asio::use_awaitable));
+        co_await timers.async_wait(1ms, loop.with(orphan, asio::use_awaitable));
+    });
+    const rpc::client client{loop, address};
+    CHECK_FALSE(call(client, "naps").error);
+    const std::uint64_t chain = span_named(inspected, "call naps").trace;
+    CHECK(span_named(inspected, "first").trace == chain);
+    CHECK(span_named(inspected, "child").trace == chain);
+    CHECK(span_named(inspected, "orphan").trace != chain);
+}
+
+TEST_CASE_METHOD(service_fixture, "a catch-all coroutine's calls displace no bound method")
+{
+    const proactor middle{io};
+    const inspector at_gateway{middle, {.metrics = true, .max_labels = 1}};
+    server->bind_any([](const rpc::request& /*any*/) {});
+    const rpc::client upstream{middle, address};
+    rpc::server gateway{middle};
+    gateway.bind("at once", [] {});
+    gateway.bind("later", [](ticket<int> reply) { std::move(reply).complete(1); });
+    gateway.bind_any([&](const rpc::request& request) -> asio::awaitable<void> {
+        for (int count = 0; count < 2; ++count) {
+            co_await upstream.async_call<rpc::value>(request.method, request.params,
+                                                     asio::use_awaitable);
+        }
+    });
+    const rpc::client client{loop, gateway.listen("127.0.0.1:0")};
+    for (const std::string_view method : {"made up", "made up too", "at once", "later"}) {
+        CHECK_FALSE(call(client, method).error);
+    }
+    const auto counted = at_gateway.metrics().by_label;
+    CHECK(counted.contains("call (other)"));
+    CHECK(counted.contains("serve at once"));
+    CHECK(counted.contains("serve later"));
 }
 
 } // namespace

@@ -266,6 +266,9 @@ public:
     /// Has `observer::fell_idle` follow the operations that started before the observer, too.
     void observe_earlier_endings();
 
+    /// Null unless `operation` is pending, and started under an observer.
+    [[nodiscard]] observation* observed(token operation);
+
     [[nodiscard]] std::uint64_t trace_bits() const { return closed_ ? 0 : driver_.trace_bits(); }
 
     lineage exchange_implicit_lineage(const lineage& cause) noexcept

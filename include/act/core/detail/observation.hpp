@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/error.hpp>
 #include <act/core/options.hpp>
 
 #include <array>
@@ -52,6 +53,10 @@ struct observation {
     bool parent_is_remote = false;
     /// Its span was given to another loop.
     bool exported = false;
+    /// Its name is one of a set that the program fixed, as a literal is.
+    bool has_fixed_name = false;
+    /// If not zero, the outcome to record: its handler will pass this on in place of its own.
+    errc failed_as{};
     operation_name name;
 
     /// The lineage for a child on another loop.

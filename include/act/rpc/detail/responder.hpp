@@ -42,7 +42,7 @@ public:
             pack_checked<T>(out, start, result);
         });
         if (error) [[unlikely]] {
-            reply_error(id, error);
+            refuse_result(id, error);
         }
     }
 
@@ -135,6 +135,10 @@ private:
         error ? abort(stream, error) : charge(*id, stream, size);
     }
 
+    /// As `serve`, but a result that could not be sent is an error too.
+    errc serve_for_outcome(method* target, request& call);
+    void refuse_result(call_id id, std::error_code error);
+
     [[nodiscard]] act::options options_for(const request& call);
     void remember(const request& call);
     /// Returns the error to reply with.
@@ -149,6 +153,8 @@ private:
 
     session& session_;
     bool draining_ = false;
+    /// Why the latest result that could not be sent was refused.
+    errc result_refused_{};
 
     /// The calls of an `act` peer, which may cancel them. A plain peer's need no table.
     served_calls calls_;
