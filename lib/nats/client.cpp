@@ -17,10 +17,9 @@ client::client(const initiator& loop, const broker& through, const std::string& 
                   chosen},
       on_refusal_{std::move(on_refusal)}
 {
-    *on_refusal_ = [this](std::error_code error) {
-        const auto hooks = table(); // The hook may destroy this client.
+    *on_refusal_ = [hooks = table(), self = rpc::peer{*this}](std::error_code error) {
         if (hooks->on_notification_error) {
-            hooks->on_notification_error(rpc::peer{*this}, error);
+            hooks->on_notification_error(self, error);
         }
     };
 }

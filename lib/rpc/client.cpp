@@ -1,6 +1,7 @@
 #include <act/rpc/client.hpp>
 
 #include <stdexcept>
+#include <utility>
 
 namespace act::rpc {
 namespace {
@@ -33,11 +34,24 @@ client::client(const initiator& loop, std::unique_ptr<transport> connected, cons
 {
 }
 
+client& client::operator=(client&& other) noexcept
+{
+    client replaced{std::move(other)};
+    swap_table(replaced);
+    std::swap<peer>(*this, replaced);
+    owned_.swap(replaced.owned_);
+    link_.swap(replaced.link_);
+    return *this;
+}
+
 client::~client()
 {
+    if (!owned_) {
+        return;
+    }
     table()->retired = true;
-    close();
-    line()->codec().release_methods(); // `close` tells no one if the connection was already lost.
+    owned_->close();
+    owned_->codec().release_methods(); // `close` tells no one if the connection was already lost.
 }
 
 } // namespace act::rpc

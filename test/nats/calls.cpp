@@ -158,11 +158,12 @@ TEST_CASE_METHOD(shop_fixture, "nats: notifications arrive in order, or go to th
     std::vector<errc> refusals;
     client.on_notification_error(
         [&](const rpc::peer&, std::error_code error) { refusals.push_back(kind_of(error)); });
-    CHECK(!client.notify("no te", args(0, "")));
-    CHECK(!client.notify("note", args(0, std::string(2 << 20, 'x'))));
-    CHECK(!client.notify("note", args(1, "")));
-    CHECK(!client.notify("note", args(2, "")));
-    CHECK(!call(client, "echo", args(1)).error);
+    const nats::client moved{std::move(client)}; // The hook goes with it.
+    CHECK(!moved.notify("no te", args(0, "")));
+    CHECK(!moved.notify("note", args(0, std::string(2 << 20, 'x'))));
+    CHECK(!moved.notify("note", args(1, "")));
+    CHECK(!moved.notify("note", args(2, "")));
+    CHECK(!call(moved, "echo", args(1)).error);
     CHECK(shop.noted == std::vector{1, 2});
     CHECK(refusals == std::vector{errc::bad_arguments, errc::too_large});
 }

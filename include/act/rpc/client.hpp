@@ -18,13 +18,18 @@ public:
     /// Runs on a stream that is already connected (see `make_transport`), and closes with it.
     client(const initiator& loop, std::unique_ptr<transport> connected, const options& chosen = {});
 
-    client(const client&) = delete;
-    client& operator=(const client&) = delete;
+    /// Takes the connection, with its calls, methods and hooks. What is left may only be destroyed
+    /// or assigned to.
+    client(client&&) noexcept = default;
+    /// The same, and closes this client's own connection.
+    client& operator=(client&& other) noexcept;
 
     /// Closes as `close()` does.
     ~client();
 
 private:
+    /// Apart from the base's handle, which a move into a plain `peer` empties.
+    std::shared_ptr<detail::session_line> owned_ = line();
     act::detail::link link_;
 };
 

@@ -60,7 +60,10 @@ public:
 
 protected:
     methods() = default;
+    methods(methods&&) noexcept = default;
     ~methods() = default;
+
+    void swap_table(methods& other) noexcept { table_.swap(other.table_); }
 
     [[nodiscard]] const std::shared_ptr<detail::method_table>& table() const noexcept
     {
