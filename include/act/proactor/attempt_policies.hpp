@@ -12,10 +12,11 @@ namespace act {
 /// Whether an attempt that ended with this error should be followed by another.
 using error_filter = bool (*)(std::error_code);
 
-/// The default filter. An attempt that someone cancelled was not wanted.
+/// The default filter. An attempt that someone cancelled was not wanted. One that ends as
+/// `shut_down` met a draining peer: this loop's own shutdown ends the whole, and asks no filter.
 [[nodiscard]] inline bool unless_cancelled(std::error_code error)
 {
-    return error != errc::cancelled && error != errc::shut_down;
+    return error != errc::cancelled;
 }
 
 struct retry_policy {
