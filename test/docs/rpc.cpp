@@ -12,6 +12,11 @@ void show_gateways(act::rpc::server& gateway, act::rpc::client& upstream)
 #include "rpc/gateways.inc"
 }
 
+void show_replicas(act::rpc::server& gateway)
+{
+#include "rpc/replicas.inc"
+}
+
 void show_several_cores()
 {
 #include "rpc/several_cores.inc"
