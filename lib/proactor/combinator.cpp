@@ -140,6 +140,7 @@ void combinator::cancel_next_start() noexcept
 bool combinator::judge(std::error_code error)
 {
     using enum combinator_plan::goal;
+    ++judged_;
     if (plan_.wants == every_end) {
         if (!error) {
             ++succeeded_;
@@ -160,8 +161,20 @@ bool combinator::judge(std::error_code error)
     error_ = error;
     if (!error) {
         decide();
-    } else if (!work_.stopped()) {
+    } else if (!work_.stopped() && !overlook_failure()) {
         plan_.wants == first_end ? decide() : follow_failure();
+    }
+    return true;
+}
+
+bool combinator::overlook_failure()
+{
+    if (plan_.overlooks == nullptr || judged_ == started_ || !plan_.overlooks(error_)) {
+        return false;
+    }
+    plan_.children.attempts = std::max(plan_.children.attempts, plan_.children.attempts + 1);
+    if (plan_.stagger.is_finite() && !is_linked()) {
+        start_next_after(plan_.stagger);
     }
     return true;
 }

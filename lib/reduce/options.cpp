@@ -1,7 +1,5 @@
 #include <act/reduce/options.hpp>
 
-#include <algorithm>
-
 namespace act::reduce {
 
 bool is_worker_fault(std::error_code error)
@@ -17,20 +15,10 @@ retry_policy fail_over(std::size_t attempts, timeout attempt_timeout) noexcept
             .retry_if = is_worker_fault};
 }
 
-hedge_policy detail::round_of(const backup_policy& policy, timeout time_left)
+bool is_worker_absent(std::error_code error)
 {
-    clock::duration usual = std::chrono::seconds{2};
-    if (time_left.is_finite()) {
-        usual = std::clamp(usual, time_left.duration() / 32, time_left.duration() / 4);
-    }
-    // After these two, the next attempt would fail as fast, and the earlier ones are lost too.
-    const auto goes_on = [](std::error_code error) {
-        return is_worker_fault(error) && error != errc::no_responders &&
-               error != errc::disconnected;
-    };
-    return {.attempts = policy.attempts,
-            .delay = policy.delay.is_set() ? policy.delay : usual,
-            .retry_if = goes_on};
+    return error == errc::no_responders || error == errc::disconnected ||
+           error == errc::shut_down || error == errc::overloaded;
 }
 
 } // namespace act::reduce

@@ -113,12 +113,54 @@ TEST_CASE_METHOD(reduce_fixture, "nats: a run names the partitions that nobody a
         sum.add_remote("west", client, reduce::backup_policy{.rounds = {.backoff = 1ms}});
         check_error(total().error, errc::no_responders, "missing 1 of 2 partitions: west");
     }
+    SECTION("the time runs out in a later round")
+    {
+        const retry_policy eagerly{.attempts = reduce::backup_policy::until_deadline,
+                                   .backoff = 0ms};
+        sum.add_remote("west", client, reduce::backup_policy{.rounds = eagerly});
+        check_error(total(1s).error, errc::timed_out, "after: no responders");
+    }
     SECTION("nobody answers")
     {
         const bare_peer west{*this, node, "shop.sum.west"};
         sum.add_remote("west", client);
         check_error(total(200ms).error, errc::timed_out, "west");
     }
+}
+
+TEST_CASE_METHOD(reduce_fixture,
+                 "nats: a backup that finds no worker leaves the open attempt alone")
+{
+    std::optional<bare_peer> leaving{std::in_place, *this, node, "shop.sum.west"};
+    sum.add_remote("west", client, reduce::backup_policy{.delay = 5ms});
+    const recorder<int> seen;
+    sum.async_run(loop.by_index(seen, {.timeout = 1min}));
+    const bare_message first = leaving->receive();
+    leaving.reset();
+    let_pass(300ms);
+    SECTION("it answers")
+    {
+        bare_peer{*this, node, "unused"}.send({first.reply, packed(55)});
+    }
+    SECTION("another comes")
+    {
+        serve("west");
+    }
+    run_until([&] { return seen.size() != 0; });
+    CHECK(seen.only().value == 55);
+}
+
+TEST_CASE_METHOD(reduce_fixture, "nats: a partition with no worker is asked for until the deadline")
+{
+    sum.add_remote("west", client);
+    CHECK_THAT(total(200ms).error.message(), contains("missing 1 of 1 partitions: west"));
+
+    const recorder<int> seen;
+    sum.async_run(loop.by_index(seen, {.timeout = 1min}));
+    let_pass(3300ms);
+    serve("west");
+    run_until([&] { return seen.size() != 0; });
+    CHECK(seen.only().value == 55);
 }
 
 } // namespace

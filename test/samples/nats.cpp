@@ -126,20 +126,21 @@ TEST_CASE_METHOD(calling_fixture,
         call_until_answered(probe, method);
     }
 
+    // Without a replica, it waits for one until its time is up.
+    const auto [has_replica, loses_node] =
+        GENERATE(table<bool, bool>({{true, false}, {true, true}, {false, false}}));
     child_process coordinator{
-        sample_command("backorders", {"--nats", nodes[0].url(), "--workers", "east,west"})};
+        sample_command("backorders", {"--nats", nodes[0].url(), "--workers", "east,west",
+                                      "--timeout", has_replica ? "60000" : "5000"})};
     REQUIRE(doomed.read_line().starts_with("evaluating"));
-    SECTION("a replica takes over")
-    {
+    if (has_replica) {
         const server_process replica = worker(1, "west", "0");
         doomed.signal(SIGKILL);
-        if (GENERATE(false, true)) {
+        if (loses_node) {
             nodes[0].kill();
         }
         CHECK(coordinator.wait().out == fmt::format("{}\n", 2 * each));
-    }
-    SECTION("there is none")
-    {
+    } else {
         doomed.signal(SIGKILL);
         const process_result ended = coordinator.wait();
         CHECK(ended.exit_code == 1);

@@ -2,7 +2,9 @@
 
 #include <act/proactor/attempt_policies.hpp>
 
+#include <chrono>
 #include <cstddef>
+#include <limits>
 #include <system_error>
 
 namespace act::reduce {
@@ -23,22 +25,25 @@ struct local_options {
 /// This many attempts with no pause between, for as long as the fault is the worker's.
 [[nodiscard]] retry_policy fail_over(std::size_t attempts, timeout attempt_timeout = {}) noexcept;
 
+/// True if no worker could be reached or had room, which may soon change.
+[[nodiscard]] bool is_worker_absent(std::error_code error);
+
 /// For replicas behind a broker, which gives no notice when one dies. A silent attempt is joined
 /// by another, and is not given up, so a worker that is merely slow still answers.
 struct backup_policy {
+    /// As `rounds.attempts`. A run that has no deadline gets 45, which take about 30 seconds.
+    static constexpr std::size_t until_deadline = std::numeric_limits<std::size_t>::max();
+
     /// How long the latest attempt has to itself. Unless set it is 2 seconds, but from a 32nd to a
     /// quarter of the run's time.
     timeout delay = {};
     /// Attempts at one time.
     std::size_t attempts = 32;
-    /// When the broker is lost or finds no worker, all begins again after a pause.
-    retry_policy rounds = {.attempts = 7, .retry_if = is_worker_fault};
+    /// When the broker is lost, or finds no worker and no attempt is open, all begins again after a
+    /// pause.
+    retry_policy rounds = {.attempts = until_deadline,
+                           .max_backoff = std::chrono::seconds{1},
+                           .retry_if = is_worker_absent};
 };
 
-namespace detail {
-
-/// One round, for a run that has `time_left`.
-[[nodiscard]] hedge_policy round_of(const backup_policy& policy, timeout time_left);
-
-} // namespace detail
 } // namespace act::reduce

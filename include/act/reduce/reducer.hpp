@@ -87,9 +87,9 @@ public:
     template <class Client, std::same_as<backup_policy> Policy>
     void add_remote(const std::string& name, Client& client, const Policy& policy)
     {
-        using replicas = detail::backed_up<Client>;
-        add_workers(name, std::vector{std::make_shared<replicas>(replicas{loop_, &client, policy})},
-                    policy.rounds);
+        add_member(name, [&](const std::string& method) {
+            return detail::backed_up_partition<steps>(loop_, method, &client, policy);
+        });
     }
 
     /// The same for workers that hold the same objects. They are tried in turn, by default once
@@ -102,7 +102,9 @@ public:
             throw std::invalid_argument{"partition '" + name + "' needs at least one worker"};
         }
         const retry_policy attempts = policy.value_or(fail_over(replicas.size()));
-        add_workers(name, std::move(replicas), attempts);
+        add_member(name, [&](const std::string& method) {
+            return detail::remote_partition<steps>(loop_, method, std::move(replicas), attempts);
+        });
     }
 
     /// Makes this process a worker: binds the method `HANDLER.PARTITION` for each local partition
@@ -173,13 +175,12 @@ private:
         std::weak_ptr<const partition> start;
     };
 
-    template <class Pointer>
-    void add_workers(const std::string& name, std::vector<Pointer> workers,
-                     const retry_policy& attempts)
+    /// `make(method)` gives the partition, which is remote.
+    template <class Make>
+    void add_member(const std::string& name, Make make)
     {
         const std::string method = definition_->names.enrol(name);
-        auto start = std::make_shared<const partition>(
-            detail::remote_partition<steps>(loop_, method, std::move(workers), attempts));
+        auto start = std::make_shared<const partition>(make(method));
         members_.push_back({method, std::move(start), /*is_local=*/false});
     }
 

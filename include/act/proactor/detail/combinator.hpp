@@ -25,6 +25,8 @@ struct combinator_plan {
     timeout stagger;
     /// How many children there are, and what follows a failure.
     retry_policy children;
+    /// While another child is open, such a failure is as if its child had never been started.
+    error_filter overlooks = nullptr;
 };
 
 /// Runs the children of one operation, and ends it once all that were started have ended.
@@ -61,6 +63,7 @@ private:
     void start_children(const std::shared_ptr<combinator>& self);
     void start_next_after(timeout pause) noexcept;
     void cancel_next_start() noexcept;
+    [[nodiscard]] bool overlook_failure();
     void follow_failure();
     [[nodiscard]] timeout next_backoff();
     void decide() noexcept;
@@ -76,6 +79,7 @@ private:
     group_state children_;
     std::size_t started_ = 0;
     std::size_t running_ = 0;
+    std::size_t judged_ = 0;
     std::size_t succeeded_ = 0;
     std::error_code error_;
     bool decided_ = false;

@@ -5,6 +5,7 @@
 
 #include <act/proactor/chain.hpp>
 #include <act/proactor/combinators.hpp>
+#include <act/reduce/detail/backups.hpp>
 #include <act/reduce/detail/invocation.hpp>
 #include <act/reduce/detail/steps.hpp>
 #include <act/reduce/options.hpp>
@@ -51,27 +52,52 @@ template <class Steps, class Pointer>
 template <class Client>
 concept may_be_brokered = requires(const Client& client) { bool{client.is_brokered()}; };
 
-/// Looks like a client, and makes each call as one round of a `backup_policy`.
-template <class Client>
-struct backed_up {
-    template <class T, class Arguments>
-    void async_call(const std::string& method, Arguments arguments, child_tag<T> round) const
-    {
-        loop.async<T>(std::move(round), [&](ticket<T> work) {
-            const hedge_policy attempts = round_of(policy, work.time_left());
-            async_hedge<T>(
-                loop, attempts,
-                [to = client, method, arguments](std::size_t /*attempt*/, child_tag<T> child) {
-                    to->template async_call<T>(method, arguments, std::move(child));
-                },
-                on_behalf_of(loop, std::move(work)));
-        });
-    }
+/// One round of a `backup_policy`. If it fails by itself, it leaves the cause in `setback`.
+template <class T, class Start>
+void run_round(const initiator& loop, const backup_policy& policy, ticket<T> round, Start attempt,
+               std::shared_ptr<std::error_code> setback)
+{
+    const options as_child{.parent = round.token()};
+    const auto attempts = round_of(policy, round.time_left());
+    auto on_end = [round = std::move(round),
+                   setback = std::move(setback)](event<T>&& done) mutable {
+        if (!round.stopped()) {
+            *setback = done.error;
+        }
+        std::move(round).forward(std::move(done));
+    };
+    act::detail::async_combine<act::detail::keeps_leading_event<T>>(
+        loop, attempts, std::move(attempt), loop.by_index(std::move(on_end), as_child));
+}
 
-    initiator loop;
-    Client* client;
-    backup_policy policy;
-};
+template <class Steps, class Client>
+[[nodiscard]] partition<Steps> backed_up_partition(const initiator& loop, const std::string& method,
+                                                   Client* client, const backup_policy& policy)
+{
+    using result = typename Steps::result;
+    return [=](ticket<result> work, const shared_invocation<Steps>& call) {
+        const auto setback = std::make_shared<std::error_code>();
+        const auto attempt = [method, client, call](std::size_t /*index*/,
+                                                    child_tag<result> child) {
+            client->template async_call<result>(method, detail::as_arguments(call->parameter),
+                                                std::move(child));
+        };
+        const auto start_round = [loop, policy, attempt, setback](std::size_t /*index*/,
+                                                                  child_tag<result> child) {
+            loop.async<result>(std::move(child), [&](ticket<result> round) {
+                detail::run_round(loop, policy, std::move(round), attempt, setback);
+            });
+        };
+        work.hold(); // So that a timeout can say why the rounds before it failed.
+        const options as_child{.parent = work.token()};
+        const retry_policy rounds = rounds_of(policy, work.time_left());
+        auto on_end = [work = std::move(work), setback](event<result>&& done) mutable {
+            done.error = after_setback(done.error, *setback);
+            std::move(work).forward(std::move(done));
+        };
+        async_retry<result>(loop, rounds, start_round, loop.by_index(std::move(on_end), as_child));
+    };
+}
 
 /// A method that passes its ticket and its parameter, if it has one, to `start`.
 template <class Steps, class Start>
