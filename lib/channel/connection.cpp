@@ -336,10 +336,11 @@ void connection::check_peer()
         return;
     }
     const bool was_silent = peer_.is_silent();
+    const bool can_die = !transport_->outlives_its_peer();
     if (const std::error_code death =
-            peer_.check({.write = writing_,
+            peer_.check({.write = can_die && writing_,
                          .rest_of_message = reading_ && !input_.empty(),
-                         .answer = reading_ && line_->depends_on_peer()})) {
+                         .answer = can_die && reading_ && line_->depends_on_peer()})) {
         drop(death);
         return;
     }

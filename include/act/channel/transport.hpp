@@ -67,6 +67,8 @@ public:
     [[nodiscard]] virtual bool peer_has_closed() noexcept { return false; }
     /// Whether closing now can lose nothing that was written.
     [[nodiscard]] virtual bool is_delivered() noexcept { return true; }
+    /// Whether it replaces a dead peer by itself. `peer_timeout` then does not apply.
+    [[nodiscard]] virtual bool outlives_its_peer() const noexcept { return false; }
     [[nodiscard]] virtual endpoint remote() const { return {}; }
 };
 
