@@ -44,7 +44,9 @@ void calling::on_frame(const frame_out& sent)
     } else if (is_call) [[likely]] {
         start(sent);
     } else {
-        way().add({.subject = subject_for(sent.method), .data = sent.value});
+        way().add({.what = letter::kind::notification,
+                   .subject = subject_for(sent.method),
+                   .data = sent.value});
         has_notified_ = true;
     }
 }
@@ -113,12 +115,14 @@ void calling::wind_up()
     }
 }
 
-void calling::report_refusal(std::error_code error)
+void calling::report_refusal(std::error_code error, std::uint64_t notifications)
 {
     // The hook may close the client, which is in the middle of a write.
-    asio::post(loop().get_executor(), [weak = on_refusal_, error] {
-        if (const auto hook = weak.lock()) {
-            (*hook)(error);
+    asio::post(loop().get_executor(), [weak = on_refusal_, error, notifications] {
+        for (std::uint64_t told = 0; told < notifications; ++told) {
+            if (const auto hook = weak.lock()) {
+                (*hook)(error);
+            }
         }
     });
 }
@@ -148,6 +152,8 @@ void calling::on_news()
         const letter next = arrived_[index];
         if (next.what == letter::kind::lost) [[unlikely]] {
             take_loss(next);
+        } else if (next.what == letter::kind::unconfirmed) [[unlikely]] {
+            report_refusal(explain(errc::disconnected, next.data), next.number);
         } else if (next.what == letter::kind::refused && next.reply.empty()) [[unlikely]] {
             report_refusal(explain(errc::too_large, next.data));
         } else {

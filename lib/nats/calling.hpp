@@ -42,7 +42,7 @@ private:
     [[nodiscard]] std::error_code refusal_for(std::string_view method);
     void start(const frame_out& request);
     void stop(const call_map::value_type& unwanted);
-    void report_refusal(std::error_code error);
+    void report_refusal(std::error_code error, std::uint64_t notifications = 1);
 
     void take_reply(const letter& reply);
     void take_loss(const letter& loss);

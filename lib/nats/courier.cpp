@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace act::nats::detail {
 
 void courier::on_connected(uplink& link)
@@ -17,8 +19,16 @@ void courier::on_lost(std::string_view reason)
     interests_.remove_if([](const interest& each) { return each.is_leaving; });
     for (interest& each : interests_) {
         each.live.reset();
+        each.probe.reset();
+        each.is_checked = false;
     }
     under_way_.reset();
+    confirmed_ = settled_;
+    if (notified_ != accounted_for_) {
+        const std::uint64_t count = notified_ - accounted_for_;
+        accounted_for_ = notified_;
+        box_->deliver({.what = letter::kind::unconfirmed, .data = reason, .number = count});
+    }
     box_->report_loss(taken_, reason);
 }
 
@@ -62,10 +72,13 @@ void courier::carry_out_batch(uplink* link)
         const letter next = outgoing_[index];
         if (next.what == letter::kind::message && link != nullptr) [[likely]] {
             publish(*link, next, now);
+        } else if (next.what == letter::kind::notification) {
+            notified_ += link == nullptr || publish(*link, next, now) ? 1U : 0U;
         } else if (next.what == letter::kind::subscribe) {
             interest& added = interests_.emplace_back();
             added.subject = next.subject;
             added.queue = next.reply;
+            added.serial = taken_ - outgoing_.size() + index;
             if (link != nullptr) {
                 added.live.emplace(*link, added.subject, added.queue, box_);
             }
@@ -82,11 +95,14 @@ void courier::leave_queues()
     for (interest& each : interests_) {
         if (!each.queue.empty() && !std::exchange(each.is_leaving, true) && each.live) {
             each.live->drain();
+            if (each.probe) {
+                each.probe->drain();
+            }
         }
     }
 }
 
-void courier::publish(uplink& link, letter outgoing, const moment& now)
+bool courier::publish(uplink& link, letter outgoing, const moment& now)
 {
     // nats.c leaves the headers out of its own check, and the server would close the connection.
     if (const std::size_t size = outgoing.data.size() + outgoing.headers.size_on_wire();
@@ -96,17 +112,18 @@ void courier::publish(uplink& link, letter outgoing, const moment& now)
         outgoing.what = letter::kind::refused;
         outgoing.data = why;
         box_->deliver(outgoing);
-        return;
+        return false;
     }
     if (outgoing.time != time_point::max()) {
         if (outgoing.time <= now.steady) {
-            return;
+            return false;
         }
         reply_ = outgoing.reply;
         reply_subject::append_times(reply_, outgoing.time, now);
         outgoing.reply = reply_;
     }
     link.publish(outgoing);
+    return true;
 }
 
 void courier::on_overflow()
@@ -119,15 +136,60 @@ void courier::on_overflow()
     }
 }
 
-void courier::confirm(uplink& link)
+void courier::confirm(uplink& link, bool may_probe)
 {
     if (under_way_ && link.round_trips() >= under_way_->number) {
-        settle(under_way_->mark, forbidden_);
+        if (under_way_->is_probe) {
+            on_complaint(link.complaint());
+        }
+        confirmed_ = under_way_->mark;
+        accounted_for_ = under_way_->notified;
         under_way_.reset();
     }
-    if (!under_way_ && marked_ != settled_) {
-        under_way_ = {link.start_round_trip(), marked_};
+    if (under_way_) {
+        return;
     }
+    if (confirmed_ > settled_) {
+        if (interest* const doubted = next_in_doubt(link)) [[unlikely]] {
+            if (may_probe) {
+                probe(link, *doubted);
+            }
+            return;
+        }
+        settle(confirmed_, forbidden_);
+    }
+    if (marked_ != settled_) {
+        under_way_ = {link.start_round_trip(), marked_, notified_};
+    }
+}
+
+// nats.c keeps only the server's last complaint. So once there has been one, it may have replaced
+// another, or been repeated, and each subscription must be tried alone.
+courier::interest* courier::next_in_doubt(const uplink& link)
+{
+    const bool is_unclear = !forbidden_ && !link.complaint().empty();
+    for (interest& each : interests_) {
+        if (each.serial < confirmed_ && !each.is_checked && !each.is_leaving) {
+            if (is_unclear) {
+                return &each;
+            }
+            each.is_checked = true;
+        }
+    }
+    return nullptr;
+}
+
+// In a queue group it takes a share of the messages, so it must deliver them, and stay. Any other
+// would get copies, and has done its work once the server has been asked.
+void courier::probe(uplink& link, interest& doubted)
+{
+    doubted.is_checked = true;
+    if (doubted.queue.empty()) {
+        link.ask_for(doubted.subject);
+    } else {
+        doubted.probe.emplace(link, doubted.subject, doubted.queue, box_);
+    }
+    under_way_ = {link.start_round_trip(), confirmed_, notified_, /*is_probe=*/true};
 }
 
 void courier::settle(std::uint64_t mark, std::error_code error)

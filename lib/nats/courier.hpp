@@ -28,25 +28,38 @@ public:
     /// Publishes a fair share of what waits. False if that was all.
     bool send(uplink& link);
     /// Has the server confirm the latest mark, and reports it once it has.
-    void confirm(uplink& link);
+    void confirm(uplink& link, bool may_probe);
+    /// While so, nothing else may be sent: the server's next complaint must be about the probe.
+    [[nodiscard]] bool is_probing() const noexcept { return under_way_ && under_way_->is_probe; }
 
 private:
     struct interest {
         std::string subject;
         std::string queue;
         std::optional<intake> live;
+        /// A repetition of `live`, to learn whether the server permits it.
+        std::optional<intake> probe;
+        std::uint64_t serial = 0;
+        /// On this link.
+        bool is_checked = false;
         bool is_leaving = false;
     };
 
     struct round_trip {
         std::uint64_t number = 0;
         std::uint64_t mark = 0;
+        std::uint64_t notified = 0;
+        bool is_probe = false;
     };
 
     /// Without a link, the batch's messages are dropped.
     void carry_out_batch(uplink* link);
     void leave_queues();
-    void publish(uplink& link, letter outgoing, const moment& now);
+    /// False if it was too large, or had expired.
+    bool publish(uplink& link, letter outgoing, const moment& now);
+    /// The next confirmed interest that the server may have refused unnoticed.
+    [[nodiscard]] interest* next_in_doubt(const uplink& link);
+    void probe(uplink& link, interest& doubted);
     void settle(std::uint64_t mark, std::error_code error);
 
     std::shared_ptr<mailbox> box_;
@@ -60,8 +73,13 @@ private:
     // Each is the serial after a letter.
     std::uint64_t taken_ = 0;
     std::uint64_t marked_ = 0;
+    std::uint64_t confirmed_ = 0;
     std::uint64_t settled_ = 0;
     std::optional<round_trip> under_way_;
+
+    /// Notifications that were taken, and how many of those are confirmed or reported.
+    std::uint64_t notified_ = 0;
+    std::uint64_t accounted_for_ = 0;
 };
 
 } // namespace act::nats::detail

@@ -26,6 +26,7 @@ public:
           port_{loop, through, [this] { shared_from_this()->on_news(); }}
     {
         header_list::add(headers_, header::publisher, random_name(9));
+        header_list::add(headers_, header::started, header_time());
         header_list::add(headers_, header::type, header_text(topic.type));
         if (topic.buffers != buffer_settings{}) {
             header_list::add(headers_, header::buffer_size, topic.buffers.max_size);

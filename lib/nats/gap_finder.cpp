@@ -5,7 +5,8 @@
 
 namespace act::nats::detail {
 
-std::uint64_t gap_finder::on_numbered(std::string_view publisher, std::uint64_t sequence)
+std::uint64_t gap_finder::on_numbered(std::string_view publisher, std::uint64_t started,
+                                      std::uint64_t sequence)
 {
     is_in_outage_ = false;
     auto found = publishers_.find(publisher);
@@ -13,23 +14,25 @@ std::uint64_t gap_finder::on_numbered(std::string_view publisher, std::uint64_t 
         // Those that die never say so.
         constexpr std::uint64_t most = 4096;
         if (publishers_.size() == most) {
-            publishers_.erase(std::ranges::min_element(
-                publishers_, {}, [](const auto& each) { return each.second.last_heard; }));
+            const auto oldest = std::ranges::min_element(
+                publishers_, {}, [](const auto& each) { return each.second.last_heard; });
+            owed_since_ = std::max(owed_since_, oldest->second.started);
+            publishers_.erase(oldest);
         }
-        found = publishers_.emplace(publisher, publisher_state{sequence, 0}).first;
+        const std::uint64_t first = started > owed_since_ ? 0 : sequence;
+        found = publishers_.emplace(publisher, publisher_state{first, 0, started}).first;
     }
     const std::uint64_t expected = found->second.next;
-    found->second = {std::max(expected, sequence + 1), ++heard_};
+    found->second = {std::max(expected, sequence + 1), ++heard_, started};
     const std::uint64_t gap = sequence - std::min(sequence, expected);
-    const std::uint64_t known = std::min(gap, reported_);
-    reported_ -= known;
-    return gap - known;
+    return std::exchange(has_guessed_, false) && gap != 0 ? gap - 1 : gap;
 }
 
 void gap_finder::on_unnumbered() noexcept
 {
     is_in_outage_ = false;
     has_unnumbered_ = true;
+    has_guessed_ = false;
 }
 
 bool gap_finder::on_end(std::string_view publisher)
@@ -38,16 +41,15 @@ bool gap_finder::on_end(std::string_view publisher)
     return publishers_.empty() && !has_unnumbered_;
 }
 
-std::uint64_t gap_finder::on_dropped(std::uint64_t count) noexcept
+std::uint64_t gap_finder::on_dropped_unseen(std::uint64_t count) const noexcept
 {
-    reported_ += publishers_.empty() ? 0 : count;
-    return count;
+    return has_unnumbered_ || publishers_.empty() ? count : 0;
 }
 
 std::uint64_t gap_finder::on_outage() noexcept
 {
-    const bool is_new = !std::exchange(is_in_outage_, true);
-    return is_new && (has_unnumbered_ || publishers_.empty()) ? 1 : 0;
+    has_guessed_ = !has_unnumbered_ && publishers_.empty();
+    return std::exchange(is_in_outage_, true) ? 0 : on_dropped_unseen(1);
 }
 
 } // namespace act::nats::detail

@@ -12,15 +12,19 @@ namespace act::nats::detail {
 /// returns a count gives messages that are newly known to be lost.
 class gap_finder {
 public:
-    /// A publisher's first message shows no gap: it may have begun before this subscriber did.
-    [[nodiscard]] std::uint64_t on_numbered(std::string_view publisher, std::uint64_t sequence);
+    /// Times are Unix nanoseconds.
+    explicit gap_finder(std::uint64_t subscribed) noexcept : owed_since_{subscribed} {}
+
+    /// A publisher's first message shows a gap only if it `started` after the subscription did.
+    [[nodiscard]] std::uint64_t on_numbered(std::string_view publisher, std::uint64_t started,
+                                            std::uint64_t sequence);
     void on_unnumbered() noexcept;
 
     /// True if no other publisher is known.
     [[nodiscard]] bool on_end(std::string_view publisher);
 
-    /// Messages that were dropped on this side, unread.
-    [[nodiscard]] std::uint64_t on_dropped(std::uint64_t count) noexcept;
+    /// Messages of which only the count is known. That, unless numbers will tell.
+    [[nodiscard]] std::uint64_t on_dropped_unseen(std::uint64_t count) const noexcept;
     /// One, unless numbers will tell how many.
     [[nodiscard]] std::uint64_t on_outage() noexcept;
 
@@ -28,14 +32,17 @@ private:
     struct publisher_state {
         std::uint64_t next;
         std::uint64_t last_heard;
+        std::uint64_t started;
     };
 
+    /// An unknown publisher that started after this owes all its messages.
+    std::uint64_t owed_since_;
     std::map<std::string, publisher_state, std::less<>> publishers_;
     std::uint64_t heard_ = 0;
     bool has_unnumbered_ = false;
     bool is_in_outage_ = false;
-    /// Already reported, though numbers may show them again.
-    std::uint64_t reported_ = 0;
+    /// An outage was reported as one message, before any publisher had been heard.
+    bool has_guessed_ = false;
 };
 
 } // namespace act::nats::detail

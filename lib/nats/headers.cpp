@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <memory>
 
 namespace act::nats::detail {
@@ -48,6 +49,12 @@ std::size_t header_list::size_on_wire() const noexcept
     return empty() ? 0
                    : framing.size() + packed_.size() +
                          static_cast<std::size_t>(std::ranges::count(packed_, '\0'));
+}
+
+std::uint64_t header_time()
+{
+    return static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() /
+                                      std::chrono::nanoseconds{1});
 }
 
 std::string header_text(std::string_view text)

@@ -18,6 +18,7 @@ inline constexpr std::string_view trace = "Act-Trace";
 inline constexpr std::string_view span = "Act-Span";
 
 inline constexpr std::string_view publisher = "Act-Publisher";
+inline constexpr std::string_view started = "Act-Started";
 inline constexpr std::string_view sequence = "Act-Sequence";
 inline constexpr std::string_view published = "Act-Published";
 inline constexpr std::string_view type = "Act-Type";
@@ -61,6 +62,9 @@ public:
 private:
     std::string_view packed_;
 };
+
+/// The present, as headers give a time: in Unix nanoseconds.
+[[nodiscard]] std::uint64_t header_time();
 
 /// As much of `text` as a header carries: one line, short, with no space around it, and not empty.
 [[nodiscard]] std::string header_text(std::string_view text);

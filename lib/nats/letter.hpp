@@ -18,6 +18,8 @@ struct letter {
         message,
 
         // From the loop
+        /// A message that nobody answers, so that its sender must be told if it may be lost.
+        notification,
         /// `reply` is the queue group, if any.
         subscribe,
         /// Takes no more from any queue group than is already on its way.
@@ -27,12 +29,15 @@ struct letter {
         withdrawn,
 
         // To the loop
-        /// `number` messages came, and cannot be handed over, for `cause`.
+        /// `number` messages came, and cannot be handed over, for `cause`. The subjects, and any
+        /// headers, are the first one's. Without a subject, nats.c dropped them unseen.
         failed,
         /// The message with this subject, reply and `number` was too large. `data` says so.
         refused,
         /// No answer will come to the letters before the serial `number`. `data` says why.
         lost,
+        /// `number` notifications may not have reached a server. `data` says why.
+        unconfirmed,
     };
 
     kind what = kind::message;

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace act::nats::detail {
+namespace {
+
+/// For what is kept in spite of `max_unread`.
+constexpr std::size_t reserve = std::size_t{16} << 20;
+
+} // namespace
 
 std::size_t mailbox::cost_of(const parcel& queued) noexcept
 {
@@ -43,6 +49,21 @@ void mailbox::collect(letter_batch& empty)
     incoming_.swap(empty);
 }
 
+void mailbox::expedite(std::string subject)
+{
+    const std::scoped_lock held{mutex_};
+    expedited_subject_ = std::move(subject);
+}
+
+void mailbox::collect_expedited(letter_batch& empty)
+{
+    if (has_expedited_) {
+        const std::scoped_lock held{mutex_};
+        has_expedited_ = false;
+        expedited_.swap(empty);
+    }
+}
+
 mailbox::receipt mailbox::last_receipt() const
 {
     const std::scoped_lock held{mutex_};
@@ -81,6 +102,14 @@ void mailbox::deliver(const letter& arrived)
     if (closed_) {
         return;
     }
+    if (arrived.subject == expedited_subject_ && !arrived.subject.empty()) [[unlikely]] {
+        if (expedited_.bytes() < reserve) {
+            expedited_.push(arrived);
+        }
+        has_expedited_ = true;
+        ring();
+        return;
+    }
     const bool is_first = incoming_.empty();
     keep(arrived);
     if (is_first) {
@@ -88,27 +117,43 @@ void mailbox::deliver(const letter& arrived)
     }
 }
 
-// For a while a dropped message keeps its subjects, so that its caller can be told.
 void mailbox::keep(const letter& arrived)
 {
-    constexpr std::size_t room_for_subjects = std::size_t{16} << 20;
-    const std::size_t unread = incoming_.bytes();
-    if (unread < max_unread_) [[likely]] {
+    if (const std::size_t unread = incoming_.bytes(); unread < max_unread_) [[likely]] {
+        incoming_.push(arrived);
+    } else {
+        keep_beyond_bound(arrived, unread - max_unread_);
+    }
+}
+
+// For a while a dropped message keeps its subjects, so that its caller can be told, and its place
+// in a topic. After that, one with a place is left to show as a gap, and any other is counted.
+void mailbox::keep_beyond_bound(const letter& arrived, std::size_t excess)
+{
+    const bool is_numbered = arrived.headers.number(header::sequence).has_value();
+    const bool is_end = is_numbered && arrived.data.empty() && arrived.headers.find(header::end);
+    if (arrived.subject.empty() || (is_end && excess < 2 * reserve)) {
         incoming_.push(arrived);
         return;
     }
-    letter_batch::entry* const last = last_incoming_if(letter::kind::failed);
-    if (unread - max_unread_ > room_for_subjects && last != nullptr) {
-        last->number += arrived.what == letter::kind::refused ? 1 : arrived.number;
-    } else if (arrived.what != letter::kind::message) {
-        incoming_.push(arrived);
-    } else {
-        incoming_.push({.what = letter::kind::failed,
-                        .cause = errc::overloaded,
-                        .subject = arrived.subject,
-                        .reply = arrived.reply,
-                        .number = 1});
+    if (excess > reserve) {
+        if (is_numbered) {
+            return;
+        }
+        letter_batch::entry* const last = last_incoming_if(letter::kind::failed);
+        if (last != nullptr && last->subject_size != 0) {
+            last->number += arrived.what == letter::kind::refused ? 1 : arrived.number;
+            return;
+        }
     }
+    incoming_.push(arrived.what != letter::kind::message
+                       ? arrived
+                       : letter{.what = letter::kind::failed,
+                                .cause = errc::overloaded,
+                                .subject = arrived.subject,
+                                .reply = arrived.reply,
+                                .headers = is_numbered ? arrived.headers : header_list{},
+                                .number = 1});
 }
 
 void mailbox::report_loss(std::uint64_t before, std::string_view reason)

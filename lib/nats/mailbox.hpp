@@ -6,6 +6,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <string>
 #include <system_error>
 
 namespace act::nats::detail {
@@ -38,6 +39,9 @@ public:
     [[nodiscard]] std::size_t backlog() const noexcept { return backlog_; }
 
     void collect(letter_batch& empty);
+    /// Messages on this subject then have a queue of their own, and so wait behind no others.
+    void expedite(std::string subject);
+    void collect_expedited(letter_batch& empty);
     [[nodiscard]] receipt last_receipt() const;
 
     /// The bell is not rung again. What was posted is still sent.
@@ -67,6 +71,7 @@ private:
     [[nodiscard]] static std::size_t cost_of(const parcel& queued) noexcept;
     [[nodiscard]] letter_batch::entry* last_incoming_if(letter::kind what) noexcept;
     void keep(const letter& arrived);
+    void keep_beyond_bound(const letter& arrived, std::size_t excess);
     void ring() noexcept;
 
     mutable std::mutex mutex_;
@@ -80,6 +85,9 @@ private:
 
     letter_batch incoming_;
     std::size_t max_unread_;
+    std::string expedited_subject_;
+    letter_batch expedited_;
+    std::atomic<bool> has_expedited_ = false;
     receipt receipt_;
 };
 

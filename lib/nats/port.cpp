@@ -64,6 +64,12 @@ void port::collect(letter_batch& letters)
     box_->collect(letters);
 }
 
+void port::collect_expedited(letter_batch& letters)
+{
+    letters.clear();
+    box_->collect_expedited(letters);
+}
+
 void port::on_ring()
 {
     if (!is_settled()) {

@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 namespace act::nats::detail {
 
@@ -40,6 +41,11 @@ public:
 
     /// Replaces `letters` with those that have come.
     void collect(letter_batch& letters);
+    /// Messages on this subject then come by `collect_expedited` instead.
+    void expedite(std::string subject) { box_->expedite(std::move(subject)); }
+    void collect_expedited(letter_batch& letters);
+    /// Has `on_news` run again in a later turn, for letters that were left.
+    void remind() noexcept { bell_.ring(); }
     [[nodiscard]] bool is_in_a_queue() const noexcept { return box_->memberships != 0; }
 
 private:

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 #include <future>
 #include <random>
 
@@ -137,6 +138,7 @@ void pump::use_a_server()
     for (courier& each : couriers_) {
         each.on_unreachable(reason);
     }
+    couriers_.remove_if(std::mem_fn(&courier::is_finished));
 }
 
 // Using it
@@ -172,15 +174,23 @@ bool pump::send(uplink& link)
     const bool has_room = !link.has_output();
     bool has_more = false;
     update_couriers();
+    bool is_held = is_probing();
     for (courier& each : couriers_) {
-        has_more |= has_room && each.send(link);
-        each.confirm(link);
+        has_more |= has_room && (!is_held || stopping_) && each.send(link);
+        each.confirm(link, /*may_probe=*/!is_held);
+        is_held |= each.is_probing();
     }
-    couriers_.remove_if([](const courier& each) { return each.is_finished(); });
+    couriers_.remove_if(std::mem_fn(&courier::is_finished));
+    has_more |= is_held && !is_probing();
     if (has_room && link.has_output()) {
         link.write();
     }
     return has_more && !link.has_output();
+}
+
+bool pump::is_probing() const noexcept
+{
+    return std::ranges::any_of(couriers_, &courier::is_probing);
 }
 
 void pump::receive(uplink& link)

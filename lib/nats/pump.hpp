@@ -38,6 +38,7 @@ private:
     void serve(uplink& link);
     /// True if more could be sent at once.
     bool send(uplink& link);
+    [[nodiscard]] bool is_probing() const noexcept;
     void receive(uplink& link);
     void pause_for(clock::duration length);
     void update_couriers();

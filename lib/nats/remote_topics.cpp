@@ -85,9 +85,9 @@ private:
 
     void take(const letter& next)
     {
-        if (next.what != letter::kind::message) {
+        if (next.subject.empty()) {
             into_->skip(next.what == letter::kind::lost ? gaps_.on_outage()
-                                                        : gaps_.on_dropped(next.number));
+                                                        : gaps_.on_dropped_unseen(next.number));
             return;
         }
         const auto publisher = next.headers.find(header::publisher);
@@ -99,8 +99,9 @@ private:
             end(mismatch);
         } else {
             const std::string_view name = publisher->substr(0, 64);
-            into_->skip(gaps_.on_numbered(name, *sequence));
-            if (!next.headers.find(header::end)) {
+            const std::uint64_t started = next.headers.number(header::started).value_or(0);
+            into_->skip(gaps_.on_numbered(name, started, *sequence));
+            if (next.what == letter::kind::failed || !next.headers.find(header::end)) {
                 put(next);
             } else if (gaps_.on_end(name)) {
                 end({});
@@ -111,6 +112,10 @@ private:
     /// A message that cannot be read is one that was lost.
     void put(const letter& next)
     {
+        if (next.what == letter::kind::failed) {
+            into_->skip(next.number);
+            return;
+        }
         const auto published =
             std::min<std::uint64_t>(next.headers.number(header::published).value_or(0),
                                     std::numeric_limits<std::int64_t>::max());
@@ -153,7 +158,7 @@ private:
     std::optional<topic_description> accepted_;
     put_function put_;
     payload_check check_payload_{rpc::options{}};
-    gap_finder gaps_;
+    gap_finder gaps_{header_time()};
 
     ticket<void> steps_;
     bool is_step_due_ = false;

@@ -53,6 +53,17 @@ std::uint64_t stamp_of(const moment& now) noexcept
     return static_cast<std::uint64_t>(since.count());
 }
 
+// A caller chooses these numbers, and floating point cannot overflow.
+using inexact = std::chrono::duration<double>;
+
+inexact time_since(std::uint64_t stamp, const moment& now) noexcept
+{
+    // Stamps wrap, so their difference takes its sign from its own top bit.
+    constexpr int unused = 64 - stamp_bits;
+    return std::chrono::milliseconds{static_cast<std::int64_t>((stamp_of(now) - stamp) << unused) >>
+                                     unused};
+}
+
 } // namespace
 
 reply_subject::reply_subject(std::string_view subject) noexcept
@@ -90,15 +101,15 @@ timeout reply_subject::time_left(time_point arrived, const moment& now, timeout 
     if (!fields) {
         return timeout::never();
     }
-    // Stamps wrap, so their difference takes its sign from its own top bit.
-    constexpr int unused = 64 - stamp_bits;
-    const std::chrono::milliseconds on_its_way{
-        static_cast<std::int64_t>((stamp_of(now) - fields->second) << unused) >> unused};
-    // A caller chooses these numbers, and floating point cannot overflow.
-    using inexact = std::chrono::duration<double>;
-    const inexact spent = std::max(
-        {inexact{on_its_way} - inexact{skew.duration()}, inexact{now.steady - arrived}, inexact{}});
+    const inexact spent = std::max({time_since(fields->second, now) - inexact{skew.duration()},
+                                    inexact{now.steady - arrived}, inexact{}});
     return inexact{static_cast<double>(std::bit_cast<float>(fields->first))} - spent;
+}
+
+timeout reply_subject::journey(time_point arrived, const moment& now) const
+{
+    const auto fields = read_fields(times_);
+    return fields ? time_since(fields->second, now) - inexact{now.steady - arrived} : inexact{};
 }
 
 } // namespace act::nats::detail

@@ -44,6 +44,8 @@ public:
 
     /// By whichever clock leaves less. Zero if the call has expired.
     [[nodiscard]] timeout time_left(time_point arrived, const moment& now, timeout skew) const;
+    /// How long it took to arrive, if the two wall clocks agree. Zero if it does not say.
+    [[nodiscard]] timeout journey(time_point arrived, const moment& now) const;
 
 private:
     std::string_view key_;

@@ -4,7 +4,7 @@
 
 namespace act::nats::detail {
 
-std::uint64_t served_calls::add(std::string_view reply, std::size_t key_size)
+std::uint64_t served_calls::add(std::string_view reply, std::size_t key_size, time_point arrived)
 {
     if (free_.empty()) {
         free_.push_back(calls_.size());
@@ -15,6 +15,7 @@ std::uint64_t served_calls::add(std::string_view reply, std::size_t key_size)
     call& added = calls_[id];
     added.reply = reply;
     added.key = std::string_view{added.reply}.substr(0, key_size);
+    added.arrived = arrived;
     fresh_.push_back(id);
     return id;
 }

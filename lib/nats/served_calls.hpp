@@ -1,5 +1,7 @@
 #pragma once
 
+#include <act/core/timeout.hpp>
+
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -14,12 +16,14 @@ namespace act::nats::detail {
 class served_calls {
 public:
     /// `key_size` bytes of `reply` are what a cancel quotes. Zero means that none can.
-    [[nodiscard]] std::uint64_t add(std::string_view reply, std::size_t key_size);
+    [[nodiscard]] std::uint64_t add(std::string_view reply, std::size_t key_size,
+                                    time_point arrived);
     /// Frees the id, which the session has answered.
     void remove(std::uint64_t id);
 
     /// Empty once nobody waits for it.
     [[nodiscard]] std::string_view reply_of(std::uint64_t id) const { return calls_[id].reply; }
+    [[nodiscard]] time_point arrival_of(std::uint64_t id) const { return calls_[id].arrived; }
     void give_up(std::uint64_t id);
 
     [[nodiscard]] std::optional<std::uint64_t> find(std::string_view key);
@@ -34,6 +38,7 @@ private:
         std::string reply;
         /// The start of `reply`.
         std::string_view key;
+        time_point arrived;
         bool is_indexed = false;
     };
 

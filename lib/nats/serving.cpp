@@ -16,10 +16,12 @@ serving::serving(const initiator& loop, const broker& through, const std::string
                  const rpc::options& bounds, const service_options& chosen)
     : translator{loop, through, subject, bounds},
       options_{chosen},
-      cancel_subject_{subject_for(wire::cancel)}
+      call_timeout_{bounds.channel.call_timeout}
 {
     valid_subject(options_.queue);
-    way().add({.what = letter::kind::subscribe, .subject = cancel_subject_});
+    const std::string cancels{subject_for(wire::cancel)};
+    way().expedite(cancels);
+    way().add({.what = letter::kind::subscribe, .subject = cancels});
 }
 
 // Subscriptions
@@ -73,7 +75,8 @@ void serving::on_news()
 void serving::on_read()
 {
     calls_.index();
-    const moment now;
+    take_cancels();
+    moment now;
     if (std::exchange(helping_was_full_, false)) {
         const bool kept_up = now.steady - last_helping_ < std::chrono::milliseconds{1};
         const bool was_slow = now.steady - last_helping_ > std::chrono::milliseconds{10};
@@ -81,10 +84,22 @@ void serving::on_read()
             was_slow ? 1 : std::clamp<std::size_t>(kept_up ? 2 * helping_ : helping_ / 2, 1, 256);
     }
     last_helping_ = now.steady;
-    constexpr std::size_t enough = 256 << 10;
+    // Letters that the session never sees take time too.
+    constexpr std::size_t most_letters = 512;
+    constexpr std::size_t most_bytes = 256 << 10;
     std::size_t given = 0;
-    while (given < helping_ && input().size() < enough && refill()) {
-        given += take(arrived_[next_++], now) ? 1U : 0U;
+    for (std::size_t letters = 0, bytes = 0; given < helping_ && refill(); ++letters) {
+        if (letters == most_letters || bytes >= most_bytes) {
+            way().remind();
+            break;
+        }
+        const letter next = arrived_[next_++];
+        bytes += next.data.size();
+        if (take(next, now)) [[likely]] {
+            ++given;
+        } else {
+            now = {};
+        }
     }
     helping_was_full_ = given == helping_;
 }
@@ -93,23 +108,20 @@ bool serving::refill()
 {
     if (next_ == arrived_.size()) {
         next_ = 0;
-        cancelled_.clear();
+        cancelled_.on_batch_used_up();
         way().collect(arrived_);
-        for (std::size_t index = 0; index < arrived_.size(); ++index) {
-            if (const letter next = arrived_[index]; next.subject == cancel_subject_) [[unlikely]] {
-                take_cancel(next.data);
-            }
-        }
+        take_cancels();
     }
     return !arrived_.empty();
 }
 
-void serving::take_cancel(std::string_view key)
+void serving::take_cancels()
 {
-    if (const auto id = calls_.find(key)) {
-        cancel_call(*id);
-    } else if (!key.empty()) {
-        cancelled_.insert(key);
+    way().collect_expedited(cancels_);
+    for (std::size_t index = 0; index < cancels_.size(); ++index) {
+        const std::string_view key = cancels_[index].data;
+        const auto id = calls_.find(key);
+        id ? cancel_call(*id) : cancelled_.add(key);
     }
 }
 
@@ -127,29 +139,28 @@ bool serving::take(const letter& next, const moment& now)
         return false;
     }
     // With a longer reply subject, the answer's first line would close the connection.
-    if (next.subject.size() <= subject().size() || next.subject == cancel_subject_ ||
-        next.reply.size() > 3 * max_subject) [[unlikely]] {
+    if (next.subject.size() <= subject().size() || next.reply.size() > 3 * max_subject)
+        [[unlikely]] {
         return false;
     }
     const reply_subject caller{next.reply};
     if (cancelled_.contains(caller.key())) [[unlikely]] {
         return false;
     }
-    const timeout left = caller.time_left(next.time, now, options_.max_clock_skew);
+    const timeout left = time_left(next, caller, now);
     const std::string_view method = next.subject.substr(subject().size() + 1);
     const std::string_view params = next.data.empty() ? "\x90" : next.data;
-    if (const std::error_code refusal =
-            left.duration() == clock::duration{}
-                ? explain(errc::timed_out, "timed out before it began, by the responder's clock")
-                : refusal_for(method, params)) [[unlikely]] {
-        answer_with(next.reply, refusal);
+    if (const std::error_code refusal = left.duration() == clock::duration{}
+                                            ? explain(errc::timed_out, "timed out before it began")
+                                            : refusal_for(method, params)) [[unlikely]] {
+        answer_with(next.reply, with_clock_named(refusal, next.reply, next.time));
         return false;
     }
 
     if (next.reply.empty()) {
         wire::begin_notification(input(), method);
     } else {
-        const std::uint64_t id = calls_.add(next.reply, caller.key().size());
+        const std::uint64_t id = calls_.add(next.reply, caller.key().size(), next.time);
         if (const auto trace = next.headers.number(header::trace)) [[unlikely]] {
             rpc::detail::write_trace(
                 input(), id,
@@ -162,6 +173,34 @@ bool serving::take(const letter& next, const moment& now)
         wire::write_time_left(input(), left);
     }
     return true;
+}
+
+// A plain requester sends neither a deadline nor a cancel, so nothing else would end its call.
+timeout serving::time_left(const letter& request, const reply_subject& caller,
+                           const moment& now) const
+{
+    if (caller.key().empty() && !request.reply.empty() && call_timeout_.is_finite()) [[unlikely]] {
+        return call_timeout_.after(request.time) - std::max(now.steady, request.time);
+    }
+    return caller.time_left(request.time, now, options_.max_clock_skew);
+}
+
+// A request that was held up looks just like one from a slow clock, and must not run. So the
+// difference cannot be learnt and left out. But only in the second case is the caller still there.
+std::error_code serving::with_clock_named(std::error_code error, std::string_view reply,
+                                          time_point arrived) const
+{
+    if (kind_of(error) != errc::timed_out) {
+        return error;
+    }
+    const timeout journey = reply_subject{reply}.journey(arrived, {});
+    if (journey.duration() <= options_.max_clock_skew.duration()) {
+        return error;
+    }
+    return explain(errc::timed_out,
+                   fmt::format("{}: the request was held up for {} ms, or the responder's clock "
+                               "is that far ahead of the caller's, which is over max_clock_skew",
+                               error.message(), journey.duration() / std::chrono::milliseconds{1}));
 }
 
 std::error_code serving::refusal_for(std::string_view method, std::string_view params)
@@ -188,7 +227,7 @@ void serving::on_frame(const frame_out& sent)
     if (sent.type == wire::message_type::reply) [[likely]] {
         const std::string_view reply = calls_.reply_of(sent.id);
         if (sent.error) [[unlikely]] {
-            answer_with(reply, sent.error);
+            answer_with(reply, with_clock_named(sent.error, reply, calls_.arrival_of(sent.id)));
         } else if (!reply.empty()) {
             way().add({.subject = reply, .data = sent.value});
             has_answered_ = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nats/cancelled_keys.hpp"
 #include "nats/reply_subject.hpp"
 #include "nats/served_calls.hpp"
 #include "nats/translator.hpp"
@@ -7,7 +8,6 @@
 #include <act/rpc/detail/method_table.hpp>
 
 #include <memory>
-#include <set>
 #include <vector>
 
 namespace act::nats::detail {
@@ -41,16 +41,21 @@ private:
 
     /// False if no letter waits.
     bool refill();
-    void take_cancel(std::string_view key);
+    void take_cancels();
     /// True if it was a request, and has gone to the session.
     bool take(const letter& next, const moment& now);
+    [[nodiscard]] timeout time_left(const letter& request, const reply_subject& caller,
+                                    const moment& now) const;
+    /// Adds to a timeout that the wall clock had a part in it, if so.
+    [[nodiscard]] std::error_code with_clock_named(std::error_code error, std::string_view reply,
+                                                   time_point arrived) const;
     [[nodiscard]] std::error_code refusal_for(std::string_view method, std::string_view params);
 
     void answer_with(std::string_view reply, std::error_code error, std::uint64_t tries = 0);
     void cancel_call(std::uint64_t id);
 
     service_options options_;
-    std::string cancel_subject_;
+    timeout call_timeout_;
     served_calls calls_;
     std::vector<ticket<void>> waiters_;
     bool is_leaving_ = false;
@@ -61,8 +66,8 @@ private:
 
     letter_batch arrived_;
     std::size_t next_ = 0;
-    /// Keys in `arrived_` of calls that have not begun.
-    std::set<std::string_view> cancelled_;
+    letter_batch cancels_;
+    cancelled_keys cancelled_;
     std::size_t helping_ = 1;
     bool helping_was_full_ = false;
     time_point last_helping_;

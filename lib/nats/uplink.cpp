@@ -115,6 +115,15 @@ void uplink::publish(const letter& outgoing)
     }
 }
 
+void uplink::ask_for(const std::string& subject)
+{
+    natsSubscription* made = nullptr;
+    if (natsConnection_SubscribeSync(&made, connection_.get(), subject.c_str()) != NATS_OK) {
+        cut();
+    }
+    natsSubscription_Destroy(made);
+}
+
 // The socket
 
 void uplink::write()

@@ -34,6 +34,9 @@ public:
     /// Its subjects must be valid, and end in nulls.
     void publish(const letter& outgoing);
 
+    /// Subscribes and at once unsubscribes, so that the server complains if it would.
+    void ask_for(const std::string& subject);
+
     [[nodiscard]] int socket() const noexcept { return socket_->number(); }
     [[nodiscard]] bool has_output() const noexcept { return has_output_; }
     void write();

@@ -115,5 +115,39 @@ TEST_CASE_METHOD(shop_fixture, "nats: SIGPIPE is left as it was")
     CHECK(std::signal(SIGPIPE, SIG_DFL) == SIG_DFL);
 }
 
+TEST_CASE_METHOD(calling_fixture, "nats: refusals that come together, or again, are each noticed")
+{
+    nats_server node{"authorization {users: [{user: a, password: b, permissions: {subscribe: "
+                     "{deny: [\"one.echo\", \"two.act.cancel\", \"three.echo\"]}}}]}"};
+    const nats::broker broker{"a:b@" + node.address()};
+    rpc::server server{loop};
+    int echoed = 0;
+    server.bind("echo", [&] { ++echoed; });
+    const nats::service first{loop, broker, server, "first"};
+    REQUIRE(!readiness_of(first));
+
+    node.pause();
+    const nats::service one{loop, broker, server, "one"};
+    const nats::service allowed{loop, broker, server, "allowed"};
+    const nats::service two{loop, broker, server, "two"};
+    const nats::service three{loop, broker, server, "three"};
+    let_pass(std::chrono::milliseconds{50});
+    node.resume();
+    check_error(readiness_of(one), errc::failed, "one.echo");
+    CHECK(!readiness_of(allowed));
+    check_error(readiness_of(two), errc::failed, "two.act.cancel");
+    check_error(readiness_of(three), errc::failed, "three.echo");
+    for (int again = 0; again < 2; ++again) {
+        check_error(readiness_of(nats::service{loop, broker, server, "one"}), errc::failed,
+                    "one.echo");
+    }
+
+    const nats::client client{loop, broker, "allowed"};
+    for (int each = 0; each < 20; ++each) {
+        CHECK(!call(client, "echo").error);
+    }
+    CHECK(echoed == 20);
+}
+
 } // namespace
 } // namespace act::test

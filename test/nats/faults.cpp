@@ -1,4 +1,5 @@
 #include "fixture.hpp"
+#include "nats/pump.hpp"
 
 #include <functional>
 #include <set>
@@ -12,11 +13,15 @@ TEST_CASE_METHOD(shop_fixture, "nats: no call that expired behind a paused broke
 {
     CHECK(!call(client, "echo", args(1)).error);
     node.pause();
-    // The first fit in the socket, and the rest wait here. Each is a turn of the loop.
+    // These fill the socket, however slowly this runs, so the rest wait here.
+    for (int each = 0; each < 100; ++each) {
+        start_call(client, "echo", args(std::string(400'000, 'x'), 0), {},
+                   {.timeout = timeout::never()});
+        io.poll();
+    }
     const recorder<rpc::value> seen;
     for (int number = 0; number < 100; ++number) {
-        start_call(client, "note", args(number, std::string(400'000, 'x')), seen,
-                   {.timeout = 50ms});
+        start_call(client, "note", args(number, ""), seen, {.timeout = 50ms});
         io.poll();
     }
     const token cancelled = start_call(client, "note", args(100, ""), seen, {.timeout = 1h});
@@ -160,6 +165,71 @@ TEST_CASE_METHOD(calling_fixture, "nats: a service that loses its node still ans
     std::move(shop.held[0]).complete(7);
     run_until([&] { return seen.size() != 0; });
     CHECK(seen.only().value.as<int>() == 7);
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: each notification that may be lost is reported once")
+{
+    std::vector<std::error_code> errors;
+    client.on_notification_error(
+        [&](const rpc::peer&, std::error_code error) { errors.push_back(error); });
+    CHECK(!client.notify("note", args(0, "")));
+    // The second round trip begins after the first has confirmed the notification.
+    const shop_replica beside{*this, broker};
+    REQUIRE(!readiness_of(*beside.service));
+
+    node.pause();
+    CHECK(!client.notify("note", args(1, "")));
+    CHECK(!client.notify("note", args(2, "")));
+    let_pass(50ms);
+    node.kill();
+    run_until([&] { return errors.size() >= 2; });
+    CHECK(!client.notify("note", args(3, "")));
+    run_until([&] { return errors.size() >= 3; });
+    check_error(errors[0], errc::disconnected, node.url());
+    check_error(errors[2], errc::disconnected, "cannot connect");
+
+    const child_process restarted = node.successor();
+    call_until_answered(client);
+    CHECK(errors.size() == 3);
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: what is closed during an outage is freed during it")
+{
+    nats_server node;
+    node.kill();
+    const auto pump = nats::detail::pump::start(node.url(), {.last_backoff = 50ms});
+    act::detail::doorbell bell{loop, [] {}};
+    auto box = std::make_shared<nats::detail::mailbox>(bell, 1);
+    box->close();
+    const std::weak_ptr watched{box};
+    pump->enrol(std::move(box));
+    run_until([&] { return watched.expired(); });
+    CHECK(pump->last_error() == errc::disconnected);
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: a stalled broker does not close a service")
+{
+    nats_server node;
+    const nats::broker patient{node.url(), {.peer_timeout = timeout::never()}};
+    shop_replica shop{*this, patient, {.channel = {.peer_timeout = 20ms}}};
+    std::vector<ticket<std::string>> held;
+    shop.server.bind("fetch", [&](ticket<std::string> call) { held.push_back(std::move(call)); });
+    REQUIRE(!readiness_of(*shop.service));
+    const nats::client client{loop, patient, "shop"};
+    const recorder<rpc::value> seen;
+    for (int each = 0; each < 40; ++each) {
+        start_call(client, "fetch", args(), seen);
+    }
+    run_until([&] { return held.size() == 40; });
+    node.pause();
+    for (ticket<std::string>& call : held) {
+        std::move(call).complete(std::string(800'000, 'x'));
+    }
+    let_pass(400ms);
+    node.resume();
+    REQUIRE(shop.server.connections() == 1);
+    run_until([&] { return seen.size() == 40; });
+    CHECK(std::ranges::none_of(seen.events(), [](const auto& each) { return bool{each.error}; }));
 }
 
 } // namespace

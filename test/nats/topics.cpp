@@ -1,5 +1,6 @@
 #include "../topic/listener.hpp"
 #include "bare_peer.hpp"
+#include "nats/gap_finder.hpp"
 
 #include <algorithm>
 
@@ -200,6 +201,73 @@ TEST_CASE_METHOD(nats_topic_fixture, "nats: a paused broker pushes back on publi
     words.close();
     run();
     CHECK(errors.empty());
+}
+
+TEST_CASE_METHOD(nats_topic_fixture,
+                 "nats: an export's first messages are missed by those who were there")
+{
+    const auto early = listen<std::string>({}, "words");
+    const auto words = bus.open<std::string>("words");
+    exported.add(words);
+    REQUIRE(!words.try_publish(std::string(1U << 20, 'x')));
+    run_until([&] { return errors.size() == 1; });
+    const auto late = listen<std::string>({}, "words");
+    REQUIRE(!words.try_publish("second"));
+    run_until([&] { return early.seen.size() == 1 && late.seen.size() == 1; });
+    CHECK(early.seen.events()[0].value.missed == 1);
+    CHECK(late.seen.events()[0].value.missed == 0);
+}
+
+TEST_CASE("nats: an export that starts in an outage is counted exactly")
+{
+    nats::detail::gap_finder gaps{100};
+    CHECK(gaps.on_outage() == 1);
+    CHECK(gaps.on_outage() == 0);
+    CHECK(gaps.on_numbered("first", 101, 3) == 2);
+    CHECK(gaps.on_outage() == 0);
+    CHECK(gaps.on_numbered("second", 102, 5) == 5);
+    CHECK(gaps.on_numbered("older", 99, 7) == 0);
+}
+
+TEST_CASE_METHOD(nats_topic_fixture,
+                 "nats: past max_unread an end gets through, and no drop hides a gap")
+{
+    const auto slow = listen({.queue_size = 1});
+    bare_peer publisher{*this, node, "unused"};
+    const auto numbered = [](int sequence) {
+        return bare_message{"site.numbers",
+                            packed(sequence),
+                            "",
+                            {{"Act-Publisher", "p"},
+                             {"Act-Type", "int"},
+                             {"Act-Sequence", std::to_string(sequence)}}};
+    };
+    publisher.send(numbered(0));
+    run_until([&] { return slow.seen.size() == 1; });
+
+    // The loop stands still, so all but the first few are dropped.
+    const bool is_plain = GENERATE(false, true);
+    for (int sequence = 1; sequence <= 10; ++sequence) {
+        bare_message large = is_plain ? bare_message{"site.numbers"} : numbered(sequence);
+        large.data = packed(std::string(600'000, 'x'));
+        publisher.send(large);
+    }
+    if (is_plain) {
+        std::this_thread::sleep_for(100ms);
+        run_until([&] { return slow.stats().lost == 10; });
+        publisher.send(numbered(4));
+        run_until([&] { return slow.seen.size() == 2; });
+        CHECK(slow.numbers() == numbers_and_gaps{{0, 0}, {4, 13}});
+    } else {
+        bare_message end = numbered(11);
+        end.data.clear();
+        end.headers["Act-End"] = "1";
+        publisher.send(end);
+        std::this_thread::sleep_for(100ms);
+        run_until([&] { return slow.has_ended(); });
+        CHECK(!slow.end().error);
+        CHECK(slow.stats().lost == 10);
+    }
 }
 
 } // namespace

@@ -12,8 +12,8 @@ namespace act::nats {
 
 /// An `rpc::client` whose call of method `m` is a request on `SUBJECT.m`.
 ///
-/// It stays open while the broker comes and goes. A notification that cannot be sent goes to its
-/// own `on_notification_error` hook. Nothing calls the methods that are bound here.
+/// It stays open while the broker comes and goes. A notification that no server is known to have
+/// goes to its own `on_notification_error` hook. Nothing calls the methods that are bound here.
 class client : public rpc::client {
 public:
     /// Throws `std::invalid_argument` for a bad subject. Calls may be made at once.
