@@ -15,7 +15,7 @@ string(REGEX MATCH "^[0-9]+\\.[0-9]+" act_asio_release ${Asio_VERSION})
 math(EXPR act_next_fmt "${fmt_VERSION_MAJOR} + 1")
 
 configure_file(cmake/act-config.cmake.in package/act-config.cmake @ONLY)
-write_basic_package_version_file(package/act-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/act-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS act act-rpc act-sim EXPORT act-targets
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
