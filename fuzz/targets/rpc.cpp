@@ -36,8 +36,7 @@ rpc::options tight_options()
 struct transcript {
     explicit transcript(std::string_view bytes)
     {
-        const rpc::options most = tight_options();
-        rpc::detail::scanner limits{{most.channel.max_message, most.max_items, most.max_depth}};
+        rpc::detail::scanner limits{rpc::detail::scanner::bounds::of(tight_options())};
         std::size_t offset = 0;
         while (const auto message = unpack(bytes, offset, most.max_items)) {
             limits.reset();

@@ -1,8 +1,7 @@
+#include "backoff.hpp"
 #include "connect_attempt.hpp"
 #include "connection.hpp"
 
-#include <algorithm>
-#include <random>
 #include <stdexcept>
 
 namespace act::detail {
@@ -15,7 +14,8 @@ public:
         : loop_{loop},
           line_{std::move(line)},
           remote_{std::move(remote)},
-          backoff_{loop, [this] { shared_from_this()->attend(); }}
+          pauses_{line_->options().first_backoff, line_->options().last_backoff},
+          retry_{loop, [this] { shared_from_this()->attend(); }}
     {
         line_->set_carrier(this);
     }
@@ -32,7 +32,7 @@ public:
 
     void connect()
     {
-        backoff_.cancel();
+        retry_.cancel();
         auto attempt = std::make_shared<connect_attempt>(
             loop_, remote_, line_->options(), failures_,
             [self = shared_from_this()](std::unique_ptr<transport> connected,
@@ -50,18 +50,18 @@ public:
             return;
         }
         if (line_->is_closed() || !(line_->needs_connection() || line_->options().stay_connected)) {
-            backoff_.cancel();
+            retry_.cancel();
         } else if (loop_.now() >= not_before_) {
             connect();
         } else {
-            backoff_.at(not_before_);
+            retry_.at(not_before_);
         }
     }
 
     void close() override
     {
         const auto keep = shared_from_this();
-        backoff_.cancel();
+        retry_.cancel();
         // Notifications that were accepted get the attempt that is under way, or one more.
         const bool has_more = line_->needs_connection() && !loop_.state()->is_closed();
         if (const auto attempt = attempt_.lock(); attempt && !has_more) {
@@ -96,21 +96,15 @@ private:
     /// The next attempt waits for one pause from `start`.
     void take_over(time_point start, bool was_healthy)
     {
-        const channel_options& options = line_->options();
         connection_.reset();
         line_->set_carrier(this);
         line_->request_attention();
         if (was_healthy) {
-            pause_ = {};
+            pauses_.reset();
         } else {
             ++failures_;
         }
-        // Jitter, so that the clients of a server that restarts do not all return together.
-        std::minstd_rand source{loop_.driver()->random_bits()};
-        const clock::duration pause = std::max(pause_, options.first_backoff.duration());
-        std::uniform_int_distribution<clock::rep> jittered{pause.count() / 2, pause.count()};
-        not_before_ = timeout{clock::duration{jittered(source)}}.after(start);
-        pause_ = 2 * std::min(pause, options.last_backoff.duration() / 2);
+        not_before_ = timeout{pauses_.next(loop_.driver()->random_bits())}.after(start);
     }
 
     initiator loop_;
@@ -119,9 +113,9 @@ private:
     std::weak_ptr<connect_attempt> attempt_;
     link connection_;
     std::size_t failures_ = 0;
-    clock::duration pause_{};
+    backoff pauses_;
     time_point not_before_;
-    alarm backoff_;
+    alarm retry_;
 };
 
 } // namespace

@@ -64,8 +64,7 @@ std::error_code calling::refusal_for(std::string_view method)
 {
     if (method != checked_method_) [[unlikely]] {
         if (method.starts_with(wire::reserved_prefix)) {
-            return explain(errc::unknown_method,
-                           "unknown method " + rpc::detail::quote_name(method));
+            return rpc::detail::unknown_method_error(method);
         }
         if (const std::error_code fault = check_subject(subject_for(method))) {
             return fault;

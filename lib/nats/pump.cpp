@@ -1,5 +1,6 @@
 #include "nats/pump.hpp"
 
+#include "channel/backoff.hpp"
 #include "nats/subject.hpp"
 
 #include <fmt/format.h>
@@ -88,17 +89,16 @@ void pump::set_status(std::string server, std::error_code error)
 
 void pump::run()
 {
-    const clock::duration first = options_.first_backoff.duration();
-    const clock::duration last = options_.last_backoff.duration();
-    std::minstd_rand random{std::random_device{}()};
-    for (clock::duration pause = first; !stopping_; pause = 2 * std::min(pause, last / 2)) {
+    act::detail::backoff pauses{options_.first_backoff, options_.last_backoff};
+    while (!stopping_) {
         const time_point began = clock::now();
         use_a_server();
         // The pause counts from the start, so a connection that lasted is replaced at once.
         const clock::duration lasted = clock::now() - began;
-        pause = lasted > last ? first : std::max(pause, first);
-        std::uniform_int_distribution<clock::rep> jittered{pause.count() / 2, pause.count()};
-        pause_for(clock::duration{jittered(random)} - lasted);
+        if (lasted > options_.last_backoff.duration()) {
+            pauses.reset();
+        }
+        pause_for(pauses.next(std::random_device{}()) - lasted);
     }
 }
 

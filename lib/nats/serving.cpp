@@ -209,7 +209,7 @@ std::error_code serving::refusal_for(std::string_view method, std::string_view p
         return errc::shut_down;
     }
     if (method.starts_with(wire::reserved_prefix)) [[unlikely]] {
-        return explain(errc::unknown_method, "unknown method " + rpc::detail::quote_name(method));
+        return rpc::detail::unknown_method_error(method);
     }
     return check_payload(params, method.size());
 }

@@ -13,8 +13,7 @@ errc responder::serve(method* target, request& call)
 {
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
-            reply_error(call.id,
-                        explain(errc::unknown_method, "unknown method " + quote_name(call.method)));
+            reply_error(call.id, unknown_method_error(call.method));
         }
         return errc::unknown_method;
     }

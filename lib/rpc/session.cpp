@@ -44,7 +44,7 @@ session::session(const initiator& loop, std::shared_ptr<method_table> methods,
       remote_{std::move(remote)},
       side_{role},
       says_hello_{chosen.hello && role == side::connecting && !is_brokered()},
-      bounds_{chosen.channel.max_message, chosen.max_items, chosen.max_depth},
+      bounds_{scanner::bounds::of(chosen)},
       scanner_{bounds_},
       responder_{*this}
 {

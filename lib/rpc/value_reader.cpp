@@ -6,7 +6,7 @@
 namespace act::rpc {
 
 value_reader::value_reader(std::istream& input, const options& limits)
-    : input_{&input}, scanner_{{limits.channel.max_message, limits.max_items, limits.max_depth}}
+    : input_{&input}, scanner_{detail::scanner::bounds::of(limits)}
 {
 }
 

@@ -56,7 +56,7 @@ void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool
     constexpr std::size_t framing = 24;
     const std::string text = error.message();
     packer rest{out};
-    begin(out, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
+    begin(rest, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
     rest.pack(cut(text, std::max(max_message, framing) - framing));
     if (with_kind) {
         rest.pack(number_of(kind_of(error)));

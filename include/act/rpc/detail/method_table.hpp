@@ -100,4 +100,6 @@ private:
 /// A name from the peer as it goes in a message: shortened, and escaped so that it stays text.
 [[nodiscard]] std::string quote_name(std::string_view method_name);
 
+[[nodiscard]] std::error_code unknown_method_error(std::string_view method_name);
+
 } // namespace act::rpc::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/channel/codec.hpp>
+#include <act/rpc/options.hpp>
 
 #include <cstdint>
 #include <string_view>
@@ -18,6 +19,11 @@ public:
         std::size_t bytes;
         std::size_t items;
         std::size_t depth;
+
+        [[nodiscard]] static bounds of(const options& chosen) noexcept
+        {
+            return {chosen.channel.max_message, chosen.max_items, chosen.max_depth};
+        }
     };
 
     explicit scanner(const bounds& most) noexcept : most_{most} {}

@@ -7,6 +7,7 @@
 #include <act/rpc/detail/packer.hpp>
 
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <system_error>
 
@@ -31,35 +32,63 @@ inline constexpr std::string_view hello_result = "act/1";
 inline constexpr std::int64_t stream_window = 1 << 20;
 inline constexpr std::int64_t item_overhead = 256;
 
-inline packer begin(byte_buffer& out, std::uint32_t elements, message_type type)
+/// Appends, by `pack(packer)`, what is known to take no more than `most` bytes. With one check for
+/// room, the position can stay in a register.
+template <class Pack>
+[[gnu::flatten]] void pack_at_most(byte_buffer& out, std::size_t most, Pack pack)
 {
-    packer{out}.pack_array(elements).pack_uint8(static_cast<std::uint8_t>(type));
-    return packer{out};
+    struct cursor {
+        char* at;
+        void write(const char* bytes, std::size_t count) noexcept
+        {
+            if (count != 0) {
+                std::memcpy(at, bytes, count);
+                at += count;
+            }
+        }
+    } to{out.room(most).data()};
+    msgpack::packer<cursor> packing{to};
+    pack(packing);
+    out.resize(static_cast<std::size_t>(to.at - out.data()));
+}
+
+/// The most that a number or a string's head takes.
+inline constexpr std::size_t longest_head = 9;
+
+template <class Packer>
+Packer& begin(Packer& out, std::uint32_t elements, message_type type)
+{
+    return out.pack_array(elements).pack_uint8(static_cast<std::uint8_t>(type));
 }
 
 /// `[0, id, method, ` and then the caller packs the params, and the time if it said so.
-[[gnu::flatten]] inline void begin_request(byte_buffer& out, std::uint64_t id,
-                                           std::string_view method, bool with_time = false)
+inline void begin_request(byte_buffer& out, std::uint64_t id, std::string_view method,
+                          bool with_time = false)
 {
-    begin(out, with_time ? 5 : 4, message_type::request).pack(id).pack(method);
+    pack_at_most(out, (4 * longest_head) + method.size(), [=](auto& to) {
+        begin(to, with_time ? 5 : 4, message_type::request).pack(id).pack(method);
+    });
 }
 
 /// `[1, id, nil, ` and then the caller packs the result.
-[[gnu::flatten]] inline void begin_result(byte_buffer& out, std::uint64_t id)
+inline void begin_result(byte_buffer& out, std::uint64_t id)
 {
-    begin(out, 4, message_type::reply).pack(id).pack_nil();
+    pack_at_most(out, 4 * longest_head,
+                 [=](auto& to) { begin(to, 4, message_type::reply).pack(id).pack_nil(); });
 }
 
 /// The fifth element of a request between act peers.
-[[gnu::flatten]] inline void write_time_left(byte_buffer& out, timeout left)
+inline void write_time_left(byte_buffer& out, timeout left)
 {
-    packer{out}.pack_int64(std::chrono::ceil<std::chrono::microseconds>(left.duration()).count());
+    const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(left.duration());
+    pack_at_most(out, longest_head, [=](auto& to) { to.pack_int64(microseconds.count()); });
 }
 
 /// `[2, method, ` and then the caller packs the params.
 inline void begin_notification(byte_buffer& out, std::string_view method)
 {
-    begin(out, 3, message_type::notification).pack(method);
+    pack_at_most(out, (3 * longest_head) + method.size(),
+                 [=](auto& to) { begin(to, 3, message_type::notification).pack(method); });
 }
 
 /// `[2, "act.item", [id, ` and then the caller packs the item.
