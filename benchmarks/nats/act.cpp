@@ -72,6 +72,11 @@ private:
 
 } // namespace
 
+void act_requester_only(trial& run, const std::string& url, const load& chosen)
+{
+    with_bare_responder(url, chosen, [&] { const act_requester requester{run, url, chosen}; });
+}
+
 void act_calls(trial& run, const std::string& url, const load& chosen)
 {
     const act_responder responder{url};

@@ -78,6 +78,11 @@ private:
     std::promise<void> unsubscribed_;
 };
 
+bool prefers_sending_at_once(const load& chosen)
+{
+    return chosen.in_flight < 64;
+}
+
 struct bare_responder : bare_connection {
     bare_responder(const std::string& url, bool sends_at_once) : bare_connection{url, sends_at_once}
     {
@@ -163,10 +168,17 @@ void bare_sending_at_once(trial& run, const std::string& url, const load& chosen
     const bare_loop loop{run, url, chosen, true};
 }
 
-// `natsConnection_Request` always flushes. Its responder does whichever is faster at that load.
+void with_bare_responder(const std::string& url, const load& chosen,
+                         const std::function<void()>& request)
+{
+    const bare_responder responder{url, prefers_sending_at_once(chosen)};
+    request();
+}
+
+// `natsConnection_Request` always flushes.
 void thread_per_request(trial& run, const std::string& url, const load& chosen)
 {
-    const bare_responder responder{url, chosen.in_flight < 64};
+    const bare_responder responder{url, prefers_sending_at_once(chosen)};
     const bare_connection requester{url, true};
     echo_window calls{run, chosen};
     std::deque<std::pair<std::uint64_t, thread_call<message_pointer>>> in_flight;

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -58,6 +59,11 @@ private:
 // Each has a requester and a responder of its own kind, on two connections to the server at `url`.
 // No thread is pinned: with the server's there are more of them than cores.
 
+/// Calls `request()` while the bare responder serves, in whichever way is faster at that load.
+void with_bare_responder(const std::string& url, const load& chosen,
+                         const std::function<void()>& request);
+
+void act_requester_only(trial& run, const std::string& url, const load& chosen);
 void act_calls(trial& run, const std::string& url, const load& chosen);
 void bare_with_flusher(trial& run, const std::string& url, const load& chosen);
 void bare_sending_at_once(trial& run, const std::string& url, const load& chosen);
