@@ -90,7 +90,7 @@ void ace_proactor(sockets accepted)
     for (auto& each : accepted) {
         sessions.emplace_back(proactor, std::move(each), open_sessions);
     }
-    while (open_sessions > 0) {
+    while (open_sessions > 0) { // NOLINT(bugprone-infinite-loop): each session counts it down.
         check(proactor.handle_events() >= 0, "ACE's event loop failed");
     }
 }

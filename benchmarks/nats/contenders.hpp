@@ -56,7 +56,7 @@ private:
     std::uint64_t finished_ = 0;
 };
 
-// Each has a requester and a responder of its own kind, on two connections to the server at `url`.
+// Each has a requester and a responder, on two connections to the server at `url`.
 // No thread is pinned: with the server's there are more of them than cores.
 
 /// Calls `request()` while the bare responder serves, in whichever way is faster at that load.

@@ -10,9 +10,9 @@ namespace {
 
 std::string simulation_of(int seed, int seeds, const std::string& verbose = "false")
 {
-    const process_result result =
-        run_process({ACT_SAMPLES_DIR "/simulate", "--seed", std::to_string(seed), "--seeds",
-                     std::to_string(seeds), "--verbose=" + verbose});
+    const std::string program = ACT_SAMPLES_DIR "/simulate";
+    const process_result result = run_process({program, "--seed", std::to_string(seed), "--seeds",
+                                               std::to_string(seeds), "--verbose=" + verbose});
     REQUIRE(result.err.empty());
     REQUIRE(result.exit_code == 0);
     return result.out;
