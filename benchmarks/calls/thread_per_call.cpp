@@ -3,6 +3,7 @@
 
 #include "harness/thread_per_call.hpp"
 
+#include "calls/asio_sides.hpp"
 #include "calls/batched_connection.hpp"
 #include "calls/contenders.hpp"
 #include "calls/frame.hpp"

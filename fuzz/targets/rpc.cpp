@@ -36,9 +36,10 @@ rpc::options tight_options()
 struct transcript {
     explicit transcript(std::string_view bytes)
     {
-        rpc::detail::scanner limits{rpc::detail::scanner::bounds::of(tight_options())};
+        const auto most = rpc::detail::scanner::bounds::of(tight_options());
+        rpc::detail::scanner limits{most};
         std::size_t offset = 0;
-        while (const auto message = unpack(bytes, offset, most.max_items)) {
+        while (const auto message = unpack(bytes, offset, most.items)) {
             limits.reset();
             is_within_limits &= limits.scan(bytes.substr(whole_bytes)).what == frame::kind::message;
             whole_bytes = offset;

@@ -14,14 +14,14 @@ client::client(const initiator& loop, const broker& through, const std::string& 
                const rpc::options& chosen, std::shared_ptr<refusal_hook> on_refusal)
     : rpc::client{loop,
                   std::make_unique<detail::calling>(loop, through, subject, chosen, on_refusal),
-                  chosen},
-      on_refusal_{std::move(on_refusal)}
+                  chosen}
 {
-    *on_refusal_ = [hooks = table(), self = rpc::peer{*this}](std::error_code error) {
+    *on_refusal = [hooks = table(), self = rpc::peer{*this}](std::error_code error) {
         if (hooks->on_notification_error) {
             hooks->on_notification_error(self, error);
         }
     };
+    keep(std::move(on_refusal));
 }
 
 } // namespace act::nats

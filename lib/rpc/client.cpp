@@ -41,6 +41,7 @@ client& client::operator=(client&& other) noexcept
     std::swap<peer>(*this, replaced);
     owned_.swap(replaced.owned_);
     link_.swap(replaced.link_);
+    kept_.swap(replaced.kept_);
     return *this;
 }
 

@@ -167,6 +167,16 @@ TEST_CASE_METHOD(calling_fixture, "nats: a service that loses its node still ans
     CHECK(seen.only().value.as<int>() == 7);
 }
 
+TEST_CASE_METHOD(shop_fixture, "nats: a client that is moved into a plain one keeps its hook")
+{
+    std::error_code reported;
+    rpc::client plain = nats::client{loop, broker, "shop"};
+    plain.on_notification_error([&](const rpc::peer&, std::error_code error) { reported = error; });
+    CHECK(!plain.notify("two words", std::tuple{}));
+    run_until([&] { return static_cast<bool>(reported); });
+    CHECK(reported == errc::bad_arguments);
+}
+
 TEST_CASE_METHOD(shop_fixture, "nats: each notification that may be lost is reported once")
 {
     std::vector<std::error_code> errors;

@@ -191,4 +191,16 @@ TEST_CASE_METHOD(loop_fixture, "a waiting coroutine is unwound by a cancel, a gr
     CHECK(counted::live.empty());
 }
 
+TEST_CASE_METHOD(loop_fixture, "a named service is copied for each operation")
+{
+    auto counter = [calls = 0](ticket<int> work) mutable { std::move(work).complete(++calls); };
+    int sum = 0;
+    const auto add = [&sum](std::error_code /*error*/, int value) { sum += value; };
+    loop.async<int>(add, counter);
+    loop.async<int>(add, std::as_const(counter));
+    loop.async<int>(loop.by_index([&sum](event<int> done) { sum += done.value; }), counter);
+    run();
+    CHECK(sum == 3);
+}
+
 } // namespace act::test

@@ -25,8 +25,6 @@ private:
 
     client(const initiator& loop, const broker& through, const std::string& subject,
            const rpc::options& chosen, std::shared_ptr<refusal_hook> on_refusal);
-
-    std::shared_ptr<refusal_hook> on_refusal_;
 };
 
 } // namespace act::nats

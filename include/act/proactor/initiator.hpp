@@ -130,7 +130,12 @@ private:
         using shape = detail::native_shape<T>;
         return detail::initiate_checked<Token, typename shape::signature>(
             [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
-                serve(serving,
+                // A named service is copied, as it is for every other kind of token.
+                using given_as = decltype(serving);
+                std::conditional_t<std::is_lvalue_reference_v<given_as>, std::decay_t<Service>,
+                                   given_as>
+                    own(std::forward<given_as>(serving));
+                serve(own,
                       detail::asio_completion<decltype(handler), shape>::start(
                           *this, driver_, std::move(handler), kept),
                       std::forward<decltype(given)>(given)...);

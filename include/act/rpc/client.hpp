@@ -4,6 +4,9 @@
 #include <act/rpc/methods.hpp>
 #include <act/rpc/peer.hpp>
 
+#include <memory>
+#include <utility>
+
 namespace act::rpc {
 
 /// A connection to a MessagePack-RPC server, which may also call the methods that are bound here.
@@ -27,10 +30,15 @@ public:
     /// Closes as `close()` does.
     ~client();
 
+protected:
+    /// For a derived client's state, which must go along if this is moved into a plain `client`.
+    void keep(std::shared_ptr<void> state) noexcept { kept_ = std::move(state); }
+
 private:
     /// Apart from the base's handle, which a move into a plain `peer` empties.
     std::shared_ptr<detail::session_line> owned_ = line();
     act::detail::link link_;
+    std::shared_ptr<void> kept_;
 };
 
 } // namespace act::rpc
