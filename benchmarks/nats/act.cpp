@@ -38,6 +38,10 @@ private:
     std::jthread thread_;
 };
 
+/// The bare responder sends back the whole array of arguments.
+using echoed_arguments = std::tuple<std::string>;
+
+template <class Result>
 class act_requester {
 public:
     act_requester(trial& run, const std::string& url, const load& chosen)
@@ -51,17 +55,20 @@ public:
     }
 
 private:
+    static std::string_view text_of(const std::string& echoed) { return echoed; }
+    static std::string_view text_of(const echoed_arguments& echoed) { return std::get<0>(echoed); }
+
     void call()
     {
         const std::uint64_t number = calls_.next_call();
-        const auto on_reply = [this, number](const act::event<std::string>& reply) {
+        const auto on_reply = [this, number](const act::event<Result>& reply) {
             check(reply.error);
-            if (calls_.replied(number, reply.value)) {
+            if (calls_.replied(number, text_of(reply.value))) {
                 call();
             }
         };
-        client_.async_call<std::string>("echo", std::tuple{calls_.payload_of(number)},
-                                        loop_.by_index(on_reply, {.timeout = deadline}));
+        client_.async_call<Result>("echo", std::tuple{calls_.payload_of(number)},
+                                   loop_.by_index(on_reply, {.timeout = deadline}));
     }
 
     asio::io_context io_{1};
@@ -74,13 +81,14 @@ private:
 
 void act_requester_only(trial& run, const std::string& url, const load& chosen)
 {
-    with_bare_responder(url, chosen, [&] { const act_requester requester{run, url, chosen}; });
+    with_bare_responder(url, chosen,
+                        [&] { const act_requester<echoed_arguments> requester{run, url, chosen}; });
 }
 
 void act_calls(trial& run, const std::string& url, const load& chosen)
 {
     const act_responder responder{url};
-    const act_requester requester{run, url, chosen};
+    const act_requester<std::string> requester{run, url, chosen};
 }
 
 } // namespace bench::on_nats
