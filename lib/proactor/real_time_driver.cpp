@@ -41,9 +41,15 @@ private:
         if (state()->is_closed()) {
             return;
         }
-        // With a turn always posted, Asio polls the sockets and does not sleep.
-        if (spinner_.is_spinning() && spinner_.keep_spinning(now())) {
-            wake();
+        if (spinner_.is_working() || spinner_.is_spinning()) {
+            const time_point time = now();
+            if (spinner_.is_working()) {
+                spinner_.on_work_done(time);
+            }
+            // With a turn always posted, Asio polls the sockets and does not sleep.
+            if (spinner_.keep_spinning(time)) {
+                wake();
+            }
         }
         const bool pending = state()->pending() != 0;
         if (!pending) {

@@ -20,12 +20,26 @@ public:
         if (until_) {
             misses_ -= misses_ != 0 ? 1 : 0;
         }
-        const bool frequent = (now - std::exchange(last_input_, now)) / 2 < length;
+        const bool frequent = (now - std::exchange(idle_since_, now)) / 2 < length;
+        is_working_ = true;
         if (inputs_to_skip_ != 0) {
             --inputs_to_skip_;
         } else if (frequent) {
             until_ = timeout{length}.after(now);
         }
+    }
+
+    /// Whether the input's turn is still under way.
+    [[nodiscard]] bool is_working() const noexcept { return is_working_; }
+
+    /// The work that a large batch takes is not waiting, so both periods count from its end.
+    void on_work_done(time_point now) noexcept
+    {
+        if (until_) {
+            until_ = timeout{now - idle_since_}.after(*until_);
+        }
+        idle_since_ = now;
+        is_working_ = false;
     }
 
     [[nodiscard]] bool is_spinning() const noexcept { return until_.has_value(); }
@@ -42,7 +56,8 @@ public:
     }
 
 private:
-    time_point last_input_;
+    time_point idle_since_;
+    bool is_working_ = false;
     std::optional<time_point> until_;
     unsigned misses_ = 0;
     unsigned inputs_to_skip_ = 0;
