@@ -38,6 +38,7 @@ ROWS = {
     "Reduce": r"reduce/",
     "Jobs, against plain calls": r"jobs/",
     "NATS": r"nats/",
+    "Inspection, on against off": r"inspection/",
 }
 
 # Middle tones on no background, which read on a light page and on a dark one.

@@ -54,7 +54,7 @@ class Case:
 
 
 def with_unit(figure, unit):
-    suffixes = {"per_second": ["/s", "k/s", "M/s"], "nanoseconds": [" ns", " µs", " ms"],
+    suffixes = {"per_second": ["/s", "k/s", "M/s", "G/s"], "nanoseconds": [" ns", " µs", " ms"],
                 "bytes": [" B"], "allocations": [""]}[unit]
     while figure >= 999.5 and len(suffixes) > 1:
         figure /= 1000

@@ -1,7 +1,5 @@
 """The results as Markdown, padded so that it reads in a terminal too."""
 
-from itertools import groupby
-
 import results
 
 
@@ -11,20 +9,22 @@ def table(head, rows):
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
 
 
-def summary(cases):
-    """Every standing, worst first, and then the targets that were missed."""
+def ranking(cases):
+    """Every standing, worst first."""
     ranked = sorted(results.standings(cases), key=lambda each: each.times)
     verdicts = [each.verdict for each in ranked]
     text = "## Against the best peer, worst first\n\n" + table(
         ["Ratio", "Case", "Contender", "Figure", "Best peer", "Figure"],
         [[f"{each.times:.2f}×", each.case.path, each.act, each.case.figure(each.act), each.peer,
           each.case.figure(each.peer)] for each in ranked])
-    text += "\nact is behind in {}, level in {} and ahead in {}.\n".format(
+    return text + "\nact is behind in {}, level in {} and ahead in {}.\n".format(
         *(verdicts.count(verdict) for verdict in ("behind", "level", "ahead")))
 
+
+def missed_targets(cases):
     targets = [(met, case.path, *rest) for case in cases for met, *rest in case.targets()]
     missed = [row for met, *row in targets if not met]
-    text += f"\n## Missed targets: {len(missed)} of {len(targets)}\n"
+    text = f"## Missed targets: {len(missed)} of {len(targets)}\n"
     if missed:
         text += "\n" + table(["Case", "Contender", "Target", "Measured"], missed)
     return text
@@ -37,8 +37,8 @@ def sweep_of(case):
 def figures(cases):
     """A table for each sweep, with a column for each contender."""
     sections = []
-    for title, members in groupby(cases, sweep_of):
-        members = list(members)
+    for title in dict.fromkeys(map(sweep_of, cases)):
+        members = [case for case in cases if sweep_of(case) == title]
         names = list(dict.fromkeys(name for case in members for name in case.contenders))
         rows = [[case.name, case.description,
                  *(case.figure(name) if name in case.contenders else "" for name in names),
