@@ -27,7 +27,7 @@ function(act_add_test folder layer)
             ACT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
         target_link_libraries(test_${folder} PRIVATE act_test_support)
         add_test(NAME ${folder} COMMAND test_${folder})
-        set_tests_properties(${folder} PROPERTIES TIMEOUT 300)
+        set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
     endif()
 endfunction()
 

@@ -10,9 +10,12 @@ namespace {
 
 std::string simulation_of(int seed, int seeds, const std::string& verbose = "false")
 {
+    // Unoptimised and under a sanitizer, a seed takes a hundred times as long.
+    constexpr std::chrono::minutes patience{4};
     const std::string program = ACT_SAMPLES_DIR "/simulate";
     const process_result result = run_process({program, "--seed", std::to_string(seed), "--seeds",
-                                               std::to_string(seeds), "--verbose=" + verbose});
+                                               std::to_string(seeds), "--verbose=" + verbose},
+                                              patience);
     REQUIRE(result.err.empty());
     REQUIRE(result.exit_code == 0);
     return result.out;
