@@ -5,6 +5,7 @@
 #include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
 
+#include <exception>
 #include <stdexcept>
 #include <thread>
 
@@ -21,12 +22,9 @@ public:
     {
         thread_ = std::thread{[this, owner] {
             while (!io_.stopped()) {
-                try {
-                    io_.run();
-                } catch (...) {
-                    asio::post(owner, [thrown = std::current_exception()] {
-                        std::rethrow_exception(thrown);
-                    });
+                if (std::exception_ptr thrown = run_catching()) {
+                    asio::post(owner,
+                               [thrown = std::move(thrown)] { std::rethrow_exception(thrown); });
                 }
             }
         }};
@@ -62,6 +60,18 @@ public:
     }
 
 private:
+    // The exception is handed over only after its catch clause, so that this thread keeps no share
+    // in it. ThreadSanitizer cannot see an exception's count of owners, and would report a race.
+    std::exception_ptr run_catching() noexcept
+    {
+        try {
+            io_.run();
+        } catch (...) {
+            return std::current_exception();
+        }
+        return nullptr;
+    }
+
     asio::io_context io_{1};
     asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
     std::thread thread_;
