@@ -155,7 +155,8 @@ void crew::run_next(worker& self, lock& held) noexcept
     unlock_and_recruit(held);
 
     bool answered = true;
-    if (loop_->is_closed()) [[unlikely]] {
+    // A shutdown withdraws the jobs one by one, and stopping the first may free this thread.
+    if (loop_->is_shut_down()) [[unlikely]] {
         next.discard(errc::shut_down);
     } else {
         next.run(self.stop_token);

@@ -35,7 +35,12 @@ public:
         return closed_.load(std::memory_order_relaxed);
     }
 
-    [[nodiscard]] bool is_shut_down() const noexcept { return shut_down_; }
+    /// Any thread.
+    [[nodiscard]] bool is_shut_down() const noexcept
+    {
+        return shut_down_.load(std::memory_order_relaxed);
+    }
+
     [[nodiscard]] time_point now() const noexcept { return closed_ ? last_tick_ : driver_.now(); }
     [[nodiscard]] std::uint64_t pending() const noexcept { return started_ - finished_; }
     [[nodiscard]] statistics stats() const noexcept;
@@ -359,7 +364,7 @@ private:
     token implicit_parent_;
     const std::error_code success_;
     std::atomic<bool> closed_ = false;
-    bool shut_down_ = false;
+    std::atomic<bool> shut_down_ = false;
     bool turn_requested_ = false;
 
     driver& driver_;
