@@ -26,7 +26,8 @@ function(act_add_test folder layer)
         target_compile_definitions(test_${folder} PRIVATE
             ACT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
         target_link_libraries(test_${folder} PRIVATE act_test_support)
-        add_test(NAME ${folder} COMMAND test_${folder})
+        # Catch2 3 would shuffle the cases, and so run something else each time.
+        add_test(NAME ${folder} COMMAND test_${folder} --order decl)
         set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
     endif()
 endfunction()

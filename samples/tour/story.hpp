@@ -57,10 +57,9 @@ public:
     void late_reply()
     {
         fmt::print("\n2. A call times out, and its late reply is refused\n");
-        const act::token token =
-            ask("stock", "oats?",
-                loop_.by_index(keep_ending(), {.timeout = std::chrono::milliseconds{300}}));
-        fmt::print("   -> index     {}  oats?  (300 ms allowed)\n", token);
+        const act::token token = ask(
+            "stock", "oats?", loop_.by_index(keep_ending(), {.timeout = std::chrono::seconds{1}}));
+        fmt::print("   -> index     {}  oats?  (1 s allowed)\n", token);
         await_ending();
         check(endings_.front() == act::errc::timed_out, "the handler got timed_out");
 

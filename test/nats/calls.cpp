@@ -247,7 +247,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: requests that expire behind a slow method 
     int begun = 0;
     shop.server.bind("slow", [&] {
         ++begun;
-        std::this_thread::sleep_for(300ms);
+        std::this_thread::sleep_for(400ms); // Past the deadline, and the allowance for skew.
     });
     REQUIRE(!readiness_of(*shop.service));
     const recorder<rpc::value> seen;

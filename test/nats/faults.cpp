@@ -183,6 +183,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: each notification that may be lost is repo
     client.on_notification_error(
         [&](const rpc::peer&, std::error_code error) { errors.push_back(error); });
     CHECK(!client.notify("note", args(0, "")));
+    run_until([&] { return shop.noted.size() == 1; });
     // The second round trip begins after the first has confirmed the notification.
     const shop_replica beside{*this, broker};
     REQUIRE(!readiness_of(*beside.service));

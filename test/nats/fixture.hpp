@@ -100,13 +100,16 @@ struct shop_replica {
     std::optional<nats::service> service;
 };
 
+/// For tests that pause a server for as long as their own work takes.
+inline const nats::broker_options outlasting_pauses{.peer_timeout = timeout::never()};
+
 /// One server, with a shop and its client on connections of their own.
 struct shop_fixture : calling_fixture {
     explicit shop_fixture(const std::string& configuration = "") : node{configuration} {}
 
     nats_server node;
-    nats::broker broker{node.url()};
-    shop_replica shop{*this, nats::broker{node.url()}};
+    nats::broker broker{node.url(), outlasting_pauses};
+    shop_replica shop{*this, nats::broker{node.url(), outlasting_pauses}};
     nats::client client{loop, broker, "shop"};
 };
 

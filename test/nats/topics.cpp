@@ -20,7 +20,7 @@ struct nats_topic_fixture : calling_fixture {
     }
 
     nats_server node;
-    nats::broker broker{node.url(), {.max_unread = 1 << 20}};
+    nats::broker broker{node.url(), {.peer_timeout = timeout::never(), .max_unread = 1 << 20}};
     nats::remote_topics remote{broker, "site"};
     std::vector<std::error_code> errors;
     nats::exported_topics exported{

@@ -132,7 +132,7 @@ TEST_CASE_METHOD(reduce_fixture,
                  "nats: a backup that finds no worker leaves the open attempt alone")
 {
     std::optional<bare_peer> leaving{std::in_place, *this, node, "shop.sum.west"};
-    sum.add_remote("west", client, reduce::backup_policy{.delay = 5ms});
+    sum.add_remote("west", client, reduce::backup_policy{.delay = 5ms, .attempts = 1000});
     const recorder<int> seen;
     sum.async_run(loop.by_index(seen, {.timeout = 1min}));
     const bare_message first = leaving->receive();

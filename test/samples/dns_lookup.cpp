@@ -46,7 +46,7 @@ TEST_CASE("dns_lookup: a silent server is asked again, and then reported")
     asio::ip::udp::socket silent{io, {asio::ip::address_v4::loopback(), 0}};
     const process_result found =
         look_up(fmt::format("127.0.0.1:{}", silent.local_endpoint().port()),
-                {"--timeout-ms", "300", "--attempts", "2", "a.test"});
+                {"--timeout-ms", "1000", "--attempts", "2", "a.test"});
     CHECK_THAT(found.err, contains("a.test: no answer from 127.0.0.1"));
     CHECK(found.exit_code == 1);
     int queries = 0;

@@ -149,7 +149,7 @@ TEST_CASE_METHOD(sample_caller, "rpc_server: a signal lets the calls in flight f
 
 TEST_CASE("echo_server: it echoes, and drops a client that goes quiet")
 {
-    const server_process server{"echo_server", {"--timeout", "500"}};
+    const server_process server{"echo_server", {"--timeout", "2000"}};
     asio::io_context io;
     asio::ip::tcp::socket socket{io};
     socket.connect(endpoint{server.address()});
@@ -162,7 +162,7 @@ TEST_CASE("echo_server: it echoes, and drops a client that goes quiet")
     io.run_for(loop_fixture::patience);
     CHECK(echoed == "hello");
     CHECK(end == asio::error::eof);
-    CHECK(clock::now() - start >= 500ms);
+    CHECK(clock::now() - start >= 2s);
 }
 
 TEST_CASE("tour: every check holds, and the race runs")

@@ -303,8 +303,12 @@ TEST_CASE_METHOD(pool_fixture, "pool: a running job's memory outlives its group 
     std::optional<proactor> doomed{std::in_place, io};
     std::optional<group> owner{std::in_place, *doomed};
     auto owned_pool = std::make_shared<thread_pool>(*doomed, pool_options{.threads = 1});
-    auto memory = std::make_shared<int>();
-    const std::weak_ptr<int> watched = memory;
+    // Not a weak_ptr: the pool's thread is never joined here, and `expired` orders nothing.
+    const auto freed = std::make_shared<std::atomic<bool>>();
+    std::shared_ptr<int> memory{new int, [freed](const int* gone) {
+                                    delete gone;
+                                    *freed = true;
+                                }};
     const plain_job write = [this, target = memory.get()] { return blocker.pass(), *target = 1; };
     owned_pool->async_run(
         write, doomed->by_index([memory, owned_pool](event<int>) { FAIL("a dead handler ran"); },
@@ -316,9 +320,9 @@ TEST_CASE_METHOD(pool_fixture, "pool: a running job's memory outlives its group 
     if (GENERATE(false, true)) {
         doomed.reset();
     }
-    CHECK_FALSE(watched.expired());
+    CHECK_FALSE(*freed);
     blocker.open();
-    run_until([&] { return watched.expired(); });
+    run_until([&] { return freed->load(); });
 }
 
 } // namespace

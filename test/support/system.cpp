@@ -20,7 +20,11 @@ std::size_t open_descriptors()
 std::uint16_t free_port()
 {
     asio::io_context io;
-    const asio::ip::tcp::acceptor acceptor{io, {asio::ip::address_v4::loopback(), 0}};
+    asio::ip::tcp::acceptor acceptor{io, {asio::ip::address_v4::loopback(), 0}};
+    // The side that closes first leaves its port in TIME_WAIT.
+    asio::ip::tcp::socket client{io};
+    client.connect(acceptor.local_endpoint());
+    acceptor.accept().close();
     return acceptor.local_endpoint().port();
 }
 

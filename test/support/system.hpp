@@ -10,7 +10,8 @@ namespace act::test {
 /// How many descriptors this process has open. Compare two counts to find a leak.
 std::size_t open_descriptors();
 
-/// A loopback TCP port that nothing was using a moment ago. Prefer port 0 where a server allows it.
+/// A loopback TCP port for a server that sets SO_REUSEADDR. For a minute the kernel gives it to
+/// nobody who asks for port 0. Prefer that where a server allows it.
 std::uint16_t free_port();
 
 /// A new, empty folder, removed with its contents on destruction.

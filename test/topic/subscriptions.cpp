@@ -80,12 +80,12 @@ TEST_CASE_METHOD(topic_fixture, "lossy queues keep their size, count drops and s
 
 TEST_CASE_METHOD(topic_fixture, "a message that expires behind a slow handler is dropped")
 {
-    const subscriber<int> slow{loop, bus, "numbers", {.time_to_live = 300ms}};
+    const subscriber<int> slow{loop, bus, "numbers", {.time_to_live = 1s}};
     numbers_and_gaps seen;
     slow.async_subscribe(loop.by_index([&](event<message<int>> got) {
         seen.emplace_back(got.value.data, got.value.missed);
         if (got.value.data == 1) {
-            std::this_thread::sleep_for(310ms);
+            std::this_thread::sleep_for(1010ms);
             publish_range(numbers, 4, 4);
             numbers.close();
         }
