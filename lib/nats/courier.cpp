@@ -68,6 +68,7 @@ bool courier::send(uplink& link)
 void courier::carry_out_batch(uplink* link)
 {
     const moment now;
+    times_.clear();
     for (std::size_t index = 0; index < outgoing_.size(); ++index) {
         const letter next = outgoing_[index];
         if (next.what == letter::kind::message && link != nullptr) [[likely]] {
@@ -118,9 +119,13 @@ bool courier::publish(uplink& link, letter outgoing, const moment& now)
         if (outgoing.time <= now.steady) {
             return false;
         }
-        reply_ = outgoing.reply;
-        reply_subject::append_times(reply_, outgoing.time, now);
-        outgoing.reply = reply_;
+        // The calls of one turn mostly share their deadline.
+        if (times_.empty() || outgoing.time != deadline_in_times_) {
+            times_.clear();
+            reply_subject::append_times(times_, outgoing.time, now);
+            deadline_in_times_ = outgoing.time;
+        }
+        outgoing.reply = reply_.assign(outgoing.reply).append(times_);
     }
     link.publish(outgoing);
     return true;

@@ -69,6 +69,9 @@ private:
 
     letter_batch outgoing_;
     std::string reply_;
+    /// The end of the last reply subject in this batch.
+    std::string times_;
+    time_point deadline_in_times_;
 
     // Each is the serial after a letter.
     std::uint64_t taken_ = 0;

@@ -9,8 +9,9 @@ namespace {
 /// Belongs to the delivery thread, which may still be using it when its intake is gone.
 class deliverer {
 public:
-    deliverer(std::shared_ptr<mailbox> into, bool is_in_queue) noexcept
-        : box_{std::move(into)}, memberships_{is_in_queue ? 1U : 0U}
+    deliverer(std::shared_ptr<delivery_pacer> pacer, std::shared_ptr<mailbox> into,
+              bool is_in_queue) noexcept
+        : pacer_{std::move(pacer)}, box_{std::move(into)}, memberships_{is_in_queue ? 1U : 0U}
     {
         box_->memberships += memberships_;
     }
@@ -19,12 +20,16 @@ public:
     deliverer& operator=(const deliverer&) = delete;
     ~deliverer() { box_->memberships -= memberships_; }
 
-    void deliver(natsMsg* message)
+    void deliver(natsSubscription* from, message_pointer taken)
     {
+        if (--left_in_burst_ <= 0) {
+            begin_burst(from);
+        }
+        natsMsg* const message = taken.get();
         const char* const reply = natsMsg_GetReply(message);
         letter arrived{.subject = natsMsg_GetSubject(message),
                        .reply = reply != nullptr ? reply : "",
-                       .time = clock::now(),
+                       .time = burst_time_,
                        .number = 1};
         if (!read_headers(message)) [[unlikely]] {
             arrived.what = letter::kind::failed;
@@ -38,9 +43,19 @@ public:
                             static_cast<std::size_t>(natsMsg_GetDataLength(message))};
         }
         box_->deliver(arrived);
+        pacer_->discard(std::move(taken));
     }
 
 private:
+    /// All the messages of a burst had come before its one reading of the clock.
+    void begin_burst(natsSubscription* from)
+    {
+        pacer_->await_end_of_read();
+        left_in_burst_ = 0;
+        natsSubscription_GetPending(from, &left_in_burst_, nullptr);
+        burst_time_ = clock::now();
+    }
+
     /// False if they are malformed.
     bool read_headers(natsMsg* message)
     {
@@ -60,9 +75,12 @@ private:
         return true;
     }
 
+    std::shared_ptr<delivery_pacer> pacer_;
     std::shared_ptr<mailbox> box_;
     std::size_t memberships_;
     std::string headers_;
+    int left_in_burst_ = 0;
+    time_point burst_time_;
 };
 
 } // namespace
@@ -70,11 +88,11 @@ private:
 intake::intake(uplink& link, const std::string& subject, const std::string& queue,
                std::shared_ptr<mailbox> into)
 {
-    const auto on_message = [](natsConnection*, natsSubscription*, natsMsg* message, void* to) {
-        const owned<natsMsg, &natsMsg_Destroy> taken{message};
-        static_cast<deliverer*>(to)->deliver(message);
+    const auto on_message = [](natsConnection*, natsSubscription* from, natsMsg* message,
+                               void* to) {
+        static_cast<deliverer*>(to)->deliver(from, message_pointer{message});
     };
-    auto receiver = std::make_unique<deliverer>(std::move(into), !queue.empty());
+    auto receiver = std::make_unique<deliverer>(link.pacer(), std::move(into), !queue.empty());
     natsSubscription* made = nullptr;
     const natsStatus status =
         queue.empty() ? natsConnection_Subscribe(&made, link.connection(), subject.c_str(),

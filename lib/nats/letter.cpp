@@ -4,14 +4,18 @@ namespace act::nats::detail {
 
 void letter_batch::push(const letter& added)
 {
-    const auto store = [this](std::string_view part) {
-        bytes_.append(part);
-        bytes_.push_back('\0');
+    const std::string_view headers = added.headers.packed();
+    const std::size_t size =
+        added.subject.size() + added.reply.size() + headers.size() + added.data.size() + 4;
+    auto store = [at = bytes_.room(size).data()](std::string_view part) mutable {
+        at += part.copy(at, part.size());
+        *at++ = '\0';
         return static_cast<std::uint32_t>(part.size());
     };
-    entries_.push_back({bytes_.size(), added.time, added.number, store(added.subject),
-                        store(added.reply), store(added.headers.packed()), store(added.data),
-                        added.what, added.cause});
+    entries_.emplace_back() = {bytes_.size(),        added.time,         added.number,
+                               store(added.subject), store(added.reply), store(headers),
+                               store(added.data),    added.what,         added.cause};
+    bytes_.resize(bytes_.size() + size);
 }
 
 void letter_batch::pop() noexcept

@@ -11,7 +11,8 @@
 namespace act::nats::detail {
 namespace {
 
-constexpr int io_buffer_size = 256 << 10;
+/// What one read takes. Its messages are delivered only after it, while the next is parsed.
+constexpr int io_buffer_size = 32 << 10;
 
 /// Within what nats.c can add to its clock. To it, zero would mean no limit.
 std::chrono::milliseconds in_milliseconds(timeout length)
@@ -104,7 +105,7 @@ void uplink::publish(const letter& outgoing)
     } else {
         natsMsg* made = nullptr;
         status = natsMsg_Create(&made, subject, reply, data, size);
-        const owned<natsMsg, &natsMsg_Destroy> message{made};
+        const message_pointer message{made};
         outgoing.headers.for_each([&](const char* name, const char* value) {
             status = status == NATS_OK ? natsMsgHeader_Set(made, name, value) : status;
         });
@@ -133,7 +134,9 @@ void uplink::write()
 
 void uplink::read()
 {
+    pacer_->begin_read();
     natsConnection_ProcessReadEvent(connection_.get());
+    pacer_->end_read();
     ++reads_;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "nats/delivery_pacer.hpp"
 #include "nats/letter.hpp"
 #include "nats/server_pool.hpp"
 #include "nats/sleeper.hpp"
 
 #include <atomic>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,6 +32,8 @@ public:
 
     [[nodiscard]] natsConnection* connection() const noexcept { return connection_.get(); }
     [[nodiscard]] std::size_t max_payload() const noexcept { return max_payload_; }
+
+    [[nodiscard]] const std::shared_ptr<delivery_pacer>& pacer() const noexcept { return pacer_; }
 
     /// Its subjects must be valid, and end in nulls.
     void publish(const letter& outgoing);
@@ -69,6 +73,7 @@ private:
     std::atomic<bool> has_output_ = false;
     owned<natsConnection, &natsConnection_Destroy> connection_;
     std::size_t max_payload_ = 0;
+    std::shared_ptr<delivery_pacer> pacer_ = std::make_shared<delivery_pacer>();
 
     // nats.c's only ping blocks until the answer has been read, so it takes a second thread.
     std::mutex mutex_;
