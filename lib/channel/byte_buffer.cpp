@@ -1,13 +1,32 @@
 #include <act/channel/byte_buffer.hpp>
 
 #include <algorithm>
+#include <cstdint>
 
 namespace act {
+namespace {
+
+// On AMD's Zen 3 and 4, memcpy is 15 times slower to a place just a few bytes further into its page
+// than the source is, and that is where malloc puts one large block after another. So a large
+// buffer has a spare page, and starts at a line of it that depends on its owner.
+constexpr std::size_t smallest_skewed = 16 << 10;
+constexpr std::size_t page_size = 4096;
+
+std::size_t skew_for(const void* owner) noexcept
+{
+    constexpr std::size_t line = 64;
+    constexpr std::size_t choices = 61; // A prime, so that evenly spaced owners differ.
+    return (2 + (reinterpret_cast<std::uintptr_t>(owner) % choices)) * line;
+}
+
+} // namespace
 
 void byte_buffer::grow(std::size_t needed)
 {
     const std::size_t capacity = std::max({needed, 2 * capacity_, std::size_t{256}});
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity); // NOLINT(*-avoid-c-arrays)
+    const std::size_t spare = capacity >= smallest_skewed ? page_size : 0;
+    const std::size_t skew = spare != 0 ? skew_for(this) : 0;
+    std::unique_ptr<char, free_block> larger{new char[capacity + spare] + skew, {skew}};
     std::copy_n(bytes_.get(), size_, larger.get());
     bytes_ = std::move(larger);
     capacity_ = capacity;

@@ -57,9 +57,16 @@ public:
     }
 
 private:
+    struct free_block {
+        /// How far into their block the bytes start.
+        std::size_t skew;
+
+        void operator()(const char* bytes) const noexcept { delete[] (bytes - skew); }
+    };
+
     void grow(std::size_t needed);
 
-    std::unique_ptr<char[]> bytes_; // NOLINT(*-avoid-c-arrays): a vector would fill with zeros.
+    std::unique_ptr<char, free_block> bytes_;
     std::size_t size_ = 0;
     std::size_t capacity_ = 0;
 };
