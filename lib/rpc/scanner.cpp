@@ -5,16 +5,31 @@ namespace act::rpc::detail {
 
 frame scanner::scan(std::string_view input)
 {
+    return walk(input, stopped_at_);
+}
+
+frame scanner::scan_inside(std::string_view input, std::size_t offset, std::uint32_t elements,
+                           std::uint32_t passed)
+{
+    if (elements >= most_.items || most_.depth == 0) [[unlikely]] {
+        return scan(input);
+    }
+    return walk(input, {.offset = offset,
+                        .items = std::uint64_t{elements} + 1,
+                        .owed = elements - passed,
+                        .open_to_the_end = 1});
+}
+
+[[gnu::always_inline]] inline frame scanner::walk(std::string_view input, const place& from)
+{
     enum class step : std::uint8_t { taken, opened, cut_short, unknown };
 
-    std::uint64_t at = offset_;
-    std::uint64_t owed = owed_;
-    if (at == 0) {
-        last_element_ = 0;
-    }
+    place now = from;
+    std::uint64_t& at = now.offset;
+    std::uint64_t& owed = now.owed;
     while (owed != 0 && at < input.size()) {
-        if (owed == 1 && last_element_ == 0) {
-            last_element_ = at;
+        if (owed == 1 && now.last_element == 0) {
+            now.last_element = at;
         }
         const char* const item = input.data() + at;
         const std::size_t available = input.size() - at;
@@ -40,18 +55,22 @@ frame scanner::scan(std::string_view input)
         }
         --owed;
         if (made == step::opened) {
-            items_ += children;
-            if (items_ > most_.items) [[unlikely]] {
+            now.items += children;
+            if (now.items > most_.items) [[unlikely]] {
                 return frame::invalid("message over the limit of items", errc::too_large);
             }
             // Containers that have ended are left until now, so that a scalar costs nothing here.
             while (!owed_outside_.empty() && owed_outside_.back() > owed) {
                 owed_outside_.pop_back();
             }
-            if (owed_outside_.size() >= most_.depth) [[unlikely]] {
+            if (now.open_to_the_end + owed_outside_.size() >= most_.depth) [[unlikely]] {
                 return frame::invalid("message over the limit of nesting", errc::too_deep);
             }
-            owed_outside_.push_back(std::uint64_t{owed});
+            if (owed == 0) {
+                ++now.open_to_the_end;
+            } else {
+                owed_outside_.push_back(std::uint64_t{owed});
+            }
             owed += children;
         }
     }
@@ -61,18 +80,18 @@ frame scanner::scan(std::string_view input)
     }
     if (owed == 0 && at <= input.size()) [[likely]] {
         reset();
+        last_element_ = now.last_element;
         return frame::message(at);
     }
-    offset_ = at;
-    owed_ = owed;
+    stopped_at_ = now;
     return frame::incomplete(at + owed);
 }
 
 void scanner::reset() noexcept
 {
-    offset_ = 0;
-    items_ = 1;
-    owed_ = 1;
+    if (!is_at_start()) {
+        stopped_at_ = {};
+    }
     owed_outside_.clear();
 }
 

@@ -17,7 +17,10 @@ namespace {
 
 using wire::message_type;
 
-constexpr frame not_rpc = frame::invalid("the input is not a MessagePack-RPC message");
+constexpr const char* not_rpc = "the input is not a MessagePack-RPC message";
+
+/// The heads of a message, its type, its id and its method's name.
+constexpr std::size_t longest_envelope = 4 * wire::longest_head;
 
 } // namespace
 
@@ -66,45 +69,69 @@ void session::release_methods() noexcept
 
 frame session::scan(std::string_view input)
 {
-    // Another protocol is refused by its first byte, whatever size that seems to claim.
-    if (read_head(input.data(), input.size()).type != msgpack::type::ARRAY) [[unlikely]] {
-        return not_rpc;
-    }
     memory_.clear();
-    const frame whole = scanner_.scan(input);
-    return whole.what == frame::kind::message ? classify(input.substr(0, whole.size)) : whole;
+    // The envelope is read first where that is safe, so that the scanner need not walk it too.
+    if (input.size() >= longest_envelope && scanner_.is_at_start() &&
+        read_envelope(input.data()) == nullptr) [[likely]] {
+        const frame whole = scanner_.scan_inside(
+            input, static_cast<std::size_t>(found_.rest.position() - input.data()), found_.elements,
+            found_.type == message_type::request ? 3 : 2);
+        return whole.what == frame::kind::message ? classify(whole.size) : whole;
+    }
+    return scan_then_read(input);
 }
 
-frame session::classify(std::string_view message)
+frame session::scan_then_read(std::string_view input)
+{
+    // Another protocol is refused by its first byte, whatever size that seems to claim.
+    if (read_head(input.data(), input.size()).type != msgpack::type::ARRAY) {
+        return frame::invalid(not_rpc);
+    }
+    const frame whole = scanner_.scan(input);
+    if (whole.what != frame::kind::message) {
+        return whole;
+    }
+    const char* const fault = read_envelope(input.data());
+    return fault != nullptr ? frame::invalid(fault) : classify(whole.size);
+}
+
+// It stops at the first field that is wrong, and so reads no more than `longest_envelope` bytes.
+[[gnu::always_inline]] inline const char* session::read_envelope(const char* message) noexcept
 {
     reader in{message};
-    const std::uint64_t elements = in.step().number;
+    const head outer = in.step();
     std::uint64_t type = 0;
-    if (elements < 3 || !read_unsigned(in, type) || type > 2) [[unlikely]] {
+    if (outer.type != msgpack::type::ARRAY || outer.number < 3 || !read_unsigned(in, type) ||
+        type > 2) [[unlikely]] {
         return not_rpc;
     }
     found_.type = static_cast<message_type>(type);
+    found_.elements = static_cast<std::uint32_t>(outer.number);
     found_.is_item = false;
-    found_.has_time = found_.type == message_type::request && elements == 5 && peer_is_act();
+    found_.has_time = found_.type == message_type::request && outer.number == 5 && peer_is_act();
     const bool has_id = found_.type != message_type::notification;
-    if (elements != (has_id ? 4 : 3) && !found_.has_time) [[unlikely]] {
-        return frame::invalid("a message has the wrong number of elements");
+    if (outer.number != (has_id ? 4 : 3) && !found_.has_time) [[unlikely]] {
+        return "a message has the wrong number of elements";
     }
     if (has_id && !read_unsigned(in, found_.id)) [[unlikely]] {
-        return frame::invalid("a msgid is not an unsigned integer");
+        return "a msgid is not an unsigned integer";
     }
-    if (found_.type == message_type::reply) {
-        found_.rest = in;
-        return frame::reply(message.size(), found_.id);
-    }
-    if (!read_name(in, found_.method)) [[unlikely]] {
-        return frame::invalid("a method's name is not a string");
+    if (found_.type != message_type::reply && !read_name(in, found_.method)) [[unlikely]] {
+        return "a method's name is not a string";
     }
     found_.rest = in;
-    if (!has_id && peer_is_act() && found_.method == wire::item) {
-        return classify_item(message.size());
+    return nullptr;
+}
+
+inline frame session::classify(std::size_t size)
+{
+    if (found_.type == message_type::reply) {
+        return frame::reply(size, found_.id);
     }
-    return frame::message(message.size());
+    if (found_.type == message_type::notification && peer_is_act() && found_.method == wire::item) {
+        return classify_item(size);
+    }
+    return frame::message(size);
 }
 
 frame session::classify_item(std::size_t size)

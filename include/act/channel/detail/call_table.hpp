@@ -75,6 +75,7 @@ public:
     /// Replies mostly come in order.
     [[gnu::always_inline]] void prefetch_after(const entry& answered) noexcept
     {
+        __builtin_prefetch(&at(answered.serial + 12));
         at(answered.serial + 2).caller.prefetch(at(answered.serial + 5).caller);
     }
 

@@ -31,19 +31,35 @@ public:
     /// Incomplete, invalid, or a `frame::message` with the size of the value that starts `input`.
     [[nodiscard]] frame scan(std::string_view input);
 
+    [[nodiscard]] bool is_at_start() const noexcept { return stopped_at_.offset == 0; }
+
+    /// In place of the first `scan`, for an array of `elements` of which the caller has `passed`
+    /// some that are no containers. The others start at `offset`, which may be past the input.
+    [[nodiscard]] frame scan_inside(std::string_view input, std::size_t offset,
+                                    std::uint32_t elements, std::uint32_t passed);
+
     /// Where the last element starts, in the container that was just found.
     [[nodiscard]] std::size_t last_element() const noexcept { return last_element_; }
 
     void reset() noexcept;
 
 private:
+    struct place {
+        std::uint64_t offset = 0;
+        std::uint64_t last_element = 0;
+        std::uint64_t items = 1;
+        /// Items still to come, at any depth.
+        std::uint64_t owed = 1;
+        /// Open containers that hold all of those.
+        std::uint64_t open_to_the_end = 0;
+    };
+
+    [[nodiscard]] frame walk(std::string_view input, const place& from);
+
     bounds most_;
-    std::uint64_t offset_ = 0;
+    place stopped_at_;
     std::uint64_t last_element_ = 0;
-    std::uint64_t items_ = 1;
-    /// Items still to come, at any depth.
-    std::uint64_t owed_ = 1;
-    /// For each open container, how many of those lie outside it.
+    /// For each other open container, how many of the owed items lie outside it.
     std::vector<std::uint64_t> owed_outside_;
 };
 

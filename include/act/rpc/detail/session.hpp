@@ -119,6 +119,7 @@ private:
         wire::message_type type{};
         bool is_item = false;
         bool has_time = false;
+        std::uint32_t elements = 0;
         std::uint64_t id = 0;
         std::string_view method;
         /// At the params, the error or the item.
@@ -188,7 +189,10 @@ private:
     [[noreturn]] static void throw_bad_result(const char* result);
     void check_by_scanning(std::string_view message) const;
 
-    [[nodiscard]] frame classify(std::string_view message);
+    [[nodiscard]] frame scan_then_read(std::string_view input);
+    /// Fills `found_` with all before the params or the error. Returns what is wrong, or null.
+    [[nodiscard]] const char* read_envelope(const char* message) noexcept;
+    [[nodiscard]] frame classify(std::size_t size);
     [[nodiscard]] frame classify_item(std::size_t size);
     void announce(byte_buffer& out, outgoing_call call);
     /// A trace and the request after it count as one message here, and the request matters more.
