@@ -29,12 +29,17 @@ void recycle_signal::operator()(asio::cancellation_signal* signal) const noexcep
     asio::recycling_allocator<asio::cancellation_signal>{}.deallocate(signal, 1);
 }
 
+void connect_to_signal(any_ticket& work, asio::cancellation_signal& signal)
+{
+    work.hold();
+    work.on_cancel([&signal] { signal.emit(asio::cancellation_type::terminal); });
+}
+
 signal_pointer connect_signal(any_ticket& work)
 {
     signal_pointer signal{
         std::construct_at(asio::recycling_allocator<asio::cancellation_signal>{}.allocate(1))};
-    work.hold();
-    work.on_cancel([target = signal.get()] { target->emit(asio::cancellation_type::terminal); });
+    connect_to_signal(work, *signal);
     return signal;
 }
 

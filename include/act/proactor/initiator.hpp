@@ -65,7 +65,7 @@ public:
     /// Signature: `void(std::error_code, T)`, or `event<T>` for a tag. Cancellation: terminal and
     /// partial. A lazy token, such as `deferred`, keeps copies of `service` and `args`.
     template <class T, class Token, class Service, class... Args>
-    auto async(Token&& token, Service&& service, Args&&... args) const
+    [[gnu::always_inline]] auto async(Token&& token, Service&& service, Args&&... args) const
     {
         if constexpr (detail::instance_of<Token, tag>) {
             std::decay_t<Service> own(std::forward<Service>(service));
@@ -124,7 +124,7 @@ private:
     }
 
     template <class T, class Token, class Service, class... Args>
-    auto async_for_asio(std::remove_reference_t<Token>& token, const options& chosen,
+    [[gnu::always_inline]] auto async_for_asio(std::remove_reference_t<Token>& token, const options& chosen,
                         Service&& service, Args&&... args) const
     {
         using shape = detail::native_shape<T>;

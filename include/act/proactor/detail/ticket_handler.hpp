@@ -30,6 +30,8 @@ struct recycle_signal {
 using signal_pointer = std::unique_ptr<asio::cancellation_signal, recycle_signal>;
 
 /// Holds `work`, as Asio has the caller's buffers, and passes its cancellation to the signal.
+void connect_to_signal(any_ticket& work, asio::cancellation_signal& signal);
+/// The same, to a new signal.
 [[nodiscard]] signal_pointer connect_signal(any_ticket& work);
 
 /// Asio's `operation_aborted` is `errc::cancelled` here.

@@ -2,14 +2,14 @@
 
 // Turns a callable into a method: it reads the arguments, calls, and answers.
 
-#include <act/proactor/detail/ticket_handler.hpp>
+#include <act/rpc/detail/coroutine_lanes.hpp>
 #include <act/rpc/detail/method_signature.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <asio/awaitable.hpp>
-#include <asio/co_spawn.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -140,34 +140,45 @@ private:
     template <class T>
     void spawn(responder& replies, request& call)
     {
-        using handler = std::conditional_t<
-            std::is_void_v<T>, act::detail::ticket_handler<std::exception_ptr>,
-            act::detail::ticket_handler<std::exception_ptr, act::detail::stored_value<T>>>;
         ticket<T> work = replies.begin<T>(call);
-        if (!work.stopped()) {
-            std::string bytes{call.method};
-            bytes += call.params.bytes();
-            asio::co_spawn(replies.loop().get_executor(),
-                           run(shared_from_this(), call.session->share(), call, std::move(bytes)),
-                           handler{replies.loop().driver(), std::move(work)});
+        if (work.stopped()) {
+            return;
         }
+        if (!lanes_ || !lanes_->belongs_to(replies.loop())) [[unlikely]] {
+            lanes_ = std::make_shared<coroutine_lanes>(replies.loop());
+        }
+        std::string bytes;
+        bytes.reserve(call.method.size() + call.params.bytes().size());
+        bytes.append(call.method).append(call.params.bytes());
+        lanes_->start(replies.loop(), std::move(work), [&](any_ticket& kept) {
+            return run<T>(shared_from_this(), call.session->share(), call, std::move(bytes), kept);
+        });
     }
 
     // The frame owns all that the method's own coroutine may refer to: the callable with its
     // captures, the request, and the arguments.
-    static Result run(std::shared_ptr<method> self,
-                      [[maybe_unused]] std::shared_ptr<multiplexer> line, request call,
-                      std::string bytes)
+    template <class T>
+    static asio::awaitable<void> run(std::shared_ptr<method> self,
+                                     [[maybe_unused]] std::shared_ptr<multiplexer> line,
+                                     request call, std::string bytes, any_ticket& work)
     {
         call.params = value_view::trust(std::string_view{bytes}.substr(call.method.size()));
         call.method = std::string_view{bytes}.substr(0, call.method.size());
         arena memory;
         arguments given = read_arguments(call, memory);
         Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
-        co_return co_await std::move(body);
+        if constexpr (std::is_void_v<T>) {
+            co_await std::move(body);
+            ticket<T>::restore(std::move(work)).complete();
+        } else {
+            T result = co_await std::move(body);
+            ticket<T>::restore(std::move(work)).complete(std::move(result));
+        }
     }
 
     Function function_;
+    /// Only of a coroutine.
+    std::shared_ptr<coroutine_lanes> lanes_;
 };
 
 template <bool TakesAnyParams, class Function>

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <act/core/alarm.hpp>
+#include <act/proactor/initiator.hpp>
+
+#include <asio/awaitable.hpp>
+#include <asio/cancellation_signal.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace act::rpc::detail {
+
+/// Runs coroutines as `asio::co_spawn` does, but has each spawn serve one after another: a spawn
+/// costs several times what the rest of a call does.
+///
+/// A spawn keeps `io.run()` from returning, so idle lanes last only while another is busy.
+class coroutine_lanes : public std::enable_shared_from_this<coroutine_lanes> {
+public:
+    explicit coroutine_lanes(const issuer& loop);
+
+    [[nodiscard]] bool belongs_to(const issuer& loop) const noexcept
+    {
+        return loop.state() == loop_;
+    }
+
+    /// Runs `make_job(ticket)`, a coroutine that is to complete the ticket. Its exception fails the
+    /// ticket, whose stop reaches it as a terminal cancellation.
+    template <class MakeJob>
+    void start(const initiator& loop, any_ticket work, MakeJob make_job)
+    {
+        std::unique_ptr<lane> added = idle_.empty() ? std::make_unique<lane>() : nullptr;
+        lane& chosen = added ? *added : *idle_.back();
+        chosen.job = make_job(chosen.work);
+        chosen.take(std::move(work));
+        added ? spawn(loop, std::move(added)) : resume_last_idle();
+    }
+
+private:
+    struct lane {
+        void take(any_ticket&& next);
+
+        asio::cancellation_signal signal;
+        /// After the signal, which its hook points to.
+        any_ticket work;
+        asio::awaitable<void> job;
+        /// While idle. It owns the lane, through the spawn's completion handler.
+        act::detail::unique_function<void()> resume;
+    };
+
+    void spawn(const initiator& loop, std::unique_ptr<lane> added);
+    static asio::awaitable<void> run(std::shared_ptr<coroutine_lanes> all, lane& own);
+    [[nodiscard]] asio::awaitable<void> wait_idle(lane& own);
+    void resume_last_idle();
+    void dismiss_idle();
+
+    std::shared_ptr<act::detail::dispatcher> loop_;
+    std::vector<lane*> idle_;
+    std::size_t busy_ = 0;
+    alarm all_idle_;
+    alarm loop_gone_;
+};
+
+} // namespace act::rpc::detail

@@ -1,0 +1,98 @@
+#include <act/proactor/detail/ticket_handler.hpp>
+#include <act/rpc/detail/coroutine_lanes.hpp>
+
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/dispatch.hpp>
+#include <asio/this_coro.hpp>
+#include <asio/use_awaitable.hpp>
+
+#include <exception>
+
+namespace act::rpc::detail {
+
+coroutine_lanes::coroutine_lanes(const issuer& loop)
+    : loop_{loop.state()},
+      all_idle_{loop,
+                [this] {
+                    if (busy_ == 0) {
+                        dismiss_idle();
+                    }
+                }},
+      loop_gone_{loop, [this] { dismiss_idle(); }}
+{
+}
+
+void coroutine_lanes::lane::take(any_ticket&& next)
+{
+    work = std::move(next);
+    act::detail::connect_to_signal(work, signal);
+}
+
+void coroutine_lanes::spawn(const initiator& loop, std::unique_ptr<lane> added)
+{
+    lane& own = *added;
+    asio::co_spawn(loop.get_executor(), run(shared_from_this(), own),
+                   asio::bind_cancellation_slot(
+                       own.signal.slot(), [kept = std::move(added)](const std::exception_ptr& thrown) {
+                           if (thrown) { // It was cancelled before it began.
+                               std::move(kept->work).fail(act::detail::from_asio(thrown));
+                           }
+                       }));
+}
+
+asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all, lane& own)
+{
+    constexpr std::size_t most_idle = 1024;
+    while (own.job.valid()) {
+        ++all->busy_;
+        try {
+            co_await std::move(own.job);
+        } catch (...) {
+            std::move(own.work).fail(act::detail::from_asio(std::current_exception()));
+        }
+        if (!all->loop_->in_turn()) { // The job may have ended on another executor.
+            co_await asio::this_coro::throw_if_cancelled(false);
+            co_await asio::dispatch(asio::use_awaitable);
+        }
+        if (--all->busy_ == 0 && !all->all_idle_.is_set()) {
+            all->all_idle_.at_end_of_turn();
+        }
+        if (all->loop_->is_closed() || all->idle_.size() >= most_idle) {
+            break;
+        }
+        co_await asio::this_coro::reset_cancellation_state();
+        co_await asio::this_coro::throw_if_cancelled(true);
+        co_await all->wait_idle(own);
+    }
+}
+
+asio::awaitable<void> coroutine_lanes::wait_idle(lane& own)
+{
+    if (!loop_gone_.is_set()) {
+        loop_gone_.at_close();
+    }
+    return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(
+        [this, &own](auto resume) {
+            own.resume = std::move(resume);
+            idle_.push_back(&own);
+        }, asio::use_awaitable);
+}
+
+void coroutine_lanes::resume_last_idle()
+{
+    const auto resume = std::move(idle_.back()->resume);
+    idle_.pop_back();
+    resume();
+}
+
+// A lane that is resumed with no job ends.
+void coroutine_lanes::dismiss_idle()
+{
+    const auto keep = shared_from_this();
+    while (!idle_.empty()) {
+        resume_last_idle();
+    }
+}
+
+} // namespace act::rpc::detail
