@@ -9,6 +9,8 @@
 
 #include <asio/post.hpp>
 
+#include <limits>
+
 namespace act::nats::detail {
 
 namespace wire = rpc::detail::wire;
@@ -32,10 +34,10 @@ void calling::on_frame(const frame_out& sent)
     if (!is_call && sent.method == wire::cancel) {
         rpc::detail::reader params{sent.value};
         const std::uint64_t id = params.step().children == 1 ? params.step().number : 0;
-        if (const auto found = calls_.find(static_cast<std::uint32_t>(id)); found != calls_.end()) {
+        if (published_calls::call* const found = calls_.find(id)) {
             stop(*found);
-            input_error(found->first, errc::cancelled);
-            calls_.erase(found);
+            input_error(id, errc::cancelled);
+            published_calls::remove(*found);
         }
     } else if (!is_call && sent.method == wire::trace) {
         announced_.read_trace(rpc::detail::reader{sent.value});
@@ -88,28 +90,21 @@ void calling::start(const frame_out& request)
                                             .headers = header_list{headers},
                                             .data = request.value,
                                             .time = request.deadline});
-    if (spare_nodes_.empty()) {
-        calls_.emplace(id, call{secret, serial});
-        return;
-    }
-    spare_nodes_.back().key() = id;
-    spare_nodes_.back().mapped() = {secret, serial};
-    calls_.insert(std::move(spare_nodes_.back()));
-    spare_nodes_.pop_back();
+    calls_.add({id, secret, serial});
 }
 
 // Any replica may have the call, so all are told. The others learn a key that is already spent.
-void calling::stop(const call_map::value_type& unwanted)
+void calling::stop(const published_calls::call& unwanted)
 {
-    const auto& [id, made] = unwanted;
-    if (!way().withdraw(made.serial) && way().backlog() < max_queued()) {
-        way().add({.subject = subject_for(wire::cancel), .data = key_for(id, made.secret)});
+    if (!way().withdraw(unwanted.serial) && way().backlog() < max_queued()) {
+        way().add(
+            {.subject = subject_for(wire::cancel), .data = key_for(unwanted.id, unwanted.secret)});
     }
 }
 
 void calling::wind_up()
 {
-    for (const auto& unwanted : std::exchange(calls_, {})) {
+    for (const auto& unwanted : calls_.take_before(std::numeric_limits<std::uint64_t>::max())) {
         stop(unwanted);
     }
 }
@@ -166,12 +161,12 @@ void calling::take_reply(const letter& reply)
 {
     const auto named =
         reply_subject{reply.what == letter::kind::refused ? reply.reply : reply.subject}.named();
-    const auto found = named ? calls_.find(named->id) : calls_.end();
-    if (found == calls_.end() || found->second.secret != named->secret) [[unlikely]] {
+    published_calls::call* const found = named ? calls_.find(named->id) : nullptr;
+    if (!named || found == nullptr || found->secret != named->secret) [[unlikely]] {
         ++strays_;
         return;
     }
-    spare_nodes_.push_back(calls_.extract(found));
+    published_calls::remove(*found);
     if (const std::error_code error = error_in(reply)) [[unlikely]] {
         input_error(named->id, error);
     } else {
@@ -202,14 +197,10 @@ std::error_code calling::error_in(const letter& reply)
 void calling::take_loss(const letter& loss)
 {
     const std::error_code error = explain(errc::disconnected, loss.data);
-    std::erase_if(calls_, [&](const call_map::value_type& each) {
-        const bool is_lost = each.second.serial < loss.number;
-        if (is_lost) {
-            stop(each);
-            input_error(each.first, error);
-        }
-        return is_lost;
-    });
+    for (const auto& lost : calls_.take_before(loss.number)) {
+        stop(lost);
+        input_error(lost.id, error);
+    }
     way().flush();
 }
 

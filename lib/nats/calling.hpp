@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nats/published_calls.hpp"
 #include "nats/translator.hpp"
 
 #include <act/rpc/detail/announcements.hpp>
@@ -7,8 +8,6 @@
 #include <array>
 #include <functional>
 #include <memory>
-#include <unordered_map>
-#include <vector>
 
 namespace act::nats::detail {
 
@@ -25,14 +24,6 @@ public:
     ~calling() override { close(); }
 
 private:
-    struct call {
-        /// Drawn for this call alone, so knowing one reply subject gives away no other.
-        std::uint64_t secret;
-        std::uint64_t serial;
-    };
-
-    using call_map = std::unordered_map<std::uint32_t, call>;
-
     void on_frame(const frame_out& sent) override;
     bool on_written() override;
     void on_news() override;
@@ -41,7 +32,7 @@ private:
 
     [[nodiscard]] std::error_code refusal_for(std::string_view method);
     void start(const frame_out& request);
-    void stop(const call_map::value_type& unwanted);
+    void stop(const published_calls::call& unwanted);
     void report_refusal(std::error_code error, std::uint64_t notifications = 1);
 
     void take_reply(const letter& reply);
@@ -58,8 +49,7 @@ private:
     std::optional<std::string> checked_method_;
 
     rpc::detail::announcements announced_;
-    call_map calls_;
-    std::vector<call_map::node_type> spare_nodes_;
+    published_calls calls_;
     std::array<std::uint64_t, 512> secrets_{};
     std::size_t secrets_left_ = 0;
     bool has_notified_ = false;

@@ -1,5 +1,7 @@
 #include "nats/letter.hpp"
 
+#include <act/core/detail/prefetch.hpp>
+
 namespace act::nats::detail {
 
 void letter_batch::push(const letter& added)
@@ -12,10 +14,23 @@ void letter_batch::push(const letter& added)
         *at++ = '\0';
         return static_cast<std::uint32_t>(part.size());
     };
-    entries_.emplace_back() = {bytes_.size(),        added.time,         added.number,
-                               store(added.subject), store(added.reply), store(headers),
-                               store(added.data),    added.what,         added.cause};
+    // By member: a copy from the stack would wait for these lines, which the other thread last had.
+    entry& stored = entries_.emplace_back();
+    stored.offset = bytes_.size();
+    stored.time = added.time;
+    stored.number = added.number;
+    stored.subject_size = store(added.subject);
+    stored.reply_size = store(added.reply);
+    stored.headers_size = store(headers);
+    stored.data_size = store(added.data);
+    stored.what = added.what;
+    stored.cause = added.cause;
     bytes_.resize(bytes_.size() + size);
+    constexpr std::size_t ahead = 256;
+    const auto end = reinterpret_cast<std::uintptr_t>(bytes_.data()) + bytes_.size();
+    act::detail::prefetch(end + ahead);
+    act::detail::prefetch(end + ahead + 64);
+    act::detail::prefetch(reinterpret_cast<std::uintptr_t>(&stored) + ahead);
 }
 
 void letter_batch::pop() noexcept

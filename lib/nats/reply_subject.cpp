@@ -54,7 +54,7 @@ std::uint64_t stamp_of(const moment& now) noexcept
 }
 
 // A caller chooses these numbers, and floating point cannot overflow.
-using inexact = std::chrono::duration<double>;
+using inexact = std::chrono::duration<double, std::nano>;
 
 inexact time_since(std::uint64_t stamp, const moment& now) noexcept
 {
@@ -103,7 +103,8 @@ timeout reply_subject::time_left(time_point arrived, const moment& now, timeout 
     }
     const inexact spent = std::max({time_since(fields->second, now) - inexact{skew.duration()},
                                     inexact{now.steady - arrived}, inexact{}});
-    return inexact{static_cast<double>(std::bit_cast<float>(fields->first))} - spent;
+    const std::chrono::duration<double> given{std::bit_cast<float>(fields->first)};
+    return given - spent;
 }
 
 timeout reply_subject::journey(time_point arrived, const moment& now) const

@@ -161,10 +161,8 @@ bool serving::take(const letter& next, const moment& now)
         wire::begin_notification(input(), method);
     } else {
         const std::uint64_t id = calls_.add(next.reply, caller.key().size(), next.time);
-        if (const auto trace = next.headers.number(header::trace)) [[unlikely]] {
-            rpc::detail::write_trace(
-                input(), id,
-                {.trace = *trace, .span = next.headers.number(header::span).value_or(0)});
+        if (!next.headers.empty()) [[unlikely]] {
+            pass_on_trace(id, next.headers);
         }
         wire::begin_request(input(), id, method, left.is_finite());
     }
@@ -173,6 +171,14 @@ bool serving::take(const letter& next, const moment& now)
         wire::write_time_left(input(), left);
     }
     return true;
+}
+
+void serving::pass_on_trace(std::uint64_t id, header_list headers)
+{
+    if (const auto trace = headers.number(header::trace)) {
+        rpc::detail::write_trace(
+            input(), id, {.trace = *trace, .span = headers.number(header::span).value_or(0)});
+    }
 }
 
 // A plain requester sends neither a deadline nor a cancel, so nothing else would end its call.

@@ -44,6 +44,7 @@ private:
     void take_cancels();
     /// True if it was a request, and has gone to the session.
     bool take(const letter& next, const moment& now);
+    void pass_on_trace(std::uint64_t id, header_list headers);
     [[nodiscard]] timeout time_left(const letter& request, const reply_subject& caller,
                                     const moment& now) const;
     /// Adds to a timeout that the wall clock had a part in it, if so.
