@@ -113,6 +113,26 @@ TEST_CASE("destroying the loop, even from a handler, calls nothing more and leav
     waiting.complete(1);
 }
 
+TEST_CASE_METHOD(manual_loop, "a record keeps its handler, small or large, for just its own life")
+{
+    const auto total = std::make_shared<int>();
+    {
+        operation<int> small{[total](const event<int>& done) { *total += done.value; }};
+        operation<std::string> large{
+            [total, weights = std::array<int, 20>{0, 100}](const event<std::string>& done) {
+                *total += weights.at(done.value.size());
+            }};
+        for (int round = 0; round < 2; ++round) {
+            loop.start(small).complete(3);
+            loop.start(large).complete("x");
+            run();
+        }
+        CHECK(*total == 206);
+        CHECK(total.use_count() == 3);
+    }
+    CHECK(total.use_count() == 1);
+}
+
 TEST_CASE("a hook may own the records that the loop's destructor releases")
 {
     struct connection {

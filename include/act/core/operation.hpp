@@ -2,10 +2,10 @@
 
 #include <act/core/detail/delivery.hpp>
 #include <act/core/detail/mistakes.hpp>
-#include <act/core/detail/unique_function.hpp>
 
 #include <array>
 #include <concepts>
+#include <type_traits>
 
 namespace act {
 
@@ -20,12 +20,12 @@ template <class T>
 class operation : private detail::pointer_record {
 public:
     template <std::invocable<event<T>> Handler>
-    explicit operation(Handler handler) : handler_{std::move(handler)}
+    explicit operation(Handler handler)
     {
-        ops = &typed_ops;
+        with_handler<Handler>::store(*this, std::move(handler));
         record::token = act::token::from_bits(reinterpret_cast<std::uintptr_t>(this));
         if constexpr (!value_space::is_inline) {
-            value_space::point_to(*this, large_value_.data());
+            value_space::point_to(*this, large_value_.bytes.data());
         }
     }
 
@@ -45,6 +45,7 @@ public:
         if (in_flight() && !owner->discard_if_muted(*this)) {
             detail::fatal("an act::operation was destroyed while in flight");
         }
+        static_cast<const operation_ops*>(ops)->destroy_handler(*this);
     }
 
     [[nodiscard]] act::token token() const noexcept { return record::token; }
@@ -61,34 +62,70 @@ private:
     using value_space = detail::value_cell<T>;
     using stored = detail::stored_value<T>;
 
-    static void deliver(detail::dispatcher& loop, detail::task& ready)
-    {
-        auto& self = static_cast<operation&>(ready);
-        event<T> done = detail::take_final_event<T>(loop, self);
-        const bool muted = self.flags.muted;
-        static_cast<void>(loop.finish(self)); // Being held, it has its ticket back.
-        detail::destroy_value<T>(self);
-        loop.release(self);
-        if (!muted) [[likely]] {
-            self.handler_(std::move(done));
+    struct operation_ops : detail::record_ops {
+        void (*destroy_handler)(detail::record&) noexcept;
+    };
+
+    /// The handler lies beside the value if it fits, and on the heap if not.
+    template <class Handler>
+    struct with_handler {
+        using space = detail::handler_cell<T, Handler>;
+
+        static void store(detail::record& self, Handler&& handler)
+        {
+            if constexpr (space::is_inline) {
+                new (space::address(self)) Handler(std::move(handler));
+            } else {
+                space::point_to(self, new Handler(std::move(handler)));
+            }
+            self.ops = &ops;
         }
-    }
 
-    static void repeat(detail::record& self, void* item)
-    {
-        static_cast<operation&>(self).handler_(std::move(*static_cast<event<T>*>(item)));
-    }
+        static void destroy(detail::record& self) noexcept
+        {
+            if constexpr (space::is_inline) {
+                space::destroy(self);
+            } else {
+                delete &space::get(self);
+            }
+        }
 
-    static constexpr detail::record_ops typed_ops{
-        {&deliver, detail::task_kind::record},
-        &detail::type_identity<T>,
-        &repeat,
-        [](detail::block_pool&, detail::record&) noexcept {},
-        [](detail::block_pool&, detail::record& self) noexcept { detail::destroy_value<T>(self); },
-        token_kind::pointer};
+        static void deliver(detail::dispatcher& loop, detail::task& ready)
+        {
+            auto& self = static_cast<operation&>(ready);
+            event<T> done = detail::take_final_event<T>(loop, self);
+            const bool muted = self.flags.muted;
+            static_cast<void>(loop.finish(self)); // Being held, it has its ticket back.
+            detail::destroy_value<T>(self);
+            loop.release(self);
+            if (!muted) [[likely]] {
+                static_cast<void>(space::get(self)(std::move(done)));
+            }
+        }
 
-    detail::unique_function<void(event<T>&&)> handler_;
-    alignas(stored) std::array<std::byte, value_space::is_inline ? 0 : sizeof(stored)> large_value_;
+        static void repeat(detail::record& self, void* item)
+        {
+            static_cast<void>(space::get(self)(std::move(*static_cast<event<T>*>(item))));
+        }
+
+        static constexpr operation_ops ops{{{&deliver, detail::task_kind::record},
+                                            &detail::type_identity<T>,
+                                            &repeat,
+                                            [](detail::block_pool&, detail::record&) noexcept {},
+                                            [](detail::block_pool&, detail::record& self) noexcept {
+                                                detail::destroy_value<T>(self);
+                                            },
+                                            token_kind::pointer},
+                                           &destroy};
+    };
+
+    struct no_space {};
+    struct own_space {
+        alignas(stored) std::array<std::byte, sizeof(stored)> bytes;
+    };
+
+    [[no_unique_address]] std::conditional_t<value_space::is_inline, no_space, own_space>
+        large_value_;
 };
 
 } // namespace act

@@ -69,7 +69,8 @@ public:
     }
 
     /// Starts an operation in `started`, whose handler and ops are in place.
-    [[gnu::always_inline]] void admit(record& started, const options& chosen, record::flag_bits flags) noexcept
+    [[gnu::always_inline]] void admit(record& started, const options& chosen,
+                                      record::flag_bits flags) noexcept
     {
         started.answer = answer::none;
         started.stop.store(errc{}, std::memory_order_relaxed);

@@ -112,6 +112,8 @@ struct record : task {
     /// The ticket's fields are the loop's to read, and give the outcome.
     bool answered = false;
     flag_bits flags;
+    /// Of a `pointer_record`, but here it takes no room.
+    bool indexed = false;
 
     /// The value, then the handler; for one that does not fit, its address.
     alignas(8) std::array<std::byte, storage_size> storage;
@@ -154,7 +156,6 @@ struct in_flight_tag;
 /// The record inside an `act::operation`.
 struct pointer_record : record, list_node<in_flight_tag> {
     dispatcher* owner = nullptr;
-    bool indexed = false;
 };
 
 } // namespace act::detail
