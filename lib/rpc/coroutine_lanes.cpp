@@ -32,13 +32,14 @@ void coroutine_lanes::lane::take(any_ticket&& next)
 void coroutine_lanes::spawn(const initiator& loop, std::unique_ptr<lane> added)
 {
     lane& own = *added;
-    asio::co_spawn(loop.get_executor(), run(shared_from_this(), own),
-                   asio::bind_cancellation_slot(
-                       own.signal.slot(), [kept = std::move(added)](const std::exception_ptr& thrown) {
-                           if (thrown) { // It was cancelled before it began.
-                               std::move(kept->work).fail(act::detail::from_asio(thrown));
-                           }
-                       }));
+    asio::co_spawn(
+        loop.get_executor(), run(shared_from_this(), own),
+        asio::bind_cancellation_slot(
+            own.signal.slot(), [kept = std::move(added)](const std::exception_ptr& thrown) {
+                if (thrown) { // It was cancelled before it began.
+                    std::move(kept->work).fail(act::detail::from_asio(thrown));
+                }
+            }));
 }
 
 asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all, lane& own)
@@ -76,7 +77,8 @@ asio::awaitable<void> coroutine_lanes::wait_idle(lane& own)
         [this, &own](auto resume) {
             own.resume = std::move(resume);
             idle_.push_back(&own);
-        }, asio::use_awaitable);
+        },
+        asio::use_awaitable);
 }
 
 void coroutine_lanes::resume_last_idle()

@@ -1,8 +1,9 @@
 // The scanner and the reader, held against msgpack-cxx's own unpacker.
 
-#include "support/catch.hpp"
+#include "support/fixture.hpp"
 
 #include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/session.hpp>
 #include <act/rpc/value.hpp>
 
 #include <random>
@@ -134,6 +135,43 @@ TEST_CASE("the scanner and reader agree with msgpack::unpack, however the input 
     }
     CHECK(refused > 20);
     CHECK(refused < 500);
+}
+
+TEST_CASE_METHOD(loop_fixture, "a session judges a message alike, whole and a byte at a time")
+{
+    using rpc::detail::session;
+    const auto judge = [&](const rpc::options& bounds, std::string_view input, std::size_t step) {
+        session judging{loop, nullptr, bounds, session::side::accepting, {}};
+        frame found;
+        for (std::size_t given = step;
+             found.what == frame::kind::incomplete && given <= input.size(); given += step) {
+            const std::vector<char> piece(input.data(), input.data() + given);
+            found = judging.scan({piece.data(), piece.size()});
+        }
+        return std::tuple{found.what, found.what > frame::kind::invalid ? found.size : 0, found.id};
+    };
+    using namespace std::string_literals;
+    const std::array envelopes{"\x94\x00\x07\xa1m"s, "\x94\x01\xcd\x01\x02\xc0"s,
+                               "\x93\x02\xc4\x01m"s,
+                               "\xdc\x00\x04\xd0\x00\x07\xd9\x40"s + std::string(64, 'm')};
+    value_generator random{4};
+    int accepted = 0;
+    for (int round = 0; round < 3000; ++round) {
+        CAPTURE(round);
+        std::string input = envelopes.at(random.below(envelopes.size())) + random.make(2);
+        if (round % 2 == 0) {
+            input[random.below(6)] = static_cast<char>(random.below(256));
+        }
+        input.append(40, '\0');
+        const rpc::options bounds{.channel = {.max_message = 1 + random.below(400)},
+                                  .max_items = random.below(30),
+                                  .max_depth = random.below(5)};
+        const auto whole = judge(bounds, input, input.size());
+        REQUIRE(whole == judge(bounds, input, 1));
+        accepted += std::get<0>(whole) > frame::kind::invalid ? 1 : 0;
+    }
+    CHECK(accepted > 300);
+    CHECK(accepted < 2000);
 }
 
 TEST_CASE("a message that comes a byte at a time is never scanned again")

@@ -124,8 +124,9 @@ private:
     }
 
     template <class T, class Token, class Service, class... Args>
-    [[gnu::always_inline]] auto async_for_asio(std::remove_reference_t<Token>& token, const options& chosen,
-                        Service&& service, Args&&... args) const
+    [[gnu::always_inline]] auto async_for_asio(std::remove_reference_t<Token>& token,
+                                               const options& chosen, Service&& service,
+                                               Args&&... args) const
     {
         using shape = detail::native_shape<T>;
         return detail::initiate_checked<Token, typename shape::signature>(
