@@ -2,16 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
+#include <vector>
 
 namespace bench {
 namespace {
 
+double median_of(std::vector<double> figures)
+{
+    std::ranges::sort(figures);
+    return (figures[(figures.size() - 1) / 2] + figures[figures.size() / 2]) / 2;
+}
+
+/// Round by round, because the machine's speed drifts more between rounds than within one.
+double median_ratio(const series& over, const series& under)
+{
+    std::vector<double> ratios;
+    for (std::size_t round = 0; round < over.rounds.size(); ++round) {
+        const double divisor = under.rounds[round];
+        ratios.push_back(divisor != 0 ? over.rounds[round] / divisor
+                                      : std::numeric_limits<double>::infinity());
+    }
+    return median_of(std::move(ratios));
+}
+
 comparison compare(const benchmark_case& subject, const std::string& aspect, const series& act,
                    const series& peer)
 {
-    const double times = subject.unit == unit::per_second ? act.median() / peer.median()
-                                                          : peer.median() / act.median();
+    const double times =
+        subject.unit == unit::per_second ? median_ratio(act, peer) : median_ratio(peer, act);
     comparison result{.act = act.name, .peer = peer.name, .times = times, .target = std::nullopt};
     for (const auto& target : subject.ratio_targets) {
         if (target.act == act.name && target.peer == peer.name && target.aspect == aspect) {
@@ -25,9 +45,7 @@ comparison compare(const benchmark_case& subject, const std::string& aspect, con
 
 double series::median() const
 {
-    auto sorted = rounds;
-    std::ranges::sort(sorted);
-    return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+    return median_of(rounds);
 }
 
 case_result judge(const benchmark_case& subject, const std::string& aspect,

@@ -22,7 +22,7 @@ struct series {
 struct comparison {
     std::string act;
     std::string peer;
-    double times; ///< The ratio of the medians, turned so that above 1 act is ahead.
+    double times; ///< The median ratio in a round, turned so that above 1 act is ahead.
     std::optional<double> target;
 
     [[nodiscard]] bool meets_target() const { return !target || times >= *target; }
