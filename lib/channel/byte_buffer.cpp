@@ -24,8 +24,10 @@ std::size_t skew_for(const void* owner) noexcept
 void byte_buffer::grow(std::size_t needed)
 {
     const std::size_t capacity = std::max({needed, 2 * capacity_, std::size_t{256}});
-    const std::size_t spare = capacity >= smallest_skewed ? page_size : 0;
-    const std::size_t skew = spare != 0 ? skew_for(this) : 0;
+    // A capacity that would overflow is left for `new` to refuse.
+    const bool is_skewed = capacity >= smallest_skewed && capacity + page_size > capacity;
+    const std::size_t spare = is_skewed ? page_size : 0;
+    const std::size_t skew = is_skewed ? skew_for(this) : 0;
     std::unique_ptr<char, free_block> larger{new char[capacity + spare] + skew, {skew}};
     std::copy_n(bytes_.get(), size_, larger.get());
     bytes_ = std::move(larger);

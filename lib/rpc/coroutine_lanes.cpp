@@ -11,6 +11,24 @@
 
 namespace act::rpc::detail {
 
+/// A job whose handler is dropped never resumes. Asio then destroys its frames, on the loop.
+class coroutine_lanes::busy_lane {
+public:
+    explicit busy_lane(coroutine_lanes& among) noexcept : all_{among} { ++all_.busy_; }
+    busy_lane(const busy_lane&) = delete;
+    busy_lane& operator=(const busy_lane&) = delete;
+
+    ~busy_lane()
+    {
+        if (--all_.busy_ == 0 && !all_.all_idle_.is_set()) {
+            all_.all_idle_.at_end_of_turn();
+        }
+    }
+
+private:
+    coroutine_lanes& all_;
+};
+
 coroutine_lanes::coroutine_lanes(const issuer& loop)
     : loop_{loop.state()},
       all_idle_{loop,
@@ -46,18 +64,17 @@ asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all,
 {
     constexpr std::size_t most_idle = 1024;
     while (own.job.valid()) {
-        ++all->busy_;
-        try {
-            co_await std::move(own.job);
-        } catch (...) {
-            std::move(own.work).fail(act::detail::from_asio(std::current_exception()));
-        }
-        if (!all->loop_->in_turn()) { // The job may have ended on another executor.
-            co_await asio::this_coro::throw_if_cancelled(false);
-            co_await asio::dispatch(asio::use_awaitable);
-        }
-        if (--all->busy_ == 0 && !all->all_idle_.is_set()) {
-            all->all_idle_.at_end_of_turn();
+        {
+            const busy_lane counted{*all};
+            try {
+                co_await std::move(own.job);
+            } catch (...) {
+                std::move(own.work).fail(act::detail::from_asio(std::current_exception()));
+            }
+            if (!all->loop_->in_turn()) { // The job may have ended on another executor.
+                co_await asio::this_coro::throw_if_cancelled(false);
+                co_await asio::dispatch(asio::use_awaitable);
+            }
         }
         if (all->loop_->is_closed() || all->idle_.size() >= most_idle) {
             break;

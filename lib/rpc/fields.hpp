@@ -1,4 +1,5 @@
-// Reads the fields of a message that the scanner has found whole.
+// Reads the fields of a message. Each looks at one head and never at what follows it, so an
+// envelope can be read before its message is known to be whole.
 #pragma once
 
 #include <act/rpc/detail/reader.hpp>

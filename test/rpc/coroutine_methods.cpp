@@ -104,6 +104,39 @@ TEST_CASE_METHOD(service_fixture, "more coroutine methods wait at once than spaw
     }
 }
 
+TEST_CASE_METHOD(service_fixture, "a method that is never resumed leaves no spawn behind")
+{
+    std::optional<proactor> other{std::in_place, io};
+    const auto hold = [this](ticket<rpc::value> work) { held.push_back(std::move(work)); };
+    server->bind("stray", [&](bool waits) -> asio::awaitable<void> {
+        if (waits) {
+            co_await other.value().async<rpc::value>(asio::use_awaitable, hold);
+        }
+    });
+    const rpc::client client{loop, address};
+    const auto waiting = begin_call(loop, client, "stray", array_of(true));
+    const ticket<rpc::value> work = take_held();
+    other.reset();
+    CHECK(outcome(waiting).error == errc::abandoned);
+    CHECK(call(client, "stray", array_of(false)).error == std::error_code{});
+    server.reset();
+    run();
+}
+
+TEST_CASE_METHOD(service_fixture, "a method that ends on another thread lets go before it answers")
+{
+    asio::thread_pool elsewhere{1};
+    const auto captured = std::make_shared<int>();
+    server->bind("leave", [&elsewhere, captured]() -> asio::awaitable<void> {
+        co_await asio::post(asio::bind_executor(elsewhere, asio::use_awaitable));
+    });
+    const rpc::client client{loop, address};
+    CHECK(call(client, "leave").error == std::error_code{});
+    server.reset();
+    CHECK(captured.use_count() == 1);
+    elsewhere.join();
+}
+
 TEST_CASE_METHOD(loop_fixture, "idle spawns do not outlast their proactor")
 {
     std::optional<proactor> doomed{std::in_place, io};

@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -144,7 +145,7 @@ private:
         if (work.stopped()) {
             return;
         }
-        if (!lanes_ || !lanes_->belongs_to(replies.loop())) [[unlikely]] {
+        if (!lanes_) [[unlikely]] {
             lanes_ = std::make_shared<coroutine_lanes>(replies.loop());
         }
         std::string bytes;
@@ -159,21 +160,28 @@ private:
     // captures, the request, and the arguments.
     template <class T>
     static asio::awaitable<void> run(std::shared_ptr<method> self,
-                                     [[maybe_unused]] std::shared_ptr<multiplexer> line,
-                                     request call, std::string bytes, any_ticket& work)
+                                     std::shared_ptr<multiplexer> line, request call,
+                                     std::string bytes, any_ticket& work)
     {
         call.params = value_view::trust(std::string_view{bytes}.substr(call.method.size()));
         call.method = std::string_view{bytes}.substr(0, call.method.size());
-        arena memory;
-        arguments given = read_arguments(call, memory);
-        Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
-        if constexpr (std::is_void_v<T>) {
-            co_await std::move(body);
-            ticket<T>::restore(std::move(work)).complete();
-        } else {
-            T result = co_await std::move(body);
-            ticket<T>::restore(std::move(work)).complete(std::move(result));
+        std::optional<act::detail::stored_value<T>> result;
+        {
+            arena memory;
+            arguments given = read_arguments(call, memory);
+            Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
+            if constexpr (std::is_void_v<T>) {
+                co_await std::move(body);
+                result.emplace();
+            } else {
+                result.emplace(co_await std::move(body));
+            }
         }
+        // This may be another thread, and once the call is answered the loop may destroy the
+        // server.
+        self.reset();
+        line.reset();
+        ticket<T>::restore(std::move(work)).complete(std::move(*result));
     }
 
     Function function_;

@@ -21,11 +21,6 @@ class coroutine_lanes : public std::enable_shared_from_this<coroutine_lanes> {
 public:
     explicit coroutine_lanes(const issuer& loop);
 
-    [[nodiscard]] bool belongs_to(const issuer& loop) const noexcept
-    {
-        return loop.state() == loop_;
-    }
-
     /// Runs `make_job(ticket)`, a coroutine that is to complete the ticket. Its exception fails the
     /// ticket, whose stop reaches it as a terminal cancellation.
     template <class MakeJob>
@@ -49,6 +44,8 @@ private:
         /// While idle. It owns the lane, through the spawn's completion handler.
         act::detail::unique_function<void()> resume;
     };
+
+    class busy_lane;
 
     void spawn(const initiator& loop, std::unique_ptr<lane> added);
     static asio::awaitable<void> run(std::shared_ptr<coroutine_lanes> all, lane& own);

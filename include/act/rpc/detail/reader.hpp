@@ -35,7 +35,7 @@ private:
     bool used_ = false;
 };
 
-/// Walks bytes that a scanner has accepted, so it checks no bounds.
+/// Checks no bounds: a scanner has accepted the bytes, or there are enough for the heads it reads.
 class reader {
 public:
     reader() noexcept = default;
