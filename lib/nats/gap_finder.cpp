@@ -23,7 +23,8 @@ std::uint64_t gap_finder::on_numbered(std::string_view publisher, std::uint64_t 
         found = publishers_.emplace(publisher, publisher_state{first, 0, started}).first;
     }
     const std::uint64_t expected = found->second.next;
-    found->second = {std::max(expected, sequence + 1), ++heard_, started};
+    // After the largest number, `sequence + 1` wraps.
+    found->second = {std::max({expected, sequence, sequence + 1}), ++heard_, started};
     const std::uint64_t gap = sequence - std::min(sequence, expected);
     return std::exchange(has_guessed_, false) && gap != 0 ? gap - 1 : gap;
 }

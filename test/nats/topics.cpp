@@ -229,6 +229,15 @@ TEST_CASE("nats: an export that starts in an outage is counted exactly")
     CHECK(gaps.on_numbered("older", 99, 7) == 0);
 }
 
+TEST_CASE("nats: the gap before the largest number is told once")
+{
+    constexpr std::uint64_t largest = ~std::uint64_t{0};
+    nats::detail::gap_finder gaps{100};
+    CHECK(gaps.on_numbered("p", 101, 0) == 0);
+    CHECK(gaps.on_numbered("p", 101, largest) == largest - 1);
+    CHECK(gaps.on_numbered("p", 101, largest) == 0);
+}
+
 TEST_CASE_METHOD(nats_topic_fixture,
                  "nats: past max_unread an end gets through, and no drop hides a gap")
 {
