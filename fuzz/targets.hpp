@@ -14,6 +14,7 @@ void parse_endpoint(std::string_view input);
 void answer_dns(std::string_view input);
 void answer_memcached(std::string_view input);
 void answer_redis(std::string_view input);
+void read_nats_message(std::string_view input);
 
 struct target {
     /// Also the name of its folder in corpus/.
@@ -26,6 +27,9 @@ inline constexpr std::array targets{
     target{"rpc_client", call_rpc},        target{"reference", open_reference},
     target{"endpoint", parse_endpoint},    target{"dns", answer_dns},
     target{"memcached", answer_memcached}, target{"redis", answer_redis},
+#ifdef FUZZ_HAS_NATS
+    target{"nats", read_nats_message},
+#endif
 };
 
 } // namespace act::fuzz
