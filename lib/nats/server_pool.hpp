@@ -25,6 +25,8 @@ class server_pool {
 public:
     /// Throws `std::invalid_argument`.
     server_pool(std::string_view urls, const broker_options& chosen);
+    server_pool(const server_pool&) = delete;
+    server_pool& operator=(const server_pool&) = delete;
 
     [[nodiscard]] natsOptions* settings() const noexcept { return settings_.get(); }
     [[nodiscard]] std::size_t size() const noexcept { return urls_.size(); }
@@ -38,6 +40,7 @@ public:
 private:
     std::vector<std::string> given_;
     std::deque<std::string> urls_;
+    std::string key_file_; // `settings_` points into it.
     owned<natsOptions, &natsOptions_Destroy> settings_;
 };
 

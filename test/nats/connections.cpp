@@ -12,19 +12,6 @@ namespace {
 // Whoever started the tests may have ignored it.
 [[maybe_unused]] const auto inherited_sigpipe = std::signal(SIGPIPE, SIG_DFL);
 
-/// Whether a service can get ready there, and then answer.
-std::error_code try_broker(calling_fixture& test, const std::string& url,
-                           const nats::broker_options& chosen = {})
-{
-    const nats::broker broker{url, chosen};
-    rpc::server server{test.loop};
-    server.bind("echo", [](rpc::value_view x) { return x; });
-    const nats::service service{test.loop, broker, server, "shop"};
-    const std::error_code error = test.readiness_of(service);
-    const nats::client client{test.loop, broker, "shop"};
-    return error ? error : test.call(client, "echo", test.args(std::string(500'000, 'x'))).error;
-}
-
 TEST_CASE_METHOD(calling_fixture, "nats: a password or a token gets in, and is never shown")
 {
     const nats_server by_user{"authorization {user: ann, password: \"s3cr@t\"}"};

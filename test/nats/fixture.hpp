@@ -113,6 +113,19 @@ struct shop_fixture : calling_fixture {
     nats::client client{loop, broker, "shop"};
 };
 
+/// Whether a service can get ready there, and then answer.
+inline std::error_code try_broker(calling_fixture& test, const std::string& url,
+                                  const nats::broker_options& chosen = {})
+{
+    const nats::broker broker{url, chosen};
+    rpc::server server{test.loop};
+    server.bind("echo", [](rpc::value_view x) { return x; });
+    const nats::service service{test.loop, broker, server, "shop"};
+    const std::error_code error = test.readiness_of(service);
+    const nats::client client{test.loop, broker, "shop"};
+    return error ? error : test.call(client, "echo", test.args(std::string(500'000, 'x'))).error;
+}
+
 inline void check_error(std::error_code error, errc kind, const std::string& text)
 {
     CHECK(kind_of(error) == kind);
