@@ -3,6 +3,10 @@
 #include <act/rpc/detail/bound_method.hpp>
 #include <act/rpc/peer.hpp>
 
+// For callers and methods that are coroutines.
+#include <asio/co_spawn.hpp>
+#include <asio/use_awaitable.hpp>
+
 #include <memory>
 #include <string>
 #include <utility>
