@@ -19,6 +19,9 @@ using owned = std::unique_ptr<T, std::integral_constant<decltype(Destroy), Destr
 /// What nats.c has to say of a call on this thread that has just failed.
 [[nodiscard]] std::string describe_status(natsStatus status);
 
+/// Throws `std::invalid_argument` if nats.c refused an option.
+void require_setting(natsStatus status);
+
 /// The servers to try, and what nats.c needs to be let in. Credentials are taken out of the URLs at
 /// once, so that no message can show them.
 class server_pool {

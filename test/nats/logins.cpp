@@ -64,8 +64,8 @@ struct login_fixture : calling_fixture {
 TEST_CASE_METHOD(login_fixture, "nats: an NKey gets in with its own seed, and no other")
 {
     const nats_server node{text("nkey.conf")};
-    for (const std::string& file :
-         {path("member.seed"), path("member.creds"), write("from_windows", seed + "\r\n")}) {
+    for (const std::string& file : {path("member.seed"), path("member.creds"),
+                                    write("from_windows", "\uFEFF" + seed + "\r\n")}) {
         CHECK(!log_in(node, {.nkey = nkey, .seed_file = file}));
     }
 
