@@ -28,7 +28,8 @@ void byte_buffer::grow(std::size_t needed)
     const bool is_skewed = capacity >= smallest_skewed && capacity + page_size > capacity;
     const std::size_t spare = is_skewed ? page_size : 0;
     const std::size_t skew = is_skewed ? skew_for(this) : 0;
-    std::unique_ptr<char, free_block> larger{new char[capacity + spare] + skew, {skew}};
+    char* const block = new char[capacity + spare];
+    std::unique_ptr<char, free_block> larger{block + skew, {skew}};
     std::copy_n(bytes_.get(), size_, larger.get());
     bytes_ = std::move(larger);
     capacity_ = capacity;

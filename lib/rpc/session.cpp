@@ -72,7 +72,7 @@ frame session::scan(std::string_view input)
     memory_.clear();
     // The envelope is read first where that is safe, so that the scanner need not walk it too.
     if (input.size() >= longest_envelope && scanner_.is_at_start() &&
-        read_envelope(input.data()) == nullptr) [[likely]] {
+        read_envelope(reader{input}) == nullptr) [[likely]] {
         const frame whole = scanner_.scan_inside(
             input, static_cast<std::size_t>(found_.rest.position() - input.data()), found_.elements,
             found_.type == message_type::request ? 3 : 2);
@@ -91,14 +91,13 @@ frame session::scan_then_read(std::string_view input)
     if (whole.what != frame::kind::message) {
         return whole;
     }
-    const char* const fault = read_envelope(input.data());
+    const char* const fault = read_envelope(reader{input});
     return fault != nullptr ? frame::invalid(fault) : classify(whole.size);
 }
 
 // It stops at the first field that is wrong, and so reads no more than `longest_envelope` bytes.
-[[gnu::always_inline]] inline const char* session::read_envelope(const char* message) noexcept
+[[gnu::always_inline]] inline const char* session::read_envelope(reader in) noexcept
 {
-    reader in{message};
     const head outer = in.step();
     std::uint64_t type = 0;
     if (outer.type != msgpack::type::ARRAY || outer.number < 3 || !read_unsigned(in, type) ||

@@ -145,7 +145,7 @@ TEST_CASE_METHOD(loop_fixture, "a session judges a message alike, whole and a by
         frame found;
         for (std::size_t given = step;
              found.what == frame::kind::incomplete && given <= input.size(); given += step) {
-            const std::vector<char> piece(input.data(), input.data() + given);
+            const std::vector<char> piece(input.begin(), input.begin() + given);
             found = judging.scan({piece.data(), piece.size()});
         }
         return std::tuple{found.what, found.what > frame::kind::invalid ? found.size : 0, found.id};

@@ -191,7 +191,7 @@ private:
 
     [[nodiscard]] frame scan_then_read(std::string_view input);
     /// Fills `found_` with all before the params or the error. Returns what is wrong, or null.
-    [[nodiscard]] const char* read_envelope(const char* message) noexcept;
+    [[nodiscard]] const char* read_envelope(reader in) noexcept;
     [[nodiscard]] frame classify(std::size_t size);
     [[nodiscard]] frame classify_item(std::size_t size);
     void announce(byte_buffer& out, outgoing_call call);
