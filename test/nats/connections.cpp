@@ -79,8 +79,8 @@ TEST_CASE_METHOD(calling_fixture, "nats: TLS checks both sides")
 TEST_CASE_METHOD(calling_fixture, "nats: a subscription that is not permitted is not ready")
 {
     const nats_server node{"authorization {users: [{user: a, password: b, "
-                           "permissions: {subscribe: {deny: \"shop.echo\"}}}]}"};
-    check_error(try_broker(*this, "a:b@" + node.address()), errc::failed, "shop.echo");
+                           "permissions: {subscribe: {deny: \"shop.0.echo\"}}}]}"};
+    check_error(try_broker(*this, "a:b@" + node.address()), errc::failed, "shop.0.echo");
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: subscriptions start no threads")

@@ -113,16 +113,18 @@ struct shop_fixture : calling_fixture {
     nats::client client{loop, broker, "shop"};
 };
 
-/// Whether a service can get ready there, and then answer.
+/// Whether a service can get ready there, and then answer. Its subject is `shop.0` in a new loop,
+/// and never the same twice: the last attempt's service may still be leaving its queue group.
 inline std::error_code try_broker(calling_fixture& test, const std::string& url,
                                   const nats::broker_options& chosen = {})
 {
+    const std::string subject = fmt::format("shop.{}", test.loop.stats().started);
     const nats::broker broker{url, chosen};
     rpc::server server{test.loop};
     server.bind("echo", [](rpc::value_view x) { return x; });
-    const nats::service service{test.loop, broker, server, "shop"};
+    const nats::service service{test.loop, broker, server, subject};
     const std::error_code error = test.readiness_of(service);
-    const nats::client client{test.loop, broker, "shop"};
+    const nats::client client{test.loop, broker, subject};
     return error ? error : test.call(client, "echo", test.args(std::string(500'000, 'x'))).error;
 }
 
