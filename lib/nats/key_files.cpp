@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace act::nats::detail {
 namespace {
@@ -81,10 +83,14 @@ natsStatus sign_nonce(char** complaint, unsigned char** signature, int* size, co
                       void* file) noexcept
 {
     // A server that wants no proof sends no nonce, and nats_Sign refuses to sign nothing.
-    const char* const challenge = nonce != nullptr && *nonce != '\0' ? nonce : "-";
+    const bool is_wanted = nonce != nullptr && *nonce != '\0';
     return with_word_of(file, is_user_seed, "user's seed", complaint, [&](const char* seed) {
-        if (nats_Sign(seed, challenge, signature, size) != NATS_OK) {
+        if (nats_Sign(seed, is_wanted ? nonce : "-", signature, size) != NATS_OK) {
             throw std::runtime_error{"its seed is damaged"};
+        }
+        if (is_wanted && **signature == 0) {
+            const owned<void, &std::free> unsent{std::exchange(*signature, nullptr)};
+            throw std::runtime_error{unlucky_nonce};
         }
     });
 }

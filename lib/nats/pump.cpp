@@ -1,12 +1,14 @@
 #include "nats/pump.hpp"
 
 #include "channel/backoff.hpp"
+#include "nats/key_files.hpp"
 #include "nats/subject.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 #include <functional>
 #include <future>
 #include <random>
@@ -117,7 +119,7 @@ void pump::use_a_server()
         const std::string url = servers_.next();
         std::optional<uplink> link;
         try {
-            link.emplace(servers_.settings(), url, options_, sleeper_);
+            connect(link, url);
         } catch (const std::runtime_error& failure) {
             fmt::format_to(std::back_inserter(reason), "{} {}: {}",
                            left == servers_.size() ? " at" : ";", url, failure.what());
@@ -139,6 +141,19 @@ void pump::use_a_server()
         each.on_unreachable(reason);
     }
     couriers_.remove_if(std::mem_fn(&courier::is_finished));
+}
+
+void pump::connect(std::optional<uplink>& link, const std::string& url)
+{
+    for (int tries_left = 4; !link; --tries_left) {
+        try {
+            link.emplace(servers_.settings(), url, options_, sleeper_);
+        } catch (const std::runtime_error& failure) {
+            if (tries_left == 1 || std::strstr(failure.what(), unlucky_nonce) == nullptr) {
+                throw;
+            }
+        }
+    }
 }
 
 // Using it

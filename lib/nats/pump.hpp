@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace act::nats::detail {
@@ -35,6 +36,7 @@ private:
     void run();
     /// Tries each server, and stays with the first that answers until it is lost.
     void use_a_server();
+    void connect(std::optional<uplink>& link, const std::string& url);
     void serve(uplink& link);
     /// True if more could be sent at once.
     bool send(uplink& link);

@@ -89,6 +89,18 @@ TEST_CASE_METHOD(login_fixture, "nats: a .creds file gets in if the operator vou
     }
 }
 
+TEST_CASE_METHOD(login_fixture, "nats: a login works whatever its signature starts with")
+{
+    // One in 256 starts with a zero, so nine runs in ten meet one.
+    const nats_server node{text("nkey.conf")};
+    for (int attempt = 0; attempt < 600; ++attempt) {
+        const nats::broker broker{node.url(),
+                                  patiently({.nkey = nkey, .seed_file = path("member.seed")})};
+        run_until([&] { return broker.is_connected(); });
+        REQUIRE(broker.last_error().message() == std::error_code{}.message());
+    }
+}
+
 TEST_CASE_METHOD(login_fixture, "nats: keys do no harm at a server that asks for none")
 {
     const nats_server node;
