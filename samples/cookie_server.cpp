@@ -98,7 +98,7 @@ void run(const act::endpoint& where, std::chrono::milliseconds expiry)
                               : answer{503, "too many visits"};
              }));
     http.Get("/finish", on_loop(loop, [&](const httplib::Request& request) {
-                 const std::error_code refusal = registry.complete(cookie_of(request));
+                 const act::error refusal = registry.complete(cookie_of(request));
                  return refusal ? answer{403, refusal.message()} : answer{200, "finished"};
              }));
 

@@ -105,13 +105,12 @@ private:
         }
     }
 
-    [[nodiscard]] std::string describe(std::error_code error) const
+    [[nodiscard]] std::string describe(act::error error) const
     {
         if (!went_unanswered(error)) {
             return error.message();
         }
-        const std::error_code cause =
-            error == act::errc::timed_out ? error : server_.close_reason();
+        const act::error cause = error == act::errc::timed_out ? error : server_.close_reason();
         return fmt::format("no answer from {}: {}", chosen_.server, cause.message());
     }
 

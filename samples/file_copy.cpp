@@ -29,14 +29,14 @@ struct settings {
     bool no_ring = false;
 };
 
-void check(std::error_code error, std::string_view action, const std::string& path)
+void check(act::error error, std::string_view action, const std::string& path)
 {
     if (error) {
         throw std::runtime_error{fmt::format("cannot {} '{}': {}", action, path, error.message())};
     }
 }
 
-std::error_code error_if(bool failed)
+act::error error_if(bool failed)
 {
     return {failed ? errno : 0, std::system_category()};
 }

@@ -29,7 +29,7 @@ void run(const act::endpoint& where, const act::endpoint& upstream_address,
         }
     });
 
-    upstream.on_close([](const act::rpc::peer& /*lost*/, std::error_code reason) {
+    upstream.on_close([](const act::rpc::peer& /*lost*/, act::error reason) {
         if (reason != act::errc::shut_down) {
             fmt::print(stderr, "upstream: {}\n", reason.message());
         }

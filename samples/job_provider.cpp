@@ -12,7 +12,7 @@
 
 namespace {
 
-void report(const act::reference& job, std::error_code reason)
+void report(const act::reference& job, act::error reason)
 {
     fmt::print(stderr, "job {:?} was not delivered: {}\n", job.cookie(), reason.message());
 }

@@ -76,8 +76,7 @@ public:
     [[nodiscard]] std::size_t failures() const { return failures_; }
 
 private:
-    void report(std::string_view key, std::error_code error,
-                const std::optional<std::string>& outcome)
+    void report(std::string_view key, act::error error, const std::optional<std::string>& outcome)
     {
         if (error == act::errc::disconnected) {
             throw std::runtime_error{cache_.close_reason().message()};

@@ -66,7 +66,7 @@ public:
 
     std::uint64_t bytes = 0;
     std::int64_t lines = 0;
-    std::error_code error;
+    act::error error;
 
 private:
     static constexpr int in_flight = 8;

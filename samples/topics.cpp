@@ -25,10 +25,10 @@ using namespace std::chrono_literals;
 
 constexpr act::buffer_settings frame_pool{.max_size = std::size_t{100} * 1024, .blocks = 16};
 
-void require(std::error_code error)
+void require(act::error error)
 {
     if (error) {
-        throw std::system_error{error};
+        throw act::system_error{error};
     }
 }
 
@@ -123,7 +123,7 @@ void run_camera(const std::string& address, std::uint64_t count)
         }
     };
     server.on_open([&](const act::rpc::peer&) { ++peers; });
-    server.on_close([&](const act::rpc::peer&, std::error_code) {
+    server.on_close([&](const act::rpc::peer&, act::error) {
         --peers;
         stop_if_done();
     });

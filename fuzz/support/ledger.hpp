@@ -14,7 +14,7 @@ class ledger {
 public:
     struct entry {
         bool ended = false;
-        std::error_code error;
+        act::error error;
     };
 
     /// A handler for one more operation, which shows `inspect` each result and item.

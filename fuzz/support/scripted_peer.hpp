@@ -73,7 +73,7 @@ private:
         scripted_peer& far_;
     };
 
-    void finish(pending& operation, std::error_code error, std::size_t bytes = 0)
+    void finish(pending& operation, act::error error, std::size_t bytes = 0)
     {
         if (operation) {
             asio::post(
@@ -98,7 +98,7 @@ private:
         }
         const std::size_t bytes = asio::buffer_copy(into_, asio::buffer(sent_) + taken_);
         taken_ += bytes;
-        finish(read_, bytes == 0 ? asio::error::eof : std::error_code{}, bytes);
+        finish(read_, bytes == 0 ? asio::error::eof : act::error{}, bytes);
         return true;
     }
 

@@ -53,7 +53,7 @@ public:
     std::string play(const std::vector<step>& steps)
     {
         std::string unused;
-        std::error_code fault;
+        act::error fault;
         for (auto next = steps.begin(); next != steps.end() && !fault; ++next) {
             unused += next->bytes;
             const std::vector<char> exact(unused.begin(), unused.end()); // For ASan.

@@ -132,7 +132,7 @@ std::string take_headers(std::string_view& input)
     return packed;
 }
 
-void check_error_survives(std::error_code error)
+void check_error_survives(act::error error)
 {
     const nats::detail::service_error sent{error};
     const header_list headers{sent.headers};
@@ -140,7 +140,7 @@ void check_error_survives(std::error_code error)
     require(!line.empty() && line.size() <= 512 &&
                 std::ranges::none_of(line, [](unsigned char c) { return c < ' '; }),
             "an error's header is one short line");
-    const std::error_code received =
+    const act::error received =
         nats::detail::service_error::in({.headers = headers, .data = sent.body});
     require(received == kind_of(error) && received.message() == error.message(),
             "an error keeps its kind and its text");
@@ -148,8 +148,7 @@ void check_error_survives(std::error_code error)
 
 void check_reply(const header_list& headers, std::string_view payload)
 {
-    const std::error_code error =
-        nats::detail::service_error::in({.headers = headers, .data = payload});
+    const act::error error = nats::detail::service_error::in({.headers = headers, .data = payload});
     require(!error == (!headers.find(header::error) && !headers.find(header::error_code)),
             "a reply is an error if, and only if, a header says so");
     if (error) {
@@ -165,7 +164,7 @@ void check_payload(std::string_view payload)
     bounds.max_items = 60;
     bounds.max_depth = 10;
     nats::detail::payload_check check{bounds};
-    const std::error_code refusal = check(payload);
+    const act::error refusal = check(payload);
     require(!check("\xc0") && kind_of(check(payload)) == kind_of(refusal),
             "one payload has no bearing on the next");
 

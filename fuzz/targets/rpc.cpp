@@ -246,7 +246,7 @@ void serve_rpc(std::string_view input)
     rpc_scene scene;
     {
         rpc::server server{scene.loop, tight_options()};
-        rpc::job_provider provider{scene.loop, server, [](const reference&, std::error_code) {}};
+        rpc::job_provider provider{scene.loop, server, [](const reference&, act::error) {}};
         provider.bind("job", [](ticket<rpc::value> work, rpc::value given) {
             std::move(work).complete(std::move(given));
         });

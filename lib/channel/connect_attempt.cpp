@@ -79,7 +79,7 @@ void connect_attempt::try_sockets()
     timeout_.at(deadline_);
     resolver_.async_resolve(remote_.host(), std::to_string(remote_.port()),
                             asio::ip::resolver_base::numeric_service,
-                            in_turn([this](std::error_code error, const auto& results) {
+                            in_turn([this](act::error error, const auto& results) {
                                 for (const auto& result : results) {
                                     addresses_.emplace_back(result.endpoint());
                                 }
@@ -97,7 +97,7 @@ void connect_attempt::try_next_address()
         return;
     }
     socket_ = stream_socket{loop_.get_executor()};
-    socket_.async_connect(addresses_.front(), in_turn([this](std::error_code error) {
+    socket_.async_connect(addresses_.front(), in_turn([this](act::error error) {
                               if (!error) {
                                   on_connected();
                                   return;
@@ -139,13 +139,13 @@ void connect_attempt::on_timeout()
     }
 }
 
-void connect_attempt::fail(std::error_code cause)
+void connect_attempt::fail(act::error cause)
 {
     finish(nullptr, explain(errc::disconnected,
                             fmt::format("cannot connect to {}: {}", remote_, cause.message())));
 }
 
-void connect_attempt::finish(std::unique_ptr<transport> connected, std::error_code error)
+void connect_attempt::finish(std::unique_ptr<transport> connected, act::error error)
 {
     const callback done = std::move(done_);
     abort();

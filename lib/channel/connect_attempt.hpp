@@ -14,7 +14,7 @@ namespace act::detail {
 class connect_attempt : public std::enable_shared_from_this<connect_attempt> {
 public:
     /// Gets a transport, or null and the reason. It is called inside a turn.
-    using callback = unique_function<void(std::unique_ptr<transport>, std::error_code)>;
+    using callback = unique_function<void(std::unique_ptr<transport>, act::error)>;
 
     /// A datagram socket connects to any address, and learns only later that nobody is there. So it
     /// moves on by one address for each of the `earlier_failures`.
@@ -35,8 +35,8 @@ private:
     void try_next_address();
     void on_connected();
     void on_timeout();
-    void fail(std::error_code cause);
-    void finish(std::unique_ptr<transport> connected, std::error_code error);
+    void fail(act::error cause);
+    void finish(std::unique_ptr<transport> connected, act::error error);
 
     initiator loop_;
     endpoint remote_;

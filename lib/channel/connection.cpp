@@ -78,7 +78,7 @@ transport::handler connection::handler_for(step which)
     return {shared_from_this(), which};
 }
 
-void connection::completed(step which, std::error_code error, std::size_t bytes)
+void connection::completed(step which, act::error error, std::size_t bytes)
 {
     if (stage_ == stage::released) {
         return;
@@ -127,7 +127,7 @@ void connection::on_timer()
         break;
     case stage::ending:
         finish(input_.empty()
-                   ? errc::disconnected
+                   ? act::error{errc::disconnected}
                    : explain(errc::disconnected, "disconnected in the middle of a message"));
         break;
     default:
@@ -171,7 +171,7 @@ void connection::write()
                                  handler_for(step::write));
 }
 
-void connection::on_write(std::error_code error, std::size_t bytes)
+void connection::on_write(act::error error, std::size_t bytes)
 {
     writing_ = false;
     // The peer has closed, but what it sent first may still be unread.
@@ -261,7 +261,7 @@ void connection::read()
                                 handler_for(step::read));
 }
 
-void connection::on_read(std::error_code error, std::size_t bytes)
+void connection::on_read(act::error error, std::size_t bytes)
 {
     reading_ = false;
     const bool aborted = error == asio::error::operation_aborted;
@@ -295,7 +295,7 @@ void connection::on_read(std::error_code error, std::size_t bytes)
 void connection::take_input()
 {
     line_->request_attention();
-    std::error_code fault;
+    act::error fault;
     std::size_t used = 0;
     try {
         used = line_->receive(input_.view(), fault);
@@ -337,7 +337,7 @@ void connection::check_peer()
     }
     const bool was_silent = peer_.is_silent();
     const bool can_die = !transport_->outlives_its_peer();
-    if (const std::error_code death =
+    if (const act::error death =
             peer_.check({.write = can_die && writing_,
                          .rest_of_message = reading_ && !input_.empty(),
                          .answer = can_die && reading_ && line_->depends_on_peer()})) {
@@ -368,7 +368,7 @@ void connection::close()
     }
 }
 
-void connection::finish(std::error_code reason)
+void connection::finish(act::error reason)
 {
     const auto keep = shared_from_this();
     stage_ = stage::closing;
@@ -379,7 +379,7 @@ void connection::finish(std::error_code reason)
     linger();
 }
 
-void connection::drop(std::error_code reason)
+void connection::drop(act::error reason)
 {
     const auto keep = shared_from_this();
     const bool attached = stage_ < stage::closing;
@@ -390,7 +390,7 @@ void connection::drop(std::error_code reason)
     release();
 }
 
-void connection::detach(std::error_code reason, byte_buffer* unsent)
+void connection::detach(act::error reason, byte_buffer* unsent)
 {
     line_->set_carrier(nullptr);
     if (observer_.on_detached) {

@@ -30,7 +30,7 @@ public:
     void attend() override;
     void wake() override;
     void close() override;
-    void drop(std::error_code reason) override;
+    void drop(act::error reason) override;
 
 private:
     enum class stage : std::uint8_t {
@@ -45,7 +45,7 @@ private:
         released,
     };
 
-    void completed(step which, std::error_code error, std::size_t bytes) override;
+    void completed(step which, act::error error, std::size_t bytes) override;
     [[nodiscard]] const asio::any_io_executor& executor() const noexcept override;
     [[nodiscard]] transport::handler handler_for(step which);
 
@@ -53,20 +53,20 @@ private:
     void on_timer();
 
     void write();
-    void on_write(std::error_code error, std::size_t bytes);
+    void on_write(act::error error, std::size_t bytes);
 
     void update_reading();
     void read_last_input();
     void read();
-    void on_read(std::error_code error, std::size_t bytes);
+    void on_read(act::error error, std::size_t bytes);
     void take_input();
 
     void watch();
     void check_peer();
     [[nodiscard]] bool holds_large_buffers() const noexcept;
 
-    void finish(std::error_code reason);
-    void detach(std::error_code reason, byte_buffer* unsent);
+    void finish(act::error reason);
+    void detach(act::error reason, byte_buffer* unsent);
     void linger();
     void release();
 
@@ -94,7 +94,7 @@ private:
     std::size_t written_ = 0;
     bool writing_ = false;
     /// Set once the peer takes no more, while its last messages are read.
-    std::error_code write_error_;
+    act::error write_error_;
     /// While closing, since the peer last took anything.
     clock::duration lingered_for_{};
 

@@ -35,8 +35,7 @@ public:
         retry_.cancel();
         auto attempt = std::make_shared<connect_attempt>(
             loop_, remote_, line_->options(), failures_,
-            [self = shared_from_this()](std::unique_ptr<transport> connected,
-                                        std::error_code error) {
+            [self = shared_from_this()](std::unique_ptr<transport> connected, act::error error) {
                 self->attempt_.reset();
                 connected ? self->on_connected(std::move(connected)) : self->drop(error);
             });
@@ -71,7 +70,7 @@ public:
         }
     }
 
-    void drop(std::error_code reason) override
+    void drop(act::error reason) override
     {
         take_over(loop_.now(), false);
         line_->lost(reason);

@@ -26,8 +26,7 @@ stream_socket::endpoint_type address_to_bind(const asio::any_io_executor& execut
         throw std::system_error{errc::unsupported};
     }
     if (local.over() == endpoint::protocol::nats) {
-        throw std::system_error{
-            explain(errc::unsupported, "a subject is served by an act::nats::service")};
+        throw explain(errc::unsupported, "a subject is served by an act::nats::service");
     }
     asio::ip::tcp::resolver resolver{executor};
     return resolver

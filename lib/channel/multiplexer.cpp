@@ -15,7 +15,7 @@ constexpr std::size_t largest_datagram = 65'507;
 /// Room for a codec's own requests beside `max_calls` calls.
 constexpr std::size_t spare_ids = 2;
 
-std::error_code over_limit(std::size_t limit)
+act::error over_limit(std::size_t limit)
 {
     return explain(errc::too_large, fmt::format("message over the limit of {} bytes", limit));
 }
@@ -46,7 +46,7 @@ multiplexer::multiplexer(const issuer& loop, channel_options options, id_policy 
 
 // Frames going out
 
-std::error_code multiplexer::refusal() const noexcept
+act::error multiplexer::refusal() const noexcept
 {
     return closed_ ? errc::disconnected : errc::overloaded;
 }
@@ -71,7 +71,7 @@ void multiplexer::begin_datagram()
     bytes.resize(bytes.size() + sizeof(detail::datagram_prefix));
 }
 
-std::error_code multiplexer::end_unusual_frame(std::size_t offset)
+act::error multiplexer::end_unusual_frame(std::size_t offset)
 {
     byte_buffer& bytes = outbox_.bytes();
     const std::size_t prefix = carries_datagrams() ? sizeof(detail::datagram_prefix) : 0;
@@ -131,7 +131,7 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
 }
 
 void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller,
-                        detail::reply_reader read, std::size_t offset, std::error_code error)
+                        detail::reply_reader read, std::size_t offset, act::error error)
 {
     if (error) [[unlikely]] {
         calls_.remove(added);
@@ -178,8 +178,7 @@ void multiplexer::forget_old_calls()
 
 // Frames coming in
 
-std::size_t multiplexer::take_frame(const frame& found, std::string_view input,
-                                    std::error_code& fault)
+std::size_t multiplexer::take_frame(const frame& found, std::string_view input, act::error& fault)
 {
     const bool whole = found.what > frame::kind::invalid && found.size != 0 &&
                        found.size <= std::min(input.size(), options_.max_message);
@@ -279,7 +278,7 @@ void multiplexer::opened()
     }
 }
 
-void multiplexer::lost(std::error_code reason, byte_buffer* unsent)
+void multiplexer::lost(act::error reason, byte_buffer* unsent)
 {
     const bool was_closed = std::exchange(closed_, closed_ || !options_.reconnect);
     withdraw_calls();
@@ -294,7 +293,7 @@ void multiplexer::lost(std::error_code reason, byte_buffer* unsent)
     }
 }
 
-void multiplexer::close(std::error_code reason)
+void multiplexer::close(act::error reason)
 {
     if (std::exchange(closed_, true)) {
         return;
@@ -321,7 +320,7 @@ void multiplexer::withdraw_calls()
     }
 }
 
-void multiplexer::report_end(std::error_code reason)
+void multiplexer::report_end(act::error reason)
 {
     open_ = false;
     close_reason_ = reason;

@@ -13,7 +13,7 @@ clock::duration peer_watch::period() const noexcept
                                        std::chrono::seconds{5});
 }
 
-std::error_code peer_watch::check(waits awaited)
+act::error peer_watch::check(waits awaited)
 {
     const clock::duration patience = line_.options().peer_timeout.duration();
     // Each count is of whole periods before this one, so that no peer is dropped early.

@@ -39,7 +39,7 @@ public:
     [[nodiscard]] bool is_silent() const noexcept { return silent_for_ != clock::duration{}; }
 
     /// Once a period. Probes the peer if that is due, and returns why to drop it, if it is dead.
-    [[nodiscard]] std::error_code check(waits awaited);
+    [[nodiscard]] act::error check(waits awaited);
 
 private:
     multiplexer& line_;

@@ -43,7 +43,7 @@ public:
     void async_read_some(asio::mutable_buffer into, handler done) override
     {
         stream().async_read_some(
-            into, [done = std::move(done)](std::error_code error, std::size_t bytes) {
+            into, [done = std::move(done)](act::error error, std::size_t bytes) {
                 done(error == asio::ssl::error::stream_truncated ? asio::error::eof : error, bytes);
             });
     }
@@ -54,7 +54,7 @@ private:
     {
         stream().next_layer().async_receive(
             asio::buffer(&first_byte_, 1), stream_socket::message_peek,
-            [this, done](std::error_code error, std::size_t /*bytes*/) {
+            [this, done](act::error error, std::size_t /*bytes*/) {
                 if (!error && first_byte_ != SSL3_RT_HANDSHAKE) {
                     error = explain(errc::malformed, "the peer does not speak TLS");
                 }
@@ -64,12 +64,11 @@ private:
 
     void shake_hands(const handler& done)
     {
-        stream().async_handshake(role_, [this, done](std::error_code error) {
-            done(error ? with_cause(error) : error);
-        });
+        stream().async_handshake(
+            role_, [this, done](act::error error) { done(error ? with_cause(error) : error); });
     }
 
-    std::error_code with_cause(std::error_code error)
+    act::error with_cause(act::error error)
     {
         const long verdict = SSL_get_verify_result(stream().native_handle());
         return explain(errc::disconnected,

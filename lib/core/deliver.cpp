@@ -7,20 +7,20 @@
 namespace act::detail {
 namespace {
 
-std::error_code service_error(const record& ended) noexcept
+act::error service_error(const record& ended) noexcept
 {
     switch (ended.answer) {
     case answer::value:
         return {};
     case answer::error:
     case answer::error_and_value:
-        return {ended.error_value, *ended.error_category};
+        return ended.error();
     default:
         return errc::abandoned;
     }
 }
 
-std::error_code final_error(const record& ended) noexcept
+act::error final_error(const record& ended) noexcept
 {
     if (ended.extras != nullptr && ended.extras->verdict) {
         return ended.extras->verdict->error;
@@ -29,7 +29,7 @@ std::error_code final_error(const record& ended) noexcept
     if (!ended.answered) {
         return stop;
     }
-    const std::error_code error = service_error(ended);
+    const act::error error = service_error(ended);
     if (stop == errc{}) {
         return error;
     }
@@ -41,9 +41,9 @@ std::error_code final_error(const record& ended) noexcept
 
 } // namespace
 
-std::error_code dispatcher::settle_error(const record& ended) noexcept
+act::error dispatcher::settle_error(const record& ended) noexcept
 {
-    const std::error_code error = final_error(ended);
+    const act::error error = final_error(ended);
     if (error == errc::timed_out) {
         ++counts_.timed_out;
     } else if (error == errc::cancelled) {

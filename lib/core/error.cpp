@@ -1,22 +1,20 @@
 #include <act/core/error.hpp>
 
+#include <act/core/detail/utf8.hpp>
+
+#include <asio/error.hpp>
 #include <fmt/format.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <deque>
-#include <mutex>
-#include <optional>
 #include <string>
-#include <vector>
 
 namespace act {
 namespace {
 
-// A code's value is its kind, with the serial number of its explanation above that.
-constexpr int kind_bits = 6;
-constexpr std::uint32_t last_serial = (1U << (31 - kind_bits)) - 1;
+constexpr std::size_t max_text = std::size_t{64} << 10;
 
 struct kind_facts {
     const char* message;
@@ -47,62 +45,9 @@ constexpr std::array<kind_facts, static_cast<std::size_t>(errc::no_responders)> 
 
 const kind_facts* facts_of(int value) noexcept
 {
-    const auto index = (static_cast<std::size_t>(value) % (1U << kind_bits)) - 1;
+    const auto index = static_cast<std::size_t>(value) - 1;
     return index < all_kinds.size() ? &all_kinds[index] : nullptr;
 }
-
-struct explanation {
-    std::string text;
-    std::exception_ptr exception;
-};
-
-/// The latest explanations, by serial number.
-class explanation_store {
-public:
-    std::uint32_t add(std::string_view text, const std::exception_ptr& exception)
-    {
-        text = text.substr(0, max_text);
-        std::vector<std::exception_ptr> evicted; // Their destructors run after the lock is let go.
-        const std::scoped_lock held{mutex_};
-        // A burst of one error must not push out the others.
-        if (!exception && !kept_.empty() && kept_.back().text == text && !kept_.back().exception) {
-            return newest_;
-        }
-        kept_.push_back({std::string{text}, exception});
-        bytes_ += text.size();
-        while (kept_.size() > max_count || bytes_ > max_bytes) {
-            bytes_ -= kept_.front().text.size();
-            evicted.push_back(std::move(kept_.front().exception));
-            kept_.pop_front();
-        }
-        newest_ = (newest_ % last_serial) + 1;
-        return newest_;
-    }
-
-    std::optional<explanation> find(int value)
-    {
-        const auto serial = static_cast<std::uint32_t>(value) >> kind_bits;
-        if (serial == 0) {
-            return std::nullopt;
-        }
-        const std::scoped_lock held{mutex_};
-        const std::size_t age = (newest_ + last_serial - serial) % last_serial;
-        if (age >= kept_.size()) {
-            return std::nullopt;
-        }
-        return kept_[kept_.size() - 1 - age];
-    }
-
-private:
-    static constexpr std::size_t max_count = 65'536;
-    static constexpr std::size_t max_text = std::size_t{64} << 10;
-    static constexpr std::size_t max_bytes = std::size_t{16} << 20;
-
-    std::mutex mutex_;
-    std::deque<explanation> kept_;
-    std::size_t bytes_ = 0;
-    std::uint32_t newest_ = 0;
-};
 
 class act_category final : public std::error_category {
 public:
@@ -110,9 +55,6 @@ public:
 
     [[nodiscard]] std::string message(int value) const override
     {
-        if (auto found = explanations.find(value)) {
-            return std::move(found->text);
-        }
         const kind_facts* const facts = facts_of(value);
         return facts != nullptr ? facts->message : fmt::format("act error {}", value);
     }
@@ -122,75 +64,156 @@ public:
         const kind_facts* const facts = facts_of(value);
         return facts != nullptr ? facts->nearest : std::error_condition{value, *this};
     }
-
-    mutable explanation_store explanations;
 };
 
-const act_category& the_category()
+bool is_ours(std::error_code code) noexcept
+{
+    return code.category() == error_category() || code == errc::cancelled;
+}
+
+/// `std::system_error` puts the code's message after the text that it was given.
+std::string_view own_text(const std::system_error& thrown)
+{
+    const std::string general = thrown.code().message();
+    std::string_view text = thrown.what();
+    if (text == general) {
+        return {};
+    }
+    if (text.ends_with(": " + general)) {
+        text.remove_suffix(general.size() + 2);
+    }
+    return text;
+}
+
+} // namespace
+
+struct detail::explanation {
+    std::error_code code;
+    std::string text;
+    std::exception_ptr cause;
+    mutable std::atomic<std::size_t> owners = 1;
+};
+
+void detail::retain(const explanation& shared) noexcept
+{
+    shared.owners.fetch_add(1, std::memory_order_relaxed);
+}
+
+void detail::release(const explanation& shared) noexcept
+{
+    if (shared.owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+        delete &shared;
+    }
+}
+
+const std::error_category& error_category() noexcept
 {
     // Never destroyed, since codes may be made and read while the program exits.
     static const auto* const category = new act_category;
     return *category;
 }
 
-std::error_code explained(errc kind, std::string_view text, const std::exception_ptr& exception)
+std::error_code make_error_code(errc kind) noexcept
 {
-    const std::uint32_t serial = the_category().explanations.add(text, exception);
-    return {static_cast<int>((serial << kind_bits) | static_cast<std::uint32_t>(kind)),
-            the_category()};
+    return kind == errc::cancelled ? asio::error::operation_aborted
+                                   : std::error_code{static_cast<int>(kind), error_category()};
 }
 
-} // namespace
-
-const std::error_category& error_category() noexcept
+error::error(std::error_code code, std::string_view text, std::exception_ptr cause)
+    : std::error_code{code}
 {
-    return the_category();
+    if (text.empty() && !cause) {
+        return;
+    }
+    explained_ = new detail::explanation{
+        code, text.empty() ? message() : detail::valid_utf8(text, max_text), std::move(cause)};
 }
 
-std::error_code explain(errc kind, std::string_view text)
+error::error(const detail::explanation& shared) noexcept
+    : std::error_code{shared.code}, explained_{&shared}
 {
-    return text.empty() ? make_error_code(kind) : explained(kind, text, nullptr);
+    detail::retain(shared);
 }
 
-std::error_code to_error(const std::exception_ptr& exception)
+bool error::is_explained() const noexcept
+{
+    return explained_->code == code();
+}
+
+std::string error::message() const
+{
+    if (const detail::explanation* const own = explanation()) {
+        return own->text;
+    }
+    return code() == errc::cancelled ? error_category().message(static_cast<int>(errc::cancelled))
+                                     : code().message();
+}
+
+std::exception_ptr error::cause() const noexcept
+{
+    const detail::explanation* const own = explanation();
+    return own != nullptr ? own->cause : nullptr;
+}
+
+// The base has the text too, for a program that copies this into a `std::system_error`.
+system_error::system_error(act::error error)
+    : std::system_error{error.code(), error.message()},
+      error_{error.explanation() != nullptr ? std::move(error)
+                                            : act::error{error.code(), error.message()}}
+{
+}
+
+const char* system_error::what() const noexcept
+{
+    const detail::explanation* const own = error_.explanation();
+    return own != nullptr ? own->text.c_str() : "";
+}
+
+system_error explain(errc kind, std::string_view text)
+{
+    return system_error{error{kind, text}};
+}
+
+error to_error(const std::exception_ptr& exception)
 {
     if (!exception) {
         return {};
     }
     try {
         std::rethrow_exception(exception);
-    } catch (const std::system_error& error) {
-        if (error.code().category() == the_category()) {
-            return error.code();
+    } catch (const system_error& thrown) {
+        if (thrown.code()) {
+            return thrown;
         }
-        return explained(errc::failed, error.what(), exception);
-    } catch (const std::exception& error) {
-        return explained(errc::failed, error.what(), exception);
+        return {errc::failed, thrown.what(), exception};
+    } catch (const std::system_error& thrown) {
+        if (thrown.code() && is_ours(thrown.code())) {
+            return {thrown.code(), own_text(thrown)};
+        }
+        return {errc::failed, thrown.what(), exception};
+    } catch (const std::exception& thrown) {
+        return {errc::failed, thrown.what(), exception};
     } catch (...) {
-        return explained(errc::failed, "an exception that is not a std::exception", exception);
+        return {errc::failed, "an exception that is not a std::exception", exception};
     }
 }
 
-std::exception_ptr to_exception(std::error_code error)
+std::exception_ptr to_exception(const error& failure)
 {
-    if (!error) {
+    if (!failure) {
         return nullptr;
     }
-    if (error.category() == the_category()) {
-        if (auto found = the_category().explanations.find(error.value());
-            found && found->exception) {
-            return found->exception;
-        }
-    }
-    return std::make_exception_ptr(std::system_error{error});
+    std::exception_ptr cause = failure.cause();
+    return cause ? std::move(cause) : std::make_exception_ptr(system_error{failure});
 }
 
-errc kind_of(std::error_code error) noexcept
+errc kind_of(std::error_code code) noexcept
 {
-    if (error.category() != the_category() || facts_of(error.value()) == nullptr) {
-        return errc::failed;
+    if (code == errc::cancelled) {
+        return errc::cancelled;
     }
-    return static_cast<errc>(error.value() % (1 << kind_bits));
+    const bool known = code.category() == error_category() && facts_of(code.value()) != nullptr;
+    return known ? static_cast<errc>(code.value()) : errc::failed;
 }
 
 void detail::fatal(const char* message) noexcept

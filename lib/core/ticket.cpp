@@ -2,11 +2,11 @@
 
 namespace act {
 
-void any_ticket::fail(std::error_code error) && noexcept
+void any_ticket::fail(const act::error& error) && noexcept
 {
     give_back([&](detail::record& to) {
         // Success with no value would hand the handler a result that nobody gave.
-        to.set_error(error ? error : errc::failed);
+        to.set_error(error ? error : act::error{errc::failed});
         to.answer = detail::answer::error;
     });
 }
@@ -27,10 +27,10 @@ token any_ticket::release() && noexcept
     return bare;
 }
 
-std::error_code any_ticket::stop_reason() const noexcept
+act::error any_ticket::stop_reason() const noexcept
 {
     const errc kind = stop_kind();
-    return kind != errc{} ? kind : std::error_code{};
+    return kind != errc{} ? kind : act::error{};
 }
 
 errc any_ticket::stop_kind_outside() const noexcept

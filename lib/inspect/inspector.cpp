@@ -47,7 +47,7 @@ public:
     }
 
     void ended(const detail::observation& seen, const detail::record* operation,
-               std::error_code outcome) noexcept override
+               act::error outcome) noexcept override
     {
         if (!keeps_history()) {
             return;

@@ -1,45 +1,13 @@
 #include "inspect/quoting.hpp"
 
+#include <act/core/detail/utf8.hpp>
+
 #include <fmt/format.h>
 
-#include <array>
-#include <bit>
 #include <cstdint>
-#include <optional>
 
 namespace act::detail {
 namespace {
-
-struct character {
-    std::string_view bytes;
-    /// Empty for one byte that starts no valid character.
-    std::optional<std::uint32_t> code;
-};
-
-character first_character(std::string_view text) noexcept
-{
-    const auto lead = static_cast<std::uint8_t>(text.front());
-    const auto size = static_cast<std::size_t>(std::countl_one(lead));
-    const character invalid{text.substr(0, 1), std::nullopt};
-    if (size == 0) {
-        return {text.substr(0, 1), lead};
-    }
-    if (size == 1 || size > 4 || size > text.size()) {
-        return invalid;
-    }
-    std::uint32_t code = lead & (0x7fU >> size);
-    for (const char next : text.substr(1, size - 1)) {
-        if (std::countl_one(static_cast<std::uint8_t>(next)) != 1) {
-            return invalid;
-        }
-        code = (code << 6U) | (static_cast<std::uint8_t>(next) & 0x3fU);
-    }
-    constexpr std::array<std::uint32_t, 3> least_code{0x80, 0x800, 0x10000};
-    const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < least_code[size - 2] || code > 0x10ffff || is_surrogate
-               ? invalid
-               : character{text.substr(0, size), code};
-}
 
 /// Those of ASCII and Latin-1, and those that end a line or turn the direction of text.
 bool is_control(std::uint32_t code) noexcept

@@ -30,7 +30,7 @@ std::string broker::server() const
     return pump_->server();
 }
 
-std::error_code broker::last_error() const
+act::error broker::last_error() const
 {
     return pump_->last_error();
 }

@@ -41,7 +41,7 @@ void calling::on_frame(const frame_out& sent)
         }
     } else if (!is_call && sent.method == wire::trace) {
         announced_.read_trace(rpc::detail::reader{sent.value});
-    } else if (const std::error_code refusal = refusal_for(sent.method)) [[unlikely]] {
+    } else if (const act::error refusal = refusal_for(sent.method)) [[unlikely]] {
         is_call ? input_error(sent.id, refusal) : report_refusal(refusal);
     } else if (is_call) [[likely]] {
         start(sent);
@@ -62,18 +62,18 @@ bool calling::on_written()
     return false;
 }
 
-std::error_code calling::refusal_for(std::string_view method)
+act::error calling::refusal_for(std::string_view method)
 {
     if (method != checked_method_) [[unlikely]] {
         if (method.starts_with(wire::reserved_prefix)) {
             return rpc::detail::unknown_method_error(method);
         }
-        if (const std::error_code fault = check_subject(subject_for(method))) {
+        if (const act::error fault = check_subject(subject_for(method))) {
             return fault;
         }
         checked_method_ = method;
     }
-    return way().backlog() < max_queued() ? std::error_code{} : errc::overloaded;
+    return way().backlog() < max_queued() ? act::error{} : errc::overloaded;
 }
 
 void calling::start(const frame_out& request)
@@ -109,7 +109,7 @@ void calling::wind_up()
     }
 }
 
-void calling::report_refusal(std::error_code error, std::uint64_t notifications)
+void calling::report_refusal(act::error error, std::uint64_t notifications)
 {
     // The hook may close the client, which is in the middle of a write.
     asio::post(loop().get_executor(), [weak = on_refusal_, error, notifications] {
@@ -167,7 +167,7 @@ void calling::take_reply(const letter& reply)
         return;
     }
     published_calls::remove(*found);
-    if (const std::error_code error = error_in(reply)) [[unlikely]] {
+    if (const act::error error = error_in(reply)) [[unlikely]] {
         input_error(named->id, error);
     } else {
         wire::begin_result(input(), named->id);
@@ -175,7 +175,7 @@ void calling::take_reply(const letter& reply)
     }
 }
 
-std::error_code calling::error_in(const letter& reply)
+act::error calling::error_in(const letter& reply)
 {
     if (reply.what == letter::kind::refused) [[unlikely]] {
         return explain(errc::too_large, reply.data);
@@ -183,20 +183,20 @@ std::error_code calling::error_in(const letter& reply)
     if (reply.what == letter::kind::failed) [[unlikely]] {
         return reply.cause == errc::no_responders
                    ? explain(reply.cause, fmt::format("no responders on {}", remote()))
-                   : reply.cause;
+                   : act::error{reply.cause};
     }
     if (!reply.headers.empty()) [[unlikely]] {
-        if (const std::error_code error = service_error::in(reply)) {
+        if (const act::error error = service_error::in(reply)) {
             return error;
         }
     }
-    return reply.data.empty() ? std::error_code{} : check_payload(reply.data);
+    return reply.data.empty() ? act::error{} : check_payload(reply.data);
 }
 
 // A call that was published may be running, but its reply may have come while nobody listened.
 void calling::take_loss(const letter& loss)
 {
-    const std::error_code error = explain(errc::disconnected, loss.data);
+    const act::error error = explain(errc::disconnected, loss.data);
     for (const auto& lost : calls_.take_before(loss.number)) {
         stop(lost);
         input_error(lost.id, error);

@@ -17,7 +17,7 @@ namespace act::nats::detail {
 /// gives the session one reply for each call, whatever comes from outside, and so frees every id.
 class calling final : public translator {
 public:
-    using refusal_hook = std::function<void(std::error_code)>;
+    using refusal_hook = std::function<void(act::error)>;
 
     calling(const initiator& loop, const broker& through, const std::string& subject,
             const rpc::options& chosen, std::weak_ptr<refusal_hook> on_refusal = {});
@@ -30,14 +30,14 @@ private:
     void on_read() override;
     void wind_up() override;
 
-    [[nodiscard]] std::error_code refusal_for(std::string_view method);
+    [[nodiscard]] act::error refusal_for(std::string_view method);
     void start(const frame_out& request);
     void stop(const published_calls::call& unwanted);
-    void report_refusal(std::error_code error, std::uint64_t notifications = 1);
+    void report_refusal(act::error error, std::uint64_t notifications = 1);
 
     void take_reply(const letter& reply);
     void take_loss(const letter& loss);
-    [[nodiscard]] std::error_code error_in(const letter& reply);
+    [[nodiscard]] act::error error_in(const letter& reply);
 
     [[nodiscard]] std::string_view key_for(std::uint32_t id, std::uint64_t secret);
     [[nodiscard]] std::uint64_t draw_secret();

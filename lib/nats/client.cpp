@@ -16,7 +16,7 @@ client::client(const initiator& loop, const broker& through, const std::string& 
                   std::make_unique<detail::calling>(loop, through, subject, chosen, on_refusal),
                   chosen}
 {
-    *on_refusal = [hooks = table(), self = rpc::peer{*this}](std::error_code error) {
+    *on_refusal = [hooks = table(), self = rpc::peer{*this}](act::error error) {
         if (hooks->on_notification_error) {
             hooks->on_notification_error(self, error);
         }

@@ -197,7 +197,7 @@ void courier::probe(uplink& link, interest& doubted)
     under_way_ = {link.start_round_trip(), confirmed_, notified_, /*is_probe=*/true};
 }
 
-void courier::settle(std::uint64_t mark, std::error_code error)
+void courier::settle(std::uint64_t mark, act::error error)
 {
     settled_ = mark;
     box_->settle({mark, error});

@@ -60,12 +60,12 @@ private:
     /// The next confirmed interest that the server may have refused unnoticed.
     [[nodiscard]] interest* next_in_doubt(const uplink& link);
     void probe(uplink& link, interest& doubted);
-    void settle(std::uint64_t mark, std::error_code error);
+    void settle(std::uint64_t mark, act::error error);
 
     std::shared_ptr<mailbox> box_;
     std::list<interest> interests_;
     /// Why the server refused one of them.
-    std::error_code forbidden_;
+    act::error forbidden_;
 
     letter_batch outgoing_;
     std::string reply_;

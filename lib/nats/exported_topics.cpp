@@ -17,7 +17,7 @@ class numbering_outlet final : public outlet,
 public:
     numbering_outlet(const initiator& loop, const broker& through, std::string subject,
                      const topic_description& topic, group& exports,
-                     std::function<void(std::error_code)> on_error)
+                     std::function<void(act::error)> on_error)
         : loop_{loop},
           subject_{valid_subject(std::move(subject))},
           exports_{exports},
@@ -49,7 +49,7 @@ public:
         }
     }
 
-    void finish(std::error_code error, std::uint64_t missed) override
+    void finish(act::error error, std::uint64_t missed) override
     {
         if (error) {
             return;
@@ -94,7 +94,7 @@ private:
     initiator loop_;
     std::string subject_;
     group_ref exports_;
-    std::function<void(std::error_code)> on_error_;
+    std::function<void(act::error)> on_error_;
     std::string headers_;
     std::size_t fixed_size_ = 0;
     std::uint64_t sequence_ = 0;
@@ -122,7 +122,7 @@ exported_topics::exported_topics(const initiator& loop, broker through, std::str
 std::shared_ptr<detail::outlet> exported_topics::open(const std::string& name,
                                                       const topic_description& description)
 {
-    auto report = [weak = std::weak_ptr{on_error_}, name](std::error_code error) {
+    auto report = [weak = std::weak_ptr{on_error_}, name](act::error error) {
         if (const auto hook = weak.lock(); hook && *hook) {
             (*hook)(name, error);
         }

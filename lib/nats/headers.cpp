@@ -1,6 +1,6 @@
 #include "nats/headers.hpp"
 
-#include <act/rpc/detail/wire.hpp>
+#include <act/core/detail/utf8.hpp>
 
 #include <algorithm>
 #include <charconv>
@@ -60,7 +60,7 @@ std::uint64_t header_time()
 std::string header_text(std::string_view text)
 {
     constexpr std::size_t longest = 512;
-    std::string line{rpc::detail::wire::cut(text, longest)};
+    std::string line = act::detail::valid_utf8(text, longest);
     std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
     line.erase(line.find_last_not_of(' ') + 1);
     line.erase(0, line.find_first_not_of(' '));

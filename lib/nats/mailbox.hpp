@@ -22,7 +22,7 @@ public:
         /// The serial after the last mark that is settled.
         std::uint64_t settled = 0;
         /// Why it was given up, if it was.
-        std::error_code error;
+        act::error error;
     };
 
     mailbox(act::detail::doorbell& bell, std::size_t max_unread) noexcept

@@ -23,7 +23,7 @@ payload_check::payload_check(const rpc::options& bounds) noexcept
 {
 }
 
-std::error_code payload_check::operator()(std::string_view payload, std::size_t beside)
+act::error payload_check::operator()(std::string_view payload, std::size_t beside)
 {
     if (payload.size() + beside > max_message_) [[unlikely]] {
         return explain(errc::too_large, "message over the limit of bytes");

@@ -15,7 +15,7 @@ public:
     explicit payload_check(const rpc::options& bounds) noexcept;
 
     /// Success if `payload` is exactly one value, within the bounds.
-    [[nodiscard]] std::error_code operator()(std::string_view payload, std::size_t beside = 0);
+    [[nodiscard]] act::error operator()(std::string_view payload, std::size_t beside = 0);
 
 private:
     std::size_t max_message_;

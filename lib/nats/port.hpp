@@ -37,7 +37,7 @@ public:
     void mark();
     [[nodiscard]] bool is_settled() const noexcept { return receipt_.settled >= marked_; }
     /// Why the last mark to be settled was not confirmed.
-    [[nodiscard]] std::error_code mark_error() const noexcept { return receipt_.error; }
+    [[nodiscard]] act::error mark_error() const noexcept { return receipt_.error; }
 
     /// Replaces `letters` with those that have come.
     void collect(letter_batch& letters);

@@ -74,13 +74,13 @@ std::string pump::server() const
     return server_;
 }
 
-std::error_code pump::last_error() const
+act::error pump::last_error() const
 {
     const std::scoped_lock held{mutex_};
     return last_error_;
 }
 
-void pump::set_status(std::string server, std::error_code error)
+void pump::set_status(std::string server, act::error error)
 {
     const std::scoped_lock held{mutex_};
     server_ = std::move(server);
@@ -128,7 +128,7 @@ void pump::use_a_server()
         set_status(url, {});
         serve(*link);
         reason = fmt::format("lost NATS at {}: {}", url, link->cause_of_loss());
-        set_status({}, stopping_ ? std::error_code{} : explain(errc::disconnected, reason));
+        set_status({}, stopping_ ? act::error{} : explain(errc::disconnected, reason));
         servers_.learn(link->discovered());
         for (courier& each : couriers_) {
             each.on_lost(reason);
@@ -216,7 +216,7 @@ void pump::receive(uplink& link)
     }
     if (const std::string_view text = link.complaint(); text != complaint_) {
         complaint_ = text;
-        set_status(server(), text.empty() ? std::error_code{} : explain(errc::failed, text));
+        set_status(server(), text.empty() ? act::error{} : explain(errc::failed, text));
         for (courier& each : couriers_) {
             each.on_complaint(text);
         }

@@ -28,7 +28,7 @@ public:
     void wake() noexcept { sleeper_.wake(); }
 
     [[nodiscard]] std::string server() const;
-    [[nodiscard]] std::error_code last_error() const;
+    [[nodiscard]] act::error last_error() const;
 
 private:
     class thread_owner;
@@ -44,7 +44,7 @@ private:
     void receive(uplink& link);
     void pause_for(clock::duration length);
     void update_couriers();
-    void set_status(std::string server, std::error_code error);
+    void set_status(std::string server, act::error error);
 
     broker_options options_;
     server_pool servers_;
@@ -56,7 +56,7 @@ private:
     mutable std::mutex mutex_;
     std::list<courier> newcomers_;
     std::string server_;
-    std::error_code last_error_;
+    act::error last_error_;
 };
 
 } // namespace act::nats::detail

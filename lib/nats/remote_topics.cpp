@@ -95,7 +95,7 @@ private:
         if (!publisher || !sequence) {
             gaps_.on_unnumbered();
             put(next);
-        } else if (const std::error_code mismatch = check_type(next.headers)) {
+        } else if (const act::error mismatch = check_type(next.headers)) {
             end(mismatch);
         } else {
             const std::string_view name = publisher->substr(0, 64);
@@ -133,7 +133,7 @@ private:
     }
 
     /// By the rule that a topic in this process would apply.
-    std::error_code check_type(const header_list& headers)
+    act::error check_type(const header_list& headers)
     {
         const std::string_view type = headers.find(header::type).value_or("");
         const buffer_settings buffers{headers.number(header::buffer_size).value_or(0),
@@ -147,7 +147,7 @@ private:
         return theirs.open({.type = header_text(expected_.type), .buffers = expected_.buffers});
     }
 
-    void end(std::error_code reason)
+    void end(act::error reason)
     {
         into_->close(reason);
         std::move(steps_).complete();
@@ -180,7 +180,7 @@ void remote_topics::listen(const std::shared_ptr<any_inlet>& into, topic_descrip
                            std::function<void(rpc::value_view, time_point)> put) const
 {
     const std::string subject = prefix_ + '.' + into->topic();
-    if (const std::error_code fault = detail::check_subject(subject)) {
+    if (const act::error fault = detail::check_subject(subject)) {
         into->close(fault);
         return;
     }

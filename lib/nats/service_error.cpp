@@ -39,7 +39,7 @@ std::uint64_t status_for(errc kind) noexcept
 
 } // namespace
 
-service_error::service_error(std::error_code error)
+service_error::service_error(act::error error)
 {
     const std::string text = error.message();
     const std::string line = header_text(text);
@@ -51,7 +51,7 @@ service_error::service_error(std::error_code error)
     }
 }
 
-std::error_code service_error::in(const letter& reply)
+act::error service_error::in(const letter& reply)
 {
     const auto line = reply.headers.find(header::error);
     const auto status = reply.headers.find(header::error_code);

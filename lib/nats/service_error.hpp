@@ -9,10 +9,10 @@
 namespace act::nats::detail {
 
 struct service_error {
-    explicit service_error(std::error_code error);
+    explicit service_error(act::error error);
 
     /// Success unless `reply` is an error, from any kind of responder.
-    [[nodiscard]] static std::error_code in(const letter& reply);
+    [[nodiscard]] static act::error in(const letter& reply);
 
     std::string headers;
     /// Empty, or the exact text as a MessagePack string if a header cannot hold that.

@@ -150,9 +150,9 @@ bool serving::take(const letter& next, const moment& now)
     const timeout left = time_left(next, caller, now);
     const std::string_view method = next.subject.substr(subject().size() + 1);
     const std::string_view params = next.data.empty() ? "\x90" : next.data;
-    if (const std::error_code refusal = left.duration() == clock::duration{}
-                                            ? explain(errc::timed_out, "timed out before it began")
-                                            : refusal_for(method, params)) [[unlikely]] {
+    if (const act::error refusal = left.duration() == clock::duration{}
+                                       ? explain(errc::timed_out, "timed out before it began")
+                                       : refusal_for(method, params)) [[unlikely]] {
         answer_with(next.reply, with_clock_named(refusal, next.reply, next.time));
         return false;
     }
@@ -193,8 +193,8 @@ timeout serving::time_left(const letter& request, const reply_subject& caller,
 
 // A request that was held up looks just like one from a slow clock, and must not run. So the
 // difference cannot be learnt and left out. But only in the second case is the caller still there.
-std::error_code serving::with_clock_named(std::error_code error, std::string_view reply,
-                                          time_point arrived) const
+act::error serving::with_clock_named(act::error error, std::string_view reply,
+                                     time_point arrived) const
 {
     if (kind_of(error) != errc::timed_out) {
         return error;
@@ -209,7 +209,7 @@ std::error_code serving::with_clock_named(std::error_code error, std::string_vie
                                error.message(), journey.duration() / std::chrono::milliseconds{1}));
 }
 
-std::error_code serving::refusal_for(std::string_view method, std::string_view params)
+act::error serving::refusal_for(std::string_view method, std::string_view params)
 {
     if (is_winding_up_) [[unlikely]] {
         return errc::shut_down;
@@ -263,7 +263,7 @@ bool serving::on_written()
 }
 
 // Errors that never pass through the session escape its back-pressure, so they have a bound here.
-void serving::answer_with(std::string_view reply, std::error_code error, std::uint64_t tries)
+void serving::answer_with(std::string_view reply, act::error error, std::uint64_t tries)
 {
     if (!reply.empty() && reply.size() <= 3 * max_subject && way().backlog() < max_queued()) {
         const service_error told{error};

@@ -48,11 +48,11 @@ private:
     [[nodiscard]] timeout time_left(const letter& request, const reply_subject& caller,
                                     const moment& now) const;
     /// Adds to a timeout that the wall clock had a part in it, if so.
-    [[nodiscard]] std::error_code with_clock_named(std::error_code error, std::string_view reply,
-                                                   time_point arrived) const;
-    [[nodiscard]] std::error_code refusal_for(std::string_view method, std::string_view params);
+    [[nodiscard]] act::error with_clock_named(act::error error, std::string_view reply,
+                                              time_point arrived) const;
+    [[nodiscard]] act::error refusal_for(std::string_view method, std::string_view params);
 
-    void answer_with(std::string_view reply, std::error_code error, std::uint64_t tries = 0);
+    void answer_with(std::string_view reply, act::error error, std::uint64_t tries = 0);
     void cancel_call(std::uint64_t id);
 
     service_options options_;

@@ -37,18 +37,18 @@ const char* fault_in_subject(std::string_view subject)
 
 } // namespace
 
-std::error_code check_subject(std::string_view subject)
+act::error check_subject(std::string_view subject)
 {
     const char* const fault = fault_in_subject(subject);
     return fault == nullptr
-               ? std::error_code{}
+               ? act::error{}
                : explain(errc::bad_arguments, fmt::format("bad subject {}: {}",
                                                           rpc::detail::quote_name(subject), fault));
 }
 
 std::string valid_subject(std::string subject)
 {
-    if (const std::error_code fault = check_subject(subject)) {
+    if (const act::error fault = check_subject(subject)) {
         throw std::invalid_argument{fault.message()};
     }
     return subject;

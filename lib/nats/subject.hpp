@@ -13,7 +13,7 @@ namespace act::nats::detail {
 inline constexpr std::size_t max_subject = 1024;
 
 /// `errc::bad_arguments` with the cause, unless `subject` names exactly one subject.
-[[nodiscard]] std::error_code check_subject(std::string_view subject);
+[[nodiscard]] act::error check_subject(std::string_view subject);
 
 /// Gives it back, or throws that cause as `std::invalid_argument`.
 std::string valid_subject(std::string subject);

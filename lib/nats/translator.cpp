@@ -19,7 +19,7 @@ void translator::parking::park(handler done)
         [this, done = std::move(done)](std::error_code /*aborted*/) { done(error_, bytes_); });
 }
 
-void translator::parking::release(std::error_code error, std::size_t bytes)
+void translator::parking::release(act::error error, std::size_t bytes)
 {
     if (std::exchange(is_parked_, false)) {
         error_ = error;
@@ -139,7 +139,7 @@ void translator::feed_reader()
     }
 }
 
-void translator::input_error(std::uint64_t id, std::error_code error)
+void translator::input_error(std::uint64_t id, act::error error)
 {
     wire::write_error(input_, id, error, /*with_kind=*/true, max_message_);
 }

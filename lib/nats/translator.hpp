@@ -34,7 +34,7 @@ protected:
         std::string_view method;
         /// The params or the result.
         std::string_view value;
-        std::error_code error;
+        act::error error;
         time_point deadline = time_point::max();
     };
 
@@ -69,7 +69,7 @@ protected:
     {
         return reading_.is_parked() && input_.empty();
     }
-    void input_error(std::uint64_t id, std::error_code error);
+    void input_error(std::uint64_t id, act::error error);
 
     payload_check check_payload;
 
@@ -82,12 +82,12 @@ private:
         [[nodiscard]] bool is_parked() const noexcept { return is_parked_; }
         void park(handler done);
         /// Does nothing unless a handler is parked.
-        void release(std::error_code error, std::size_t bytes);
+        void release(act::error error, std::size_t bytes);
 
     private:
         asio::steady_timer timer_;
         bool is_parked_ = false;
-        std::error_code error_;
+        act::error error_;
         std::size_t bytes_ = 0;
     };
 

@@ -6,7 +6,7 @@
 
 namespace act::detail {
 
-std::error_code blocking_call::run(const initiator& loop, starter start, options chosen)
+act::error blocking_call::run(const initiator& loop, starter start, options chosen)
 {
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `loop` may die in the wait.
     const std::shared_ptr<dispatcher> state = loop.state();
@@ -18,7 +18,7 @@ std::error_code blocking_call::run(const initiator& loop, starter start, options
         if (state->end_notice().is_given(held)) {
             return errc::shut_down;
         }
-        if (const std::error_code deadlock = check_may_block(loop)) {
+        if (const act::error deadlock = check_may_block(loop)) {
             return deadlock;
         }
         asio::post(loop.get_executor(), [call, loop, start = std::move(start), chosen] {

@@ -1,7 +1,6 @@
 #include <act/proactor/detail/asio_completion.hpp>
 #include <act/proactor/detail/ticket_handler.hpp>
 
-#include <asio/error.hpp>
 #include <asio/post.hpp>
 #include <asio/recycling_allocator.hpp>
 
@@ -43,24 +42,9 @@ signal_pointer connect_signal(any_ticket& work)
     return signal;
 }
 
-std::error_code from_asio(std::error_code error) noexcept
+std::exception_ptr to_system_error(const act::error& error)
 {
-    return error && error == asio::error::operation_aborted ? errc::cancelled : error;
-}
-
-std::error_code from_asio(const std::exception_ptr& exception)
-{
-    if (!exception) {
-        return {};
-    }
-    try {
-        std::rethrow_exception(exception);
-    } catch (const std::system_error& error) {
-        return error.code() == asio::error::operation_aborted ? errc::cancelled
-                                                              : to_error(exception);
-    } catch (...) {
-        return to_error(exception);
-    }
+    return std::make_exception_ptr(system_error{error});
 }
 
 } // namespace act::detail

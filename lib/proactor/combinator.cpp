@@ -137,7 +137,7 @@ void combinator::cancel_next_start() noexcept
     }
 }
 
-bool combinator::judge(std::error_code error)
+bool combinator::judge(act::error error)
 {
     using enum combinator_plan::goal;
     ++judged_;
@@ -242,7 +242,7 @@ void combinator::finish_if_idle()
                               ? succeeded_ == plan_.children.attempts
                               : succeeded_ != 0;
     const bool cut_short = work_.stopped() && (error_ || !complete);
-    const std::error_code error = cut_short ? work_.stop_reason() : error_;
+    const act::error error = cut_short ? work_.stop_reason() : error_;
     finish(std::move(work_), error);
 }
 

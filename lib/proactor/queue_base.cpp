@@ -93,7 +93,7 @@ void queue_base::loop_ending() noexcept
     }
 }
 
-std::error_code queue_base::wait(lock& held, timeout patience)
+act::error queue_base::wait(lock& held, timeout patience)
 {
     if (loop_.state()->in_turn() && staged_count_ != 0) {
         publish();
@@ -101,7 +101,7 @@ std::error_code queue_base::wait(lock& held, timeout patience)
     held = lock{mutex_};
     const auto has_news = [this] { return size() != 0 || ended_; };
     if (!has_news() && patience.duration() != clock::duration::zero()) {
-        if (const std::error_code deadlock = check_may_block(loop_)) {
+        if (const act::error deadlock = check_may_block(loop_)) {
             return deadlock;
         }
         ++sleepers_;
@@ -143,7 +143,7 @@ void queue_base::serve_waiters()
     while (!waiters_.empty() && !loop_.state()->is_closed()) {
         any_ticket& waiter = waiters_.front();
         if (!waiter.stopped()) {
-            const std::error_code none = serve(waiter);
+            const act::error none = serve(waiter);
             if (none == errc::timed_out) {
                 return;
             }

@@ -38,7 +38,7 @@ bool runs_here(const asio::any_io_executor& executor) noexcept
 
 } // namespace
 
-std::error_code check_may_block(const initiator& loop) noexcept
+act::error check_may_block(const initiator& loop) noexcept
 {
     if (loop.state()->turn_is_on_this_thread() || runs_here(loop.get_executor())) {
         return std::make_error_code(std::errc::resource_deadlock_would_occur);

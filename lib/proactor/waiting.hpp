@@ -10,7 +10,7 @@
 namespace act::detail {
 
 /// An error if blocking this thread could stop `loop`. The loop's executor must be alive.
-[[nodiscard]] std::error_code check_may_block(const initiator& loop) noexcept;
+[[nodiscard]] act::error check_may_block(const initiator& loop) noexcept;
 
 /// False if `deadline` came first.
 template <class Condition>

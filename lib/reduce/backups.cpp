@@ -29,11 +29,11 @@ act::detail::combinator_plan round_of(const backup_policy& policy, timeout time_
                                              .delay = policy.delay.is_set() ? policy.delay : usual,
                                              .retry_if = goes_on});
     // A worker that is draining, or is between nodes, still answers what it has begun.
-    plan.overlooks = [](std::error_code error) { return error == errc::no_responders; };
+    plan.overlooks = [](act::error error) { return error == errc::no_responders; };
     return plan;
 }
 
-std::error_code after_setback(std::error_code error, std::error_code setback)
+act::error after_setback(act::error error, act::error setback)
 {
     return error == errc::timed_out && setback && setback != errc::timed_out
                ? explain(errc::timed_out, error.message() + ", after: " + setback.message())

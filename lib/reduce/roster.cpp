@@ -32,14 +32,13 @@ std::string roster::enrol(const std::string& partition)
     return fmt::format("{}.{}", handler_, partition);
 }
 
-std::error_code roster::missing(std::span<const std::error_code> outcomes,
-                                std::error_code stop_reason) const
+act::error roster::missing(std::span<const act::error> outcomes, act::error stop_reason) const
 {
-    std::error_code leading = stop_reason;
+    act::error leading = stop_reason;
     std::vector<std::string_view> names;
     std::map<std::string, std::vector<std::string_view>> names_by_cause;
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
-        if (const std::error_code error = outcomes[index]) {
+        if (const act::error error = outcomes[index]) {
             leading = leading ? leading : error;
             names.emplace_back(in_order_[index]);
             names_by_cause[error.message()].push_back(names.back());
@@ -58,13 +57,13 @@ std::error_code roster::missing(std::span<const std::error_code> outcomes,
                                outcomes.size(), fmt::join(names, ", "), fmt::join(causes, "; ")));
 }
 
-std::error_code roster::unmerged(std::size_t partition, std::error_code cause) const
+act::error roster::unmerged(std::size_t partition, act::error cause) const
 {
     return explain(kind_of(cause), fmt::format("{} cannot merge partition {} ({})", handler_,
                                                in_order_[partition], cause.message()));
 }
 
-std::error_code roster::no_partitions() const
+act::error roster::no_partitions() const
 {
     return explain(errc::bad_arguments, fmt::format("{} has no partitions", handler_));
 }

@@ -97,7 +97,7 @@ void sliced_run::hand_out_no_more() noexcept
 }
 
 // A child may have been refused or cancelled, and the others still have done every slice.
-void sliced_run::answer(any_ticket work, std::error_code error)
+void sliced_run::answer(any_ticket work, act::error error)
 {
     if (merged_ == slice_count()) {
         complete(std::move(work));

@@ -190,23 +190,23 @@ token registry::token_of(std::string_view text) const
                : token{};
 }
 
-std::error_code registry::complete(std::string_view text, const char* value)
+act::error registry::complete(std::string_view text, const char* value)
 {
     return complete(text, std::string{value});
 }
 
-std::error_code registry::complete(std::string_view text)
+act::error registry::complete(std::string_view text)
 {
     return answer(text, {.type = &detail::type_identity<void>});
 }
 
-std::error_code registry::fail(std::string_view text, std::error_code error)
+act::error registry::fail(std::string_view text, act::error error)
 {
     // Success with no value would hand the object a result that nobody gave.
     return answer(text, {.error = error ? error : errc::failed});
 }
 
-std::error_code registry::answer(std::string_view text, outcome given)
+act::error registry::answer(std::string_view text, outcome given)
 {
     std::optional<reference> genuine = open(text);
     if (!genuine) {
@@ -241,7 +241,7 @@ std::error_code registry::answer(std::string_view text, outcome given)
         // Its own operation went with its process, so a new one carries the answer.
         const detail::used_references::identity identity{genuine->expiry(), genuine->origin_,
                                                          genuine->serial_};
-        if (const std::error_code refusal = state_->used.check(identity, now)) {
+        if (const act::error refusal = state_->used.check(identity, now)) {
             return refusal;
         }
         const parent_scope no_parent{loop_, {}};
@@ -256,7 +256,7 @@ std::error_code registry::answer(std::string_view text, outcome given)
     }
     const bool accepted = given.error ? loop_.fail(target, given.error)
                                       : object->complete(loop_, target, given.value);
-    return accepted ? std::error_code{} : errc::replayed;
+    return accepted ? act::error{} : errc::replayed;
 }
 
 } // namespace act

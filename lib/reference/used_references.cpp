@@ -4,7 +4,7 @@
 
 namespace act::detail {
 
-std::error_code used_references::check(const identity& candidate, wall_time now)
+act::error used_references::check(const identity& candidate, wall_time now)
 {
     // A few at a time: faster than they come, and never a long pause.
     for (int count = 0; count < 8 && !used_.empty() && used_.begin()->expiry <= now; ++count) {
@@ -17,7 +17,7 @@ std::error_code used_references::check(const identity& candidate, wall_time now)
     if (used_.contains(candidate)) {
         return errc::replayed;
     }
-    return used_.size() < capacity_ ? std::error_code{} : errc::overloaded;
+    return used_.size() < capacity_ ? act::error{} : errc::overloaded;
 }
 
 } // namespace act::detail

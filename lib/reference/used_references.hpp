@@ -26,7 +26,7 @@ public:
     explicit used_references(std::size_t capacity) noexcept : capacity_{capacity} {}
 
     /// Success if `candidate` is new and there is room for it. None is forgotten to make room.
-    [[nodiscard]] std::error_code check(const identity& candidate, wall_time now);
+    [[nodiscard]] act::error check(const identity& candidate, wall_time now);
 
     void add(const identity& used) { used_.insert(used); }
 

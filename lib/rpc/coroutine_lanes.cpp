@@ -52,12 +52,12 @@ void coroutine_lanes::spawn(const initiator& loop, std::unique_ptr<lane> added)
     lane& own = *added;
     asio::co_spawn(
         loop.get_executor(), run(shared_from_this(), own),
-        asio::bind_cancellation_slot(
-            own.signal.slot(), [kept = std::move(added)](const std::exception_ptr& thrown) {
-                if (thrown) { // It was cancelled before it began.
-                    std::move(kept->work).fail(act::detail::from_asio(thrown));
-                }
-            }));
+        asio::bind_cancellation_slot(own.signal.slot(),
+                                     [kept = std::move(added)](const std::exception_ptr& thrown) {
+                                         if (thrown) { // It was cancelled before it began.
+                                             std::move(kept->work).fail(to_error(thrown));
+                                         }
+                                     }));
 }
 
 asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all, lane& own)
@@ -69,7 +69,7 @@ asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all,
             try {
                 co_await std::move(own.job);
             } catch (...) {
-                std::move(own.work).fail(act::detail::from_asio(std::current_exception()));
+                std::move(own.work).fail(to_error(std::current_exception()));
             }
             if (!all->loop_->in_turn()) { // The job may have ended on another executor.
                 co_await asio::this_coro::throw_if_cancelled(false);

@@ -16,10 +16,10 @@ std::shared_ptr<registry> open_registry(const std::weak_ptr<registry>& reference
 }
 
 /// A duplicate is acknowledged like the first, since the provider missed that answer.
-void acknowledge_unless(std::error_code refusal)
+void acknowledge_unless(act::error refusal)
 {
     if (refusal && refusal != errc::replayed) {
-        throw std::system_error{refusal};
+        throw system_error{refusal};
     }
 }
 
@@ -36,7 +36,7 @@ void job_consumer::receive_on(methods& connection)
     connection.bind(std::string{detail::job_wire::done},
                     [weak](std::string_view reply_to, value_view result) {
                         const auto references = open_registry(weak);
-                        const std::error_code refusal = references->complete(reply_to, result);
+                        const act::error refusal = references->complete(reply_to, result);
                         if (refusal == errc::bad_result) {
                             // No other value will come, so the object need not wait for the expiry.
                             static_cast<void>(references->fail(reply_to, refusal));
@@ -45,8 +45,7 @@ void job_consumer::receive_on(methods& connection)
                     });
     connection.bind(std::string{detail::job_wire::failed},
                     [weak](std::string_view reply_to, std::uint64_t kind, std::string_view text) {
-                        const std::error_code error =
-                            explain(detail::wire::kind_numbered(kind), text);
+                        const act::error error = explain(detail::wire::kind_numbered(kind), text);
                         acknowledge_unless(open_registry(weak)->fail(reply_to, error));
                     });
 }

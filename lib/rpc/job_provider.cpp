@@ -18,7 +18,7 @@ namespace {
 
 [[noreturn]] void refuse_job(errc kind, std::string_view why)
 {
-    throw std::system_error{explain(kind, fmt::format("not queued: {}", why))};
+    throw explain(kind, fmt::format("not queued: {}", why));
 }
 
 /// False for what the same consumer would say again to the same message.
@@ -99,7 +99,7 @@ private:
         reference reply_to;
         peer origin;
         value result;
-        std::error_code error;
+        act::error error;
         bool is_reported = false;
     };
 
@@ -133,11 +133,11 @@ private:
              .group = jobs_,
              .label = "job"});
         ++size_;
-        if (const std::error_code refusal = whole.stop_reason()) {
+        if (const act::error refusal = whole.stop_reason()) {
             refuse_job(kind_of(refusal), refusal.message());
         }
         // Unlike a handler, this runs before the provider's destructor returns.
-        whole.on_cancel([weak = weak_from_this(), queued](std::error_code reason) {
+        whole.on_cancel([weak = weak_from_this(), queued](act::error reason) {
             if (const auto alive = weak.lock()) {
                 alive->give_up(*queued, reason);
             }
@@ -208,7 +208,7 @@ private:
         }
     }
 
-    void give_up(job& lost, std::error_code reason)
+    void give_up(job& lost, act::error reason)
     {
         if (!closed_ && !std::exchange(lost.is_reported, true)) {
             const auto keep = shared_from_this(); // The hook may destroy the provider.

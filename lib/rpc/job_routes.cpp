@@ -34,10 +34,9 @@ job_routes::way_back job_routes::find(const peer& origin, const std::string& nam
             return {dial(found->second), named.substr(last) + '.'};
         }
     }
-    throw std::system_error{
-        explain(errc::disconnected,
-                fmt::format("the consumer {}, and its address {:?} is not allowed",
-                            origin.is_brokered() ? "has no connection" : "has gone", named))};
+    throw explain(errc::disconnected,
+                  fmt::format("the consumer {}, and its address {:?} is not allowed",
+                              origin.is_brokered() ? "has no connection" : "has gone", named));
 }
 
 const peer& job_routes::dial(allowed_address& allowed)

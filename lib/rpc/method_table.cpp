@@ -79,7 +79,7 @@ method* method_table::look_up(std::string_view name)
     return found->second.get();
 }
 
-std::error_code unknown_method_error(std::string_view method_name)
+act::error unknown_method_error(std::string_view method_name)
 {
     return explain(errc::unknown_method, "unknown method " + quote_name(method_name));
 }

@@ -34,7 +34,7 @@ public:
     void take(stream_socket accepted)
     {
         stream_socket moved{io_};
-        std::error_code error;
+        act::error error;
         const auto protocol = accepted.local_endpoint(error).protocol();
         moved.assign(protocol, accepted.native_handle(), error);
         if (!error) {
@@ -129,7 +129,7 @@ void multicore_server::drain(ticket<void> drained)
     struct progress {
         ticket<void> drained;
         std::size_t left;
-        std::error_code error;
+        act::error error;
     };
     draining_ = true;
     listeners_.clear();

@@ -24,7 +24,7 @@ errc responder::serve(method* target, request& call)
     try {
         target->invoke(*this, call);
     } catch (...) {
-        const std::error_code error = to_error(std::current_exception());
+        const act::error error = to_error(std::current_exception());
         call.token ? abort(call.token, error) : reply_error(call.id, error);
         return kind_of(error);
     }
@@ -67,17 +67,17 @@ void responder::serve_observed(method* target, request& call, lineage cause)
         if (!is_reported) { // It was refused before its operation began.
             report_start();
         }
-        state.observer()->ended(seen, nullptr, outcome != errc{} ? outcome : std::error_code{});
+        state.observer()->ended(seen, nullptr, outcome != errc{} ? outcome : act::error{});
     }
 }
 
-void responder::refuse_result(call_id id, std::error_code error)
+void responder::refuse_result(call_id id, act::error error)
 {
     result_refused_ = kind_of(error);
     reply_error(id, error);
 }
 
-void responder::reply_error(call_id id, std::error_code error)
+void responder::reply_error(call_id id, act::error error)
 {
     if (!id) {
         session_.report_notification_error(error);
@@ -115,7 +115,7 @@ void responder::remember(const request& call)
     calls_.add(*call.id, call.token);
 }
 
-std::error_code responder::forget(call_id id, token ended, std::error_code error)
+act::error responder::forget(call_id id, token ended, act::error error)
 {
     if (id) {
         calls_.remove(*id, ended);
@@ -128,17 +128,17 @@ std::error_code responder::forget(call_id id, token ended, std::error_code error
     return error;
 }
 
-void responder::end_with_error(call_id id, std::error_code error)
+void responder::end_with_error(call_id id, act::error error)
 {
     const auto keep = session_.share(); // The owner's hook may destroy the server.
     reply_error(id, error);
     close_if_drained();
 }
 
-void responder::abort(token operation, std::error_code error)
+void responder::abort(token operation, act::error error)
 {
     if (operations_) {
-        const std::error_code sent = aborted_.emplace(operation, error).first->second;
+        const act::error sent = aborted_.emplace(operation, error).first->second;
         if (act::detail::observation* const seen = loop().state()->observed(operation)) {
             seen->failed_as = kind_of(sent);
         }

@@ -307,7 +307,7 @@ void session::on_open()
     responder_.close_if_drained();
 }
 
-void session::on_close(std::error_code reason)
+void session::on_close(act::error reason)
 {
     const calling_out guard{*this};
     peer_kind_ = first_guess();
@@ -322,7 +322,7 @@ void session::on_close(std::error_code reason)
     }
 }
 
-void session::report_notification_error(std::error_code error)
+void session::report_notification_error(act::error error)
 {
     if (methods_ && methods_->on_notification_error && !methods_->retired) {
         const calling_out guard{*this};
@@ -358,21 +358,20 @@ void session::check_by_scanning(std::string_view message) const
 {
     const frame found = scanner{bounds_}.scan(message);
     if (found.what == frame::kind::invalid) {
-        throw std::system_error{explain(found.fault, found.cause)};
+        throw explain(found.fault, found.cause);
     }
 }
 
 void session::throw_not_an_array()
 {
-    throw std::system_error{explain(
-        errc::bad_arguments, "the arguments must pack as an array: put them in a std::tuple")};
+    throw explain(errc::bad_arguments,
+                  "the arguments must pack as an array: put them in a std::tuple");
 }
 
 void session::throw_bad_result(const char* result)
 {
-    throw std::system_error{
-        explain(errc::bad_result,
-                fmt::format("the result, {}, does not fit the type asked for", describe(result)))};
+    throw explain(errc::bad_result,
+                  fmt::format("the result, {}, does not fit the type asked for", describe(result)));
 }
 
 } // namespace detail

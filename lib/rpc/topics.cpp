@@ -18,7 +18,7 @@ public:
     void subscribe(ticket<value> stream, const std::string& name, const subscriber_options& chosen)
     {
         const auto found = topics.find(name);
-        if (const std::error_code refusal =
+        if (const act::error refusal =
                 found != topics.end() ? check(chosen)
                                       : explain(errc::unknown_object,
                                                 "no exported topic " + detail::quote_name(name))) {
@@ -47,7 +47,7 @@ private:
         std::shared_ptr<void> census;
     };
 
-    [[nodiscard]] std::error_code check(const subscriber_options& chosen) const
+    [[nodiscard]] act::error check(const subscriber_options& chosen) const
     {
         if (chosen.queue_size > bounds_.max_queue_size) {
             return explain(errc::overloaded, fmt::format("the exporter allows a queue size of {}",

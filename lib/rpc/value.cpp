@@ -17,10 +17,10 @@ value value::parse(std::string_view bytes)
 {
     const frame found = detail::scanner{detail::scanner::bounds::of({})}.scan(bytes);
     if (found.what == frame::kind::invalid) {
-        throw std::system_error{explain(found.fault, found.cause)};
+        throw explain(found.fault, found.cause);
     }
     if (found.what == frame::kind::incomplete || found.size != bytes.size()) {
-        throw std::system_error{explain(errc::malformed, "not exactly one MessagePack value")};
+        throw explain(errc::malformed, "not exactly one MessagePack value");
     }
     return value{value_view::trust(bytes)};
 }

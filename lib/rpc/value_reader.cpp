@@ -48,8 +48,7 @@ bool value_reader::read_more()
 
 void value_reader::refuse(errc kind, std::string_view cause) const
 {
-    throw std::system_error{
-        explain(kind, fmt::format("the value at offset {}: {}", offset(), cause))};
+    throw explain(kind, fmt::format("the value at offset {}: {}", offset(), cause));
 }
 
 } // namespace act::rpc

@@ -1,3 +1,4 @@
+#include <act/core/detail/utf8.hpp>
 #include <act/core/error.hpp>
 #include <act/rpc/detail/wire.hpp>
 #include <act/rpc/value.hpp>
@@ -26,15 +27,7 @@ std::optional<std::string_view> text_in(const msgpack::object& item)
 
 } // namespace
 
-std::string_view cut(std::string_view text, std::size_t size)
-{
-    while (size != 0 && size < text.size() && (static_cast<unsigned char>(text[size]) >> 6U) == 2) {
-        --size;
-    }
-    return text.substr(0, size);
-}
-
-std::error_code no_way_back()
+act::error no_way_back()
 {
     return explain(errc::unsupported,
                    "a caller on NATS cannot be called back: have it serve a subject");
@@ -50,21 +43,21 @@ errc kind_numbered(std::uint64_t number) noexcept
     return number - 1 < wire_kinds.size() ? wire_kinds[number - 1] : errc::failed;
 }
 
-void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool with_kind,
+void write_error(byte_buffer& out, std::uint64_t id, act::error error, bool with_kind,
                  std::size_t max_message)
 {
     constexpr std::size_t framing = 24;
     const std::string text = error.message();
     packer rest{out};
     begin(rest, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
-    rest.pack(cut(text, std::max(max_message, framing) - framing));
+    rest.pack(act::detail::valid_utf8(text, std::max(max_message, framing) - framing));
     if (with_kind) {
         rest.pack(number_of(kind_of(error)));
     }
     rest.pack_nil();
 }
 
-std::error_code read_error(const char* value, bool with_kind)
+act::error read_error(const char* value, bool with_kind)
 {
     reader in{value};
     const msgpack::object error = in.shallow();
@@ -84,7 +77,7 @@ std::error_code read_error(const char* value, bool with_kind)
     if (!text) {
         return explain(kind, value_view::trust(reader{value}.skip()).to_string());
     }
-    return *text == make_error_code(kind).message() ? kind : explain(kind, *text);
+    return *text == act::error{kind}.message() ? act::error{kind} : act::error{kind, *text};
 }
 
 } // namespace act::rpc::detail::wire

@@ -10,7 +10,7 @@
 namespace act::detail {
 namespace {
 
-std::error_code error_of(int result) noexcept
+act::error error_of(int result) noexcept
 {
     if (result == -ECANCELED) {
         return errc::cancelled;
@@ -28,7 +28,7 @@ void finish_open(ticket<file> work, int result) noexcept
     // On a pipe a ring would ignore offsets, and a thread could wait for ever. O_NONBLOCK was there
     // only to get this far.
     if ((::lseek(result, 0, SEEK_CUR) < 0 && errno == ESPIPE) || ::fcntl(result, F_SETFL, 0) < 0) {
-        const std::error_code refusal = error_of(-errno);
+        const act::error refusal = error_of(-errno);
         opened = {};
         std::move(work).fail(refusal);
         return;

@@ -74,7 +74,7 @@ void job_queue::stage(job& added)
 {
     added.ticket.hold();
     // A job is recycled only after its ticket is back, and a hook is not called after that.
-    added.ticket.on_cancel([this, &added](std::error_code reason) { cancel(added, reason); });
+    added.ticket.on_cancel([this, &added](act::error reason) { cancel(added, reason); });
     added.batch = staged_batch_;
     staged_.push_back(added);
     if (++staged_count_ == largest_batch) {
@@ -92,7 +92,7 @@ void job_queue::hand_over() noexcept
     gathering ? end_of_gathering_.after(longest_gathering) : end_of_gathering_.cancel();
 }
 
-void job_queue::cancel(job& target, std::error_code reason) noexcept
+void job_queue::cancel(job& target, act::error reason) noexcept
 {
     if (target.batch == staged_batch_) {
         target.unlink();

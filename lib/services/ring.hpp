@@ -32,7 +32,7 @@ public:
         // Linux 5.6 brought this flag, with open, read, write and close, and 5.5 the other.
         constexpr unsigned needed = IORING_FEAT_RW_CUR_POS | IORING_FEAT_NODROP;
         if ((storage_.features & needed) != needed) {
-            throw std::system_error{explain(errc::unsupported, "io_uring needs Linux 5.6")};
+            throw explain(errc::unsupported, "io_uring needs Linux 5.6");
         }
         check(io_uring_register_eventfd(ring_.get(), signal_.number()));
 

@@ -227,7 +227,7 @@ private:
             }
             return;
         }
-        std::error_code refused;
+        act::error refused;
         if (!signal_.is_open()) {
             signal_.assign(ring_.signal(), refused);
         }
@@ -279,7 +279,7 @@ std::shared_ptr<file_backend> make_ring_backend(const initiator& loop, const fil
 std::shared_ptr<act::detail::file_backend>
 act::detail::make_ring_backend(const initiator& /*loop*/, const file_options& /*chosen*/)
 {
-    throw std::system_error{explain(errc::unsupported, "act was built without liburing")};
+    throw explain(errc::unsupported, "act was built without liburing");
 }
 
 #endif

@@ -24,7 +24,7 @@ std::vector<std::shared_ptr<wire>> wires_of(fabric& net)
 void check_is_stream(const endpoint& address)
 {
     if (address.over() == endpoint::protocol::udp) {
-        throw std::system_error{explain(errc::unsupported, "the simulated network has no UDP")};
+        throw explain(errc::unsupported, "the simulated network has no UDP");
     }
 }
 
@@ -33,7 +33,7 @@ std::unique_ptr<transport> dial(const std::shared_ptr<fabric>& net, const std::s
 {
     check_is_stream(remote);
     if (net->is_gone) {
-        throw std::system_error{explain(errc::disconnected, "the simulated network has gone")};
+        throw explain(errc::disconnected, "the simulated network has gone");
     }
     return wire::dial(net, host, remote);
 }

@@ -11,14 +11,14 @@ namespace {
 /// When the peer of a crashed host finds out, if it writes nothing.
 constexpr std::chrono::minutes keep_alive_time{1};
 
-void post_result(transport::handler done, std::error_code error, std::size_t bytes = 0)
+void post_result(transport::handler done, act::error error, std::size_t bytes = 0)
 {
     const asio::any_io_executor executor = done.get_executor();
     asio::post(executor, [done = std::move(done), error, bytes] { done(error, bytes); });
 }
 
 template <class Request>
-void end_request(std::optional<Request>& pending, std::error_code error, std::size_t bytes = 0)
+void end_request(std::optional<Request>& pending, act::error error, std::size_t bytes = 0)
 {
     if (pending) {
         post_result(std::exchange(pending, std::nullopt)->done, error, bytes);
@@ -245,9 +245,9 @@ void wire::serve_handshake(side& at)
     if (!at.handshake || (!at.connected && !at.error)) {
         return;
     }
-    const std::error_code error =
+    const act::error error =
         at.connected
-            ? std::error_code{}
+            ? act::error{}
             : explain(errc::disconnected,
                       fmt::format("cannot connect to {}: {}", called_.address, at.error.message()));
     post_result(*std::exchange(at.handshake, std::nullopt), error);
@@ -326,7 +326,7 @@ void wire::close(side& at)
     await_arrival(at);
 }
 
-void wire::shut(side& at, std::error_code reason)
+void wire::shut(side& at, act::error reason)
 {
     at.closed = true;
     at.error = reason;

@@ -61,7 +61,7 @@ private:
         std::optional<request<asio::mutable_buffer>> read;
         std::optional<request<asio::const_buffer>> write;
 
-        std::error_code error;
+        act::error error;
         bool connected = false;
         bool input_ended = false;
         bool closed = false;
@@ -89,7 +89,7 @@ private:
     void serve(side& at);
 
     void close(side& at);
-    void shut(side& at, std::error_code reason);
+    void shut(side& at, act::error reason);
 
     std::shared_ptr<fabric> net_;
     fabric::host_pair hosts_;

@@ -31,9 +31,8 @@ buffer_pool::buffer_pool(const buffer_settings& settings) : max_size_{settings.m
     constexpr std::size_t most_lines =
         std::numeric_limits<std::ptrdiff_t>::max() / sizeof(cache_line);
     if (max_size_ == 0 || settings.blocks == 0 || settings.blocks > most_lines / lines_each) {
-        throw std::system_error{
-            explain(errc::bad_arguments,
-                    "a pool needs a largest size and a number of blocks that fit in memory")};
+        throw explain(errc::bad_arguments,
+                      "a pool needs a largest size and a number of blocks that fit in memory");
     }
     memory_ = std::make_unique_for_overwrite<cache_line[]>(lines_each * settings.blocks);
     blocks_ = std::vector<buffer_block>(settings.blocks);

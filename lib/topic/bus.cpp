@@ -23,8 +23,8 @@ std::shared_ptr<detail::topic_state> bus::open_state(const std::string& name,
                                                      const topic_description& offered) const
 {
     std::shared_ptr<detail::topic_state> state = find(name);
-    if (const std::error_code refusal = state ? state->open(offered) : errc::shut_down) {
-        throw std::system_error{refusal};
+    if (const act::error refusal = state ? state->open(offered) : errc::shut_down) {
+        throw system_error{refusal};
     }
     return state;
 }

@@ -4,7 +4,7 @@
 
 namespace act::detail {
 
-std::error_code check(const subscriber_options& chosen)
+act::error check(const subscriber_options& chosen)
 {
     if (chosen.queue_size == 0 || chosen.queue_size > subscriber_options::max_queue_size) {
         return explain(errc::bad_arguments,

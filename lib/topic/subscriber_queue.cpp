@@ -32,7 +32,7 @@ void subscriber_queue::skip(std::uint64_t count) noexcept
     subscriber_->lost.fetch_add(count, std::memory_order_relaxed);
 }
 
-void subscriber_queue::end(std::error_code reason)
+void subscriber_queue::end(act::error reason)
 {
     set_ready(false);
     ending_ = reason;

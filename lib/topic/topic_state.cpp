@@ -7,8 +7,8 @@
 namespace act::detail {
 namespace {
 
-std::error_code compare(const std::string& name, const topic_description& actual,
-                        const topic_description& wanted)
+act::error compare(const std::string& name, const topic_description& actual,
+                   const topic_description& wanted)
 {
     const bool both_local = actual.local_type != nullptr && wanted.local_type != nullptr;
     if (both_local ? *actual.local_type != *wanted.local_type : actual.type != wanted.type) {
@@ -33,7 +33,7 @@ topic_state::~topic_state()
     }
 }
 
-std::error_code topic_state::open(const topic_description& offered)
+act::error topic_state::open(const topic_description& offered)
 {
     const lock held = acquire();
     if (description_) {
@@ -53,7 +53,7 @@ std::error_code topic_state::open(const topic_description& offered)
 bool topic_state::accept(subscriber_queue& queue)
 {
     if (description_) {
-        if (const std::error_code mismatch = compare(name_, *description_, queue.expected())) {
+        if (const act::error mismatch = compare(name_, *description_, queue.expected())) {
             queue.end(mismatch);
             return false;
         }
@@ -66,7 +66,7 @@ bool topic_state::accept(subscriber_queue& queue)
     return true;
 }
 
-void topic_state::close(std::error_code reason)
+void topic_state::close(act::error reason)
 {
     lock held = acquire();
     if (closed_) {
@@ -111,13 +111,13 @@ std::size_t topic_state::subscribers()
     return queues_.size();
 }
 
-std::error_code topic_state::block_in(waiting_line& line, unique_function<errc()> attempt,
-                                      timeout patience)
+act::error topic_state::block_in(waiting_line& line, unique_function<errc()> attempt,
+                                 timeout patience)
 {
     {
         const lock held = acquire();
         for (const subscriber_queue* const queue : queues_) {
-            if (const std::error_code deadlock = check_may_block(queue->loop())) {
+            if (const act::error deadlock = check_may_block(queue->loop())) {
                 return deadlock;
             }
         }

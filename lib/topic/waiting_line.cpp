@@ -74,7 +74,7 @@ void waiting_line::contend(lock& held)
     held.lock();
 }
 
-std::error_code waiting_line::block(unique_function<errc()> attempt, timeout patience)
+act::error waiting_line::block(unique_function<errc()> attempt, timeout patience)
 {
     time_point now = clock::now();
     const time_point deadline = patience.after(now);

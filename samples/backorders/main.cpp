@@ -101,7 +101,7 @@ void print_total(asio::io_context& io, act::proactor& loop, const totaller& tota
                                   {.timeout = std::chrono::milliseconds{chosen.timeout_ms}}));
     io.run();
     if (outcome.error) {
-        throw std::system_error{outcome.error};
+        throw act::system_error{outcome.error};
     }
     print_line(outcome.value);
 }

@@ -95,7 +95,7 @@ private:
 
     [[noreturn]] static void refuse(act::errc kind, std::string_view cause)
     {
-        throw std::system_error{act::explain(kind, cause)};
+        throw act::explain(kind, cause);
     }
 
     static std::string_view slice(std::string_view reply, std::size_t at, std::size_t size)

@@ -110,9 +110,8 @@ private:
     {
         if (key.empty() || key.size() > 250 ||
             std::ranges::any_of(key, [](unsigned char c) { return c <= ' ' || c == 0x7f; })) {
-            throw std::system_error{
-                act::explain(act::errc::bad_arguments,
-                             "a key has 1 to 250 bytes, and no spaces or control characters")};
+            throw act::explain(act::errc::bad_arguments,
+                               "a key has 1 to 250 bytes, and no spaces or control characters");
         }
         return key;
     }
@@ -136,7 +135,7 @@ private:
     {
         const std::string_view line = frame.substr(0, frame.find("\r\n"));
         if (is_error(line)) {
-            throw std::system_error{act::explain(act::errc::failed, line)};
+            throw act::explain(act::errc::failed, line);
         }
         return line;
     }

@@ -35,8 +35,8 @@ public:
                        std::span<const std::string_view> words)
     {
         if (!has_one_reply(words)) {
-            throw std::system_error{act::explain(act::errc::bad_arguments,
-                                                 "the command does not have exactly one reply")};
+            throw act::explain(act::errc::bad_arguments,
+                               "the command does not have exactly one reply");
         }
         fmt::format_to(std::back_inserter(out), FMT_COMPILE("*{}\r\n"), words.size());
         for (const std::string_view word : words) {
@@ -79,7 +79,7 @@ public:
         }
     }
 
-    void on_close(std::error_code /*reason*/) { at_ = {}; }
+    void on_close(act::error /*reason*/) { at_ = {}; }
 
 private:
     /// The first line of a value.

@@ -24,7 +24,7 @@ back_end::back_end(stage& on, std::size_t index)
       exported_{loop_, server_},
       jobs_{loop_,
             server_,
-            [&book = on.book](const act::reference& job, std::error_code why) {
+            [&book = on.book](const act::reference& job, act::error why) {
                 book.event("job", "undelivered", job.text() + ' ' + why.message());
             },
             {.attempt_timeout = 100ms, .first_backoff = 10ms, .dialling = rpc_options()}}

@@ -241,8 +241,7 @@ void ledger::item(operation_id id, act::token token, const std::string* value)
     event(stream.agreed.kind, "items", fmt::format("#{}", id));
 }
 
-void ledger::ended(operation_id id, act::token token, std::error_code error,
-                   const std::string* value)
+void ledger::ended(operation_id id, act::token token, act::error error, const std::string* value)
 {
     check_handler_may_run(id, token);
     entry& over = entries_[id];
@@ -272,7 +271,7 @@ void ledger::check_success(operation_id id, const std::string* value) const
     }
 }
 
-std::string_view ledger::check_error(operation_id id, std::error_code error)
+std::string_view ledger::check_error(operation_id id, act::error error)
 {
     const entry& over = entries_[id];
     const terms& agreed = over.agreed;

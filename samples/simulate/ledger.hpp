@@ -71,7 +71,7 @@ public:
     /// `value` is null where the caller checks it.
     void item(operation_id id, act::token token, const std::string* value);
     /// `value` is null if the result has no text.
-    void ended(operation_id id, act::token token, std::error_code error, const std::string* value);
+    void ended(operation_id id, act::token token, act::error error, const std::string* value);
     void handler_destroyed(operation_id id);
 
     void check_all_ended() const;
@@ -111,7 +111,7 @@ private:
     void check_handler_may_run(operation_id id, act::token token) const;
     void check_success(operation_id id, const std::string* value) const;
     /// Gives the error's name.
-    std::string_view check_error(operation_id id, std::error_code error);
+    std::string_view check_error(operation_id id, act::error error);
     void expect_end(entry& stopped, act::time_point when);
     void expect_end_of_children(operation_id parent);
     [[nodiscard]] std::string describe(operation_id id) const;

@@ -26,7 +26,7 @@ act::rpc::options process::rpc_options() const
 void process::count_closes(act::rpc::methods& connections) const
 {
     connections.on_close(
-        [&book = stage_.book, host = host_](const act::rpc::peer& other, std::error_code reason) {
+        [&book = stage_.book, host = host_](const act::rpc::peer& other, act::error reason) {
             const std::string detail =
                 fmt::format("{} to {}: {}", host, other.remote(), reason.message());
             if (reason == act::errc::malformed || reason == act::errc::too_large) {

@@ -48,22 +48,22 @@ void nats_access::serve(act::rpc::server& server, const std::string& suffix)
     if (!state_) {
         return;
     }
-    std::optional<std::error_code> outcome;
+    std::optional<act::error> outcome;
     state_->services.emplace_back(state_->loop, state_->broker, server, subject_ + suffix)
-        .async_wait_ready([&](std::error_code error) { outcome = error; });
+        .async_wait_ready([&](act::error error) { outcome = error; });
     while (!outcome) {
         state_->io.run_one();
     }
     if (*outcome) {
-        throw std::system_error{*outcome};
+        throw act::system_error{*outcome};
     }
 }
 
 void nats_access::publish(const act::topic<act::buffer>& offered,
                           const act::subscriber_options& chosen)
 {
-    const auto give_up = [](const std::string& name, std::error_code error) {
-        throw std::system_error{error, "cannot publish " + name};
+    const auto give_up = [](const std::string& name, act::error error) {
+        throw std::runtime_error{fmt::format("cannot publish {}: {}", name, error.message())};
     };
     state_->exports.emplace_back(state_->loop, state_->broker, subject_, give_up)
         .add(offered, chosen);

@@ -38,7 +38,7 @@ void serve(asio::io_context& io, act::proactor& loop, const act::endpoint& bound
 void serve(asio::io_context& io, act::proactor& loop, act::rpc::server& server,
            const act::endpoint& where, const inspect_flags& outputs)
 {
-    server.on_close([](const act::rpc::peer& client, std::error_code reason) {
+    server.on_close([](const act::rpc::peer& client, act::error reason) {
         if (reason != act::errc::disconnected && reason != act::errc::shut_down &&
             reason != asio::error::connection_reset) {
             fmt::print(stderr, "closed {}: {}\n", client.remote(), reason.message());

@@ -147,7 +147,7 @@ private:
         run_until([&] { return reply.has_value(); });
         act::event<T> done = std::move(reply).value_or(act::event<T>{});
         if (done.error) {
-            throw std::system_error{done.error, method};
+            throw std::runtime_error{fmt::format("{}: {}", method, done.error.message())};
         }
         return std::move(done.value);
     }
@@ -185,7 +185,7 @@ private:
     act::proactor loop_{io_};
     act::registry registry_{loop_};
     act::rpc::client client_;
-    std::vector<std::error_code> endings_;
+    std::vector<act::error> endings_;
 };
 
 } // namespace tour

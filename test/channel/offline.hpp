@@ -51,7 +51,7 @@ public:
     /// Keeps what is not yet a whole frame, as a connection does. Returns the fault, if any.
     std::error_code receive(std::string_view bytes)
     {
-        std::error_code fault;
+        act::error fault;
         input_ += bytes;
         const std::size_t used = line->receive(input_, fault);
         input_.erase(0, line->carries_datagrams() ? input_.size() : used);

@@ -33,6 +33,8 @@ def check(subject):
             layer = layer_of(name.removeprefix("act/"))
         elif mark == '"':
             layer = layer_of(name) if "/" in name else own
+        elif name == "asio/error.hpp" and base.name == "lib":
+            layer = "core"  # The code of a cancel is Asio's own.
         else:
             layer = BRINGS.get(layer_of(name), own)
         joins_umbrellas = path.parent == base and layer == "act"

@@ -22,7 +22,7 @@ public:
     }
 
     /// One whole operation, with a label that is known only at run time.
-    void run_named(std::string_view text, std::error_code outcome = {})
+    void run_named(std::string_view text, act::error outcome = {})
     {
         ticket<void> work = begin();
         work.default_label("", text);

@@ -48,7 +48,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: an error keeps its kind and its exact text
                                       std::string(20'000, 'x'), std::string{"a\0b", 3});
     shop.server.bind("fail", [&] { throw std::system_error{explain(errc::expired, text)}; });
     REQUIRE(!readiness_of(*shop.service));
-    const std::error_code error = call(client, "fail").error;
+    const act::error error = call(client, "fail").error;
     CHECK(error == errc::expired);
     CHECK_THAT(error.message(), contains(text));
 }
@@ -157,7 +157,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: notifications arrive in order, or go to th
 {
     std::vector<errc> refusals;
     client.on_notification_error(
-        [&](const rpc::peer&, std::error_code error) { refusals.push_back(kind_of(error)); });
+        [&](const rpc::peer&, act::error error) { refusals.push_back(kind_of(error)); });
     const nats::client moved{std::move(client)}; // The hook goes with it.
     CHECK(!moved.notify("no te", args(0, "")));
     CHECK(!moved.notify("note", args(0, std::string(2 << 20, 'x'))));
@@ -184,7 +184,7 @@ TEST_CASE_METHOD(shop_fixture,
 
 TEST_CASE_METHOD(shop_fixture, "nats: what a broker cannot carry is a clear error")
 {
-    std::error_code notified;
+    act::error notified;
     shop.server.bind("back", [&](ticket<int> reply, const rpc::request& asked) {
         notified = asked.caller().notify("hello", args());
         asked.caller().forward_call(std::move(reply), "hello", args());
@@ -216,8 +216,7 @@ TEST_CASE_METHOD(shop_fixture,
     const recorder<void> drained;
     shop.server.async_drain(loop.by_index(drained));
     run_until([&, in_a_row = 0]() mutable {
-        const std::error_code error =
-            in_a_row < 50 ? call(client, "echo", args(1)).error : std::error_code{};
+        const act::error error = in_a_row < 50 ? call(client, "echo", args(1)).error : act::error{};
         CHECK((!error || error == errc::shut_down));
         in_a_row = error ? 0 : in_a_row + 1;
         return in_a_row >= 50;

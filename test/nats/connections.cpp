@@ -23,7 +23,7 @@ TEST_CASE_METHOD(calling_fixture, "nats: a password or a token gets in, and is n
     CHECK(!try_broker(*this, by_token.url(), {.credentials = {.token = "s3cret"}}));
 
     const nats::broker refused{"nats://ann:hunter2@" + by_user.address()};
-    const std::error_code error = call(nats::client{loop, refused, "shop"}, "echo").error;
+    const act::error error = call(nats::client{loop, refused, "shop"}, "echo").error;
     check_error(error, errc::disconnected, "Authorization Violation");
     CHECK_THAT(error.message(), !contains("hunter2"));
     CHECK(refused.last_error() == errc::disconnected);

@@ -169,9 +169,9 @@ TEST_CASE_METHOD(calling_fixture, "nats: a service that loses its node still ans
 
 TEST_CASE_METHOD(shop_fixture, "nats: a client that is moved into a plain one keeps its hook")
 {
-    std::error_code reported;
+    act::error reported;
     rpc::client plain = nats::client{loop, broker, "shop"};
-    plain.on_notification_error([&](const rpc::peer&, std::error_code error) { reported = error; });
+    plain.on_notification_error([&](const rpc::peer&, act::error error) { reported = error; });
     CHECK(!plain.notify("two words", std::tuple{}));
     run_until([&] { return static_cast<bool>(reported); });
     CHECK(reported == errc::bad_arguments);
@@ -179,9 +179,9 @@ TEST_CASE_METHOD(shop_fixture, "nats: a client that is moved into a plain one ke
 
 TEST_CASE_METHOD(shop_fixture, "nats: each notification that may be lost is reported once")
 {
-    std::vector<std::error_code> errors;
+    std::vector<act::error> errors;
     client.on_notification_error(
-        [&](const rpc::peer&, std::error_code error) { errors.push_back(error); });
+        [&](const rpc::peer&, act::error error) { errors.push_back(error); });
     CHECK(!client.notify("note", args(0, "")));
     run_until([&] { return shop.noted.size() == 1; });
     // The second round trip begins after the first has confirmed the notification.

@@ -54,7 +54,7 @@ struct calling_fixture : loop_fixture {
             [&](auto tag) { to.async_call<rpc::value>(method, params, std::move(tag)); }, chosen);
     }
 
-    std::error_code readiness_of(const nats::service& served)
+    act::error readiness_of(const nats::service& served)
     {
         return outcome_of<void>([&](auto tag) { served.async_wait_ready(std::move(tag)); }).error;
     }
@@ -115,20 +115,20 @@ struct shop_fixture : calling_fixture {
 
 /// Whether a service can get ready there, and then answer. Its subject is `shop.0` in a new loop,
 /// and never the same twice: the last attempt's service may still be leaving its queue group.
-inline std::error_code try_broker(calling_fixture& test, const std::string& url,
-                                  const nats::broker_options& chosen = {})
+inline act::error try_broker(calling_fixture& test, const std::string& url,
+                             const nats::broker_options& chosen = {})
 {
     const std::string subject = fmt::format("shop.{}", test.loop.stats().started);
     const nats::broker broker{url, chosen};
     rpc::server server{test.loop};
     server.bind("echo", [](rpc::value_view x) { return x; });
     const nats::service service{test.loop, broker, server, subject};
-    const std::error_code error = test.readiness_of(service);
+    const act::error error = test.readiness_of(service);
     const nats::client client{test.loop, broker, subject};
     return error ? error : test.call(client, "echo", test.args(std::string(500'000, 'x'))).error;
 }
 
-inline void check_error(std::error_code error, errc kind, const std::string& text)
+inline void check_error(act::error error, errc kind, const std::string& text)
 {
     CHECK(kind_of(error) == kind);
     CHECK_THAT(error.message(), contains(text));

@@ -39,7 +39,7 @@ struct login_fixture : calling_fixture {
         return {.credentials = given, .connect_timeout = patience, .peer_timeout = patience};
     }
 
-    std::error_code log_in(const nats_server& node, const nats::credentials& given)
+    act::error log_in(const nats_server& node, const nats::credentials& given)
     {
         return try_broker(*this, node.url(), patiently(given));
     }
@@ -47,7 +47,7 @@ struct login_fixture : calling_fixture {
     void check_refused(const nats_server& node, const nats::credentials& given,
                        const std::string& cause)
     {
-        const std::error_code error = log_in(node, given);
+        const act::error error = log_in(node, given);
         check_error(error, errc::disconnected, cause);
         CHECK_THAT(error.message(), !contains(seed.substr(4, 12)) &&
                                         !contains(text("stranger.seed").substr(4, 12)) &&
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(login_fixture, "nats: a login works whatever its signature star
         const nats::broker broker{node.url(),
                                   patiently({.nkey = nkey, .seed_file = path("member.seed")})};
         run_until([&] { return broker.is_connected(); });
-        REQUIRE(broker.last_error().message() == std::error_code{}.message());
+        REQUIRE(broker.last_error().message() == act::error{}.message());
     }
 }
 

@@ -22,10 +22,10 @@ struct nats_topic_fixture : calling_fixture {
     nats_server node;
     nats::broker broker{node.url(), {.peer_timeout = timeout::never(), .max_unread = 1 << 20}};
     nats::remote_topics remote{broker, "site"};
-    std::vector<std::error_code> errors;
+    std::vector<act::error> errors;
     nats::exported_topics exported{
         loop, broker, "site",
-        [this](const std::string&, std::error_code error) { errors.push_back(error); }};
+        [this](const std::string&, act::error error) { errors.push_back(error); }};
     act::bus bus;
     topic<int> numbers = bus.open<int>("numbers");
     group listeners{loop};
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(nats_topic_fixture, "nats: a buffer arrives as a copy, if its p
     loaned_buffer frame;
     REQUIRE(!frames.try_loan(5, frame));
     std::ranges::fill(frame.bytes(), std::byte{7});
-    const std::error_code refusal = frames.try_publish(std::move(frame));
+    const act::error refusal = frames.try_publish(std::move(frame));
     REQUIRE(!refusal);
     frames.close();
     run();

@@ -18,10 +18,10 @@ TEST_CASE_METHOD(shop_fixture,
 {
     const auto [allowed, is_delivered] = GENERATE(table<std::string, bool>(
         {{"nats:results.ann", true}, {"nats:results.*", true}, {"nats:results", false}}));
-    std::error_code undelivered;
+    act::error undelivered;
     rpc::job_provider provider{loop,
                                shop.server,
-                               [&](const reference&, std::error_code why) { undelivered = why; },
+                               [&](const reference&, act::error why) { undelivered = why; },
                                {.dialling = broker.dialling()}};
     provider.allow(allowed);
     provider.bind("square", [](ticket<int> job, int n) { std::move(job).complete(n * n); });

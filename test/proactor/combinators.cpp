@@ -62,7 +62,7 @@ enum class kind : std::uint8_t { all, first, retry, hedge };
 
 /// Starts a combinator of up to two children, and keeps its error.
 token start_any(kind which, const initiator& loop, const int_starter& start,
-                const std::shared_ptr<std::optional<std::error_code>>& ending, options chosen = {})
+                const std::shared_ptr<std::optional<act::error>>& ending, options chosen = {})
 {
     const auto tag = loop.by_index([ending](const auto& done) { *ending = done.error; }, chosen);
     switch (which) {
@@ -255,7 +255,7 @@ TEST_CASE_METHOD(family_fixture, "a combinator that is ended early waits for chi
     const errc reason = GENERATE(errc::cancelled, errc::timed_out, errc::shut_down);
     const bool work_is_done = GENERATE(false, true);
     hold = true;
-    const auto ending = std::make_shared<std::optional<std::error_code>>();
+    const auto ending = std::make_shared<std::optional<act::error>>();
     const token whole =
         start_any(which, loop, by_hand, ending, {.timeout = reason == errc::timed_out ? 1ms : 1h});
     if (reason == errc::cancelled) {
@@ -280,7 +280,7 @@ TEST_CASE_METHOD(family_fixture, "a combinator's handler outlives children that 
     std::optional<proactor> own{std::in_place, io};
     std::optional<group> owner{std::in_place, *own};
     hold = true;
-    const auto ending = std::make_shared<std::optional<std::error_code>>();
+    const auto ending = std::make_shared<std::optional<act::error>>();
     start_any(which, *own, by_hand, ending, {.group = *owner});
     GENERATE(true, false) ? owner.reset() : own.reset();
     poll();
@@ -294,7 +294,7 @@ TEST_CASE_METHOD(family_fixture, "a combinator's handler outlives children that 
 TEST_CASE_METHOD(family_fixture, "a start that throws or drops its tag ends a combinator")
 {
     const kind which = GENERATE(kind::all, kind::first, kind::retry, kind::hedge);
-    const auto ending = std::make_shared<std::optional<std::error_code>>();
+    const auto ending = std::make_shared<std::optional<act::error>>();
     SECTION("throws")
     {
         const int_starter throws = [&](std::size_t index, child_tag<int> tag) {

@@ -167,7 +167,7 @@ TEST_CASE_METHOD(loop_fixture, "a value that the object refuses does not use up 
     CHECK(local.references.complete(issued, "12") == errc::bad_result);
 
     local.orders.accept<std::string>([](const std::string& text) { return std::stoi(text); });
-    const std::error_code refusal = local.references.complete(issued, "twelve");
+    const act::error refusal = local.references.complete(issued, "twelve");
     CHECK(refusal == errc::bad_result);
     CHECK_THAT(refusal.message(), contains("stoi"));
     CHECK(!local.references.complete(issued, "12"));

@@ -15,7 +15,7 @@ namespace {
 
 /// A plain Asio handler that records its calls.
 struct sum_callback : recorder<int> {
-    void operator()(std::error_code error, int sum) const
+    void operator()(act::error error, int sum) const
     {
         events().push_back({.error = error, .value = sum});
     }
@@ -75,7 +75,7 @@ TEST_CASE_METHOD(connected_fixture, "notifications run in order, and their error
         noted.push_back(number);
     });
     server->on_notification_error(
-        [&](const rpc::peer&, std::error_code error) { errors.push_back(error.message()); });
+        [&](const rpc::peer&, act::error error) { errors.push_back(error.message()); });
 
     CHECK_FALSE(client.notify("note", array_of(1)));
     CHECK_FALSE(client.notify("unknown", array_of()));
@@ -132,7 +132,7 @@ TEST_CASE_METHOD(connected_fixture, "a server's calls work before it has answere
     });
     const ticket<rpc::value> work = take_held();
     CHECK(outcome(failed).error.message() == "early");
-    CHECK(outcome(streamed).error == std::error_code{});
+    CHECK(outcome(streamed).error == act::error{});
     CHECK(streamed.size() == 2);
     loop.cancel(waiting);
     CHECK(await_stop(work) == errc::cancelled);
@@ -255,12 +255,12 @@ TEST_CASE_METHOD(connected_fixture, "a failed call tells its caller why, and the
         {"throw_later", array_of(true), errc::failed, "an exception that is not a std::exception"},
     };
     for (const failure& each : failures) {
-        const std::error_code error = call(client, each.method, each.params).error;
+        const act::error error = call(client, each.method, each.params).error;
         CHECK(error.message() == each.text);
         CHECK(error == each.kind);
     }
     CHECK(take_held().stopped());
-    CHECK(call(client, "shapes", array_of(array_of(1, 2), no_pairs)).error == std::error_code{});
+    CHECK(call(client, "shapes", array_of(array_of(1, 2), no_pairs)).error == act::error{});
     CHECK(client.strays() == 0);
     CHECK(closes.empty());
 }

@@ -79,8 +79,7 @@ TEST_CASE_METHOD(lane_fixture, "a coroutine method is not affected by the one be
     const std::string before = GENERATE("return", "throw", "go deaf", "leave the loop");
     for (int round = 0; round < 3; ++round) {
         const event<rpc::value> ended = call(client, "lane", array_of(before));
-        CHECK(ended.error.message() ==
-              (before == "throw" ? "as told" : std::error_code{}.message()));
+        CHECK(ended.error.message() == (before == "throw" ? "as told" : act::error{}.message()));
         check_next_call_is_fresh();
     }
 }
@@ -118,7 +117,7 @@ TEST_CASE_METHOD(service_fixture, "a method that is never resumed leaves no spaw
     const ticket<rpc::value> work = take_held();
     other.reset();
     CHECK(outcome(waiting).error == errc::abandoned);
-    CHECK(call(client, "stray", array_of(false)).error == std::error_code{});
+    CHECK(call(client, "stray", array_of(false)).error == act::error{});
     server.reset();
     run();
 }
@@ -131,7 +130,7 @@ TEST_CASE_METHOD(service_fixture, "a method that ends on another thread lets go 
         co_await asio::post(asio::bind_executor(elsewhere, asio::use_awaitable));
     });
     const rpc::client client{loop, address};
-    CHECK(call(client, "leave").error == std::error_code{});
+    CHECK(call(client, "leave").error == act::error{});
     server.reset();
     CHECK(captured.use_count() == 1);
     elsewhere.join();

@@ -81,7 +81,7 @@ TEST_CASE_METHOD(service_fixture, "one trace follows a call through a gateway")
     if (method == "hold") {
         take_held().complete({});
     }
-    const std::error_code error = outcome(reply).error;
+    const act::error error = outcome(reply).error;
     const trace_span called = span_named(at_client, "call " + method);
     const trace_span served = span_named(at_back_end, "serve " + method);
     CHECK(served.trace == called.trace);
@@ -201,7 +201,7 @@ TEST_CASE_METHOD(service_fixture, "a request that leaves no room for its trace g
     const auto [size, is_traced] = GENERATE(table<std::size_t, bool>({{100, true}, {175, false}}));
     const rpc::value text = rpc::value::of(std::string(size, 'x'));
     const event<rpc::value> echoed = call(client, "echo", array_of(text));
-    REQUIRE(echoed.error == std::error_code{});
+    REQUIRE(echoed.error == act::error{});
     CHECK(echoed.value == text);
     CHECK(span_named(inspected, "serve echo").parent_is_remote == is_traced);
     CHECK(call(client, "echo", array_of(std::string(200, 'x'))).error == errc::too_large);

@@ -46,7 +46,7 @@ struct jobs_fixture : loop_fixture {
     {
         provider.emplace(
             loop, server,
-            [this](const reference& job, std::error_code reason) {
+            [this](const reference& job, act::error reason) {
                 undelivered.emplace_back(job.cookie(), reason);
                 after_report();
             },
@@ -59,8 +59,8 @@ struct jobs_fixture : loop_fixture {
         });
     }
 
-    std::error_code submit(job_customer& from, const reference& reply_to, std::string input = {},
-                           std::string_view method = "hold")
+    act::error submit(job_customer& from, const reference& reply_to, std::string input = {},
+                      std::string_view method = "hold")
     {
         const recorder<void> queued;
         from.consumer.async_submit(from.client, method, reply_to, std::tuple{std::move(input)},
@@ -76,7 +76,7 @@ struct jobs_fixture : loop_fixture {
 
     void queue(job_customer& from, const std::string& cookie)
     {
-        REQUIRE(submit(from, issue(from, cookie)) == std::error_code{});
+        REQUIRE(submit(from, issue(from, cookie)) == act::error{});
     }
 
     void finish(std::size_t job, std::string result)
@@ -95,7 +95,7 @@ struct jobs_fixture : loop_fixture {
     }
 
     std::deque<ticket<std::string>> held;
-    std::vector<std::pair<std::string, std::error_code>> undelivered;
+    std::vector<std::pair<std::string, act::error>> undelivered;
     std::function<void()> after_report = [] {};
     rpc::server server{loop, {.channel = {.max_message = 65'536}}};
     endpoint address = server.listen("127.0.0.1:0");
@@ -118,7 +118,7 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: a result that is nested too deeply is that
         std::move(work).complete(rpc::value::parse(std::string(127, '\x91') + '\x01'));
     });
     job_customer customer{loop, address};
-    REQUIRE(submit(customer, issue(customer, "1"), {}, "nest") == std::error_code{});
+    REQUIRE(submit(customer, issue(customer, "1"), {}, "nest") == act::error{});
     settle(customer, 1);
     CHECK(customer.results[0].error == errc::too_deep);
     CHECK(customer.client.is_connected());
@@ -187,7 +187,7 @@ TEST_CASE("jobs: a full queue answers not queued")
     jobs_fixture f{{.max_jobs = 1}};
     job_customer customer{f.loop, f.address};
     f.queue(customer, "1");
-    const std::error_code refusal = f.submit(customer, jobs_fixture::issue(customer, "2"));
+    const act::error refusal = f.submit(customer, jobs_fixture::issue(customer, "2"));
     CHECK(refusal == errc::overloaded);
     CHECK(refusal.message() == "not queued: the queue is full");
     f.finish(0, "a");

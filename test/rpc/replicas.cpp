@@ -74,7 +74,7 @@ TEST_CASE_METHOD(service_fixture, "a retry or hedge goes past a replica that is 
     } else {
         async_hedge<rpc::value>(loop, {.delay = 1h}, ask, loop.by_index(sum));
     }
-    CHECK(outcome(sum).error == std::error_code{});
+    CHECK(outcome(sum).error == act::error{});
     CHECK(sum.only().value == rpc::value::of(3));
 }
 

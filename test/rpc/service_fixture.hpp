@@ -41,8 +41,7 @@ public:
     explicit service_fixture(const rpc::options& chosen = {}) : server{std::in_place, loop, chosen}
     {
         bind_usual(*server);
-        server->on_close(
-            [this](const rpc::peer&, std::error_code reason) { closes.push_back(reason); });
+        server->on_close([this](const rpc::peer&, act::error reason) { closes.push_back(reason); });
         address = server->listen("127.0.0.1:0");
     }
 
@@ -76,7 +75,7 @@ public:
     void check_serves(const rpc::peer& callee)
     {
         const event<rpc::value> sum = call(callee, "add", array_of(1, 2));
-        REQUIRE(sum.error == std::error_code{});
+        REQUIRE(sum.error == act::error{});
         CHECK(sum.value.as<int>() == 3);
     }
 
@@ -88,13 +87,13 @@ public:
         return first;
     }
 
-    std::error_code await_stop(const any_ticket& work)
+    act::error await_stop(const any_ticket& work)
     {
         run_until([&] { return work.stopped(); });
         return work.stop_reason();
     }
 
-    std::error_code await_close()
+    act::error await_close()
     {
         run_until([&] { return !closes.empty(); });
         return closes.front();
@@ -103,7 +102,7 @@ public:
     std::deque<ticket<rpc::value>> held;
     /// Each running `await` has a copy.
     std::shared_ptr<int> frames = std::make_shared<int>();
-    std::vector<std::error_code> closes;
+    std::vector<act::error> closes;
     std::optional<rpc::server> server;
     endpoint address;
 

@@ -39,7 +39,7 @@ struct shutdown_fixture : service_fixture {
         }}));
     }
 
-    std::map<std::string, std::vector<std::error_code>> endings;
+    std::map<std::string, std::vector<act::error>> endings;
 };
 
 } // namespace

@@ -71,7 +71,7 @@ struct streaming_fixture : service_fixture {
 
     void check_whole(const recorder<rpc::value>& stream, int count)
     {
-        REQUIRE(outcome(stream).error == std::error_code{});
+        REQUIRE(outcome(stream).error == act::error{});
         CHECK(stream.events().back().value.as<int>() == count);
         REQUIRE(std::ssize(stream.events()) == count + 1);
         int in_order = 0;
@@ -149,7 +149,7 @@ TEST_CASE("a caller that cannot take a stream's items ends it at the source")
     SECTION("its handler runs only once")
     {
         test.client.async_call<rpc::value>(
-            "count", endless, [&](std::error_code, rpc::value item) { first = std::move(item); });
+            "count", endless, [&](act::error, rpc::value item) { first = std::move(item); });
         test.run_until([&] { return first.has_value(); });
         CHECK(*first == array_of(0, ""));
     }

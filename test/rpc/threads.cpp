@@ -146,7 +146,7 @@ TEST_CASE_METHOD(multicore_fixture, "an exception on a core leaves through the o
     const rpc::client client{loop, address};
     CHECK_FALSE(client.notify("throw_from_handler", array_of()));
     CHECK_THROWS_WITH(io.run_for(patience), "from a core");
-    CHECK(call(client, "thread").error == std::error_code{});
+    CHECK(call(client, "thread").error == act::error{});
 }
 
 TEST_CASE_METHOD(multicore_fixture, "a multicore drain waits for the calls being served")
@@ -165,7 +165,7 @@ TEST_CASE_METHOD(multicore_fixture, "a multicore drain waits for the calls being
         std::exchange(work, {}).complete(rpc::value::of(5));
         run();
         CHECK(served.only().value == rpc::value::of(5));
-        CHECK(drained.only().error == std::error_code{});
+        CHECK(drained.only().error == act::error{});
     }
     SECTION("until it is cancelled")
     {

@@ -158,7 +158,7 @@ TEST_CASE_METHOD(service_fixture, "the hello can be turned off")
 
 TEST_CASE_METHOD(calling_wire, "a cancel made before the hello's answer is sent after it")
 {
-    client.on_close([](const rpc::peer&, std::error_code) {});
+    client.on_close([](const rpc::peer&, act::error) {});
     token issued;
     const auto early = begin_call(loop, client, "slow", array_of(), {}, &issued);
     const std::uint64_t hello = remote.expect_hello();
@@ -359,7 +359,7 @@ TEST_CASE_METHOD(loop_fixture, "the protocol runs from bytes to bytes, with no s
         from.output_written();
         std::string input;
         for (const char byte : output.view()) {
-            std::error_code fault;
+            act::error fault;
             input += byte;
             input.erase(0, to.receive(input, fault));
             REQUIRE_FALSE(fault);

@@ -157,7 +157,7 @@ TEST_CASE("echo_server: it echoes, and drops a client that goes quiet")
     asio::write(socket, asio::buffer(std::string_view{"hello"}));
 
     std::string echoed;
-    std::error_code end;
+    act::error end;
     asio::async_read(socket, asio::dynamic_buffer(echoed), [&](auto error, auto) { end = error; });
     io.run_for(loop_fixture::patience);
     CHECK(echoed == "hello");

@@ -99,7 +99,7 @@ TEST_CASE_METHOD(bridge_fixture, "bridge: a stopped operation waits for the libr
     CHECK((library_gave_up ? bridge.fail(cookie, make_error_code(std::errc::operation_canceled))
                            : bridge.complete(cookie, 3)));
     run();
-    CHECK(results.only().error == (library_gave_up ? reason : std::error_code{}));
+    CHECK(results.only().error == (library_gave_up ? reason : act::error{}));
 }
 
 TEST_CASE_METHOD(bridge_fixture, "bridge: a buffer outlives its proactor until the library is done")

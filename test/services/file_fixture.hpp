@@ -54,7 +54,7 @@ struct file_fixture : loop_fixture {
     file open(const std::filesystem::path& path, const open_options& how = {})
     {
         event<file> opened = try_open(path, how);
-        REQUIRE(opened.error == std::error_code{});
+        REQUIRE(opened.error == act::error{});
         return std::move(opened.value);
     }
 

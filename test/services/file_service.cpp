@@ -205,7 +205,7 @@ TEST_CASE_METHOD(file_fixture, "files: an operation over the bound is refused")
     const auto refused =
         std::ranges::count(endings.events(), errc::overloaded, &event<void>::error);
     CHECK(refused > 0);
-    CHECK(std::ranges::count(endings.events(), std::error_code{}, &event<void>::error) ==
+    CHECK(std::ranges::count(endings.events(), act::error{}, &event<void>::error) ==
           5000 - refused);
 }
 

@@ -152,10 +152,10 @@ TEST_CASE("ring: where it is refused, files work and the program can ask why")
     const int error = GENERATE(EPERM, ENOSYS, ENOMEM, EINVAL);
     const process_result child = run_forked([=] {
         file_fixture sandboxed;
-        const std::error_code usual = file_service{sandboxed.loop}.ring_refusal();
+        const act::error usual = file_service{sandboxed.loop}.ring_refusal();
         forbid_call(call, error);
         sandboxed.files.emplace(sandboxed.loop);
-        const std::error_code refusal = sandboxed.files->ring_refusal();
+        const act::error refusal = sandboxed.files->ring_refusal();
         std::string buffer(4, '?');
         sandboxed.read(sandboxed.open(sandboxed.make("source", "text")), 0, buffer);
         sandboxed.run();

@@ -111,7 +111,7 @@ TEST_CASE_METHOD(pool_fixture, "pool: a job's exception reaches its handler")
     start([]() -> int { throw std::out_of_range{"no such row"}; });
     start(count);
     run();
-    const std::error_code error = results.events().at(0).error;
+    const act::error error = results.events().at(0).error;
     CHECK(error == errc::failed);
     CHECK(error.message() == "no such row");
     CHECK_THROWS_AS(std::rethrow_exception(to_exception(error)), std::out_of_range);
@@ -221,7 +221,7 @@ TEST_CASE_METHOD(pool_fixture, "pool: results that the loop has yet to fetch out
     }
     pool.reset();
     run();
-    CHECK(std::ranges::count(results.events(), std::error_code{}, &event<int>::error) == 100);
+    CHECK(std::ranges::count(results.events(), act::error{}, &event<int>::error) == 100);
 }
 
 TEST_CASE_METHOD(pool_fixture, "pool: a long queue is let go of once the proactor is gone")
@@ -270,7 +270,7 @@ TEST_CASE_METHOD(pool_fixture, "pool: cancels that race with jobs lose no result
     }
     run();
     CHECK(results.size() == tokens.size());
-    CHECK(std::ranges::count(results.events(), std::error_code{}, &event<int>::error) == ran);
+    CHECK(std::ranges::count(results.events(), act::error{}, &event<int>::error) == ran);
 }
 
 TEST_CASE_METHOD(pool_fixture, "pool: shutdown and destruction end every job")

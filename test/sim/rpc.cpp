@@ -108,7 +108,7 @@ TEST_CASE("a server closes its connections in the order of their arrival")
     std::vector<std::string> opened;
     std::vector<std::string> closed;
     back.server.on_open([&](const rpc::peer& from) { opened.push_back(from.remote().host()); });
-    back.server.on_close([&](const rpc::peer& from, std::error_code /*reason*/) {
+    back.server.on_close([&](const rpc::peer& from, act::error /*reason*/) {
         closed.push_back(from.remote().host());
     });
     std::vector<std::unique_ptr<transport>> callers(20);

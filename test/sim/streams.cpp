@@ -27,11 +27,11 @@ public:
     std::string unsent;
     std::string received;
     std::size_t reads = 0;
-    std::error_code read_error;
-    std::error_code write_error;
+    act::error read_error;
+    act::error write_error;
 
 private:
-    void completed(step which, std::error_code error, std::size_t bytes) override
+    void completed(step which, act::error error, std::size_t bytes) override
     {
         if (error) {
             (which == step::read ? read_error : write_error) = error;

@@ -103,7 +103,7 @@ TEST_CASE_METHOD(topic_fixture, "a full queue pushes back, and waiting messages 
     publish_range(numbers, 1, 1);
     CHECK(numbers.try_publish(0) == errc::overloaded);
     CHECK(numbers.publish(0, 1ms) == errc::timed_out);
-    std::error_code on_loop;
+    act::error on_loop;
     asio::post(io, [&] { on_loop = numbers.publish(0); });
     loop.pause(tight.token);
     run_until([&] { return static_cast<bool>(on_loop); });
@@ -119,7 +119,7 @@ TEST_CASE_METHOD(topic_fixture, "a full queue pushes back, and waiting messages 
     numbers.close();
     run();
     for (const event<void>& each : sent.events()) {
-        CHECK(each.error == (each.token == withdrawn ? errc::cancelled : std::error_code{}));
+        CHECK(each.error == (each.token == withdrawn ? errc::cancelled : act::error{}));
     }
     CHECK(tight.numbers() == numbers_and_gaps{{1, 0}, {2, 0}, {3, 0}});
     CHECK(roomy.numbers() == tight.numbers());

@@ -10,7 +10,7 @@ TEST_CASE_METHOD(topic_fixture, "a thread group runs callbacks on its own named,
     const auto core = static_cast<std::size_t>(sched_getcpu());
     std::array<char, 16> name{};
     cpu_set_t allowed{};
-    std::error_code end;
+    act::error end;
     thread_group sensors{"sensors", {.core = core}};
     const subscriber<int> source{sensors.loop(), bus, "numbers"};
     sensors.call([&] {

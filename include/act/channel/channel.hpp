@@ -68,7 +68,7 @@ public:
 
     [[nodiscard]] bool is_connected() const noexcept { return line_->is_open(); }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] std::error_code close_reason() const noexcept { return line_->close_reason(); }
+    [[nodiscard]] act::error close_reason() const noexcept { return line_->close_reason(); }
     /// Replies that were late, repeated or never asked for.
     [[nodiscard]] std::uint64_t strays() const noexcept { return line_->strays(); }
 

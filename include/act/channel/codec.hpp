@@ -105,7 +105,7 @@ public:
     /// The connection is ready for use.
     void on_open() {}
     /// The connection has ended, or could not be made. Forget any half-scanned frame.
-    void on_close(std::error_code /*reason*/) {}
+    void on_close(act::error /*reason*/) {}
 
     void on_message(std::string_view /*frame*/) {}
     /// The reply to `multiplexer::ask`.

@@ -26,7 +26,7 @@ public:
         /// Sends what is queued, then closes. No other connection follows.
         virtual void close() = 0;
         /// Ends the present connection at once.
-        virtual void drop(std::error_code reason) = 0;
+        virtual void drop(act::error reason) = 0;
 
     protected:
         ~carrier() = default;
@@ -52,7 +52,7 @@ public:
     [[nodiscard]] bool is_open() const noexcept { return open_; }
     [[nodiscard]] bool is_closed() const noexcept { return closed_; }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] std::error_code close_reason() const noexcept { return close_reason_; }
+    [[nodiscard]] act::error close_reason() const noexcept { return close_reason_; }
     /// Replies that were late, repeated or never asked for.
     [[nodiscard]] std::uint64_t strays() const noexcept { return strays_; }
     [[nodiscard]] std::size_t awaited() const noexcept { return awaited_; }
@@ -61,7 +61,7 @@ public:
 
     /// Queues `encode(buffer)`, a frame that expects no reply. On an error, nothing is queued.
     template <class Encode>
-    [[nodiscard]] std::error_code send(Encode&& encode)
+    [[nodiscard]] act::error send(Encode&& encode)
     {
         prepare();
         return has_room() ? append(encode) : refusal();
@@ -79,13 +79,13 @@ public:
 
     /// Sends a frame that the peer caused. A peer that does not read these stops being read.
     template <class Encode>
-    [[nodiscard]] std::error_code send_reply(Encode&& encode, bool even_if_full = false)
+    [[nodiscard]] act::error send_reply(Encode&& encode, bool even_if_full = false)
     {
         if (!has_room() && (closed_ || !even_if_full)) [[unlikely]] {
             return refusal();
         }
         const std::size_t before = outbox_.size();
-        const std::error_code error = append(encode);
+        const act::error error = append(encode);
         unread_replies_ += outbox_.size() - before;
         return error;
     }
@@ -116,7 +116,7 @@ public:
 
     /// Ends the calls in flight as `errc::disconnected`, sends what else is queued, and closes for
     /// good.
-    void close(std::error_code reason = errc::disconnected);
+    void close(act::error reason = errc::disconnected);
 
     /// Has the carrier look again at what `listens()` and `is_serving()` say.
     void request_attention() noexcept
@@ -143,11 +143,11 @@ public:
     void rest() noexcept { prepared_ = false; }
 
     /// The connection has ended. Frames that are not calls go to `unsent`, if it is given.
-    void lost(std::error_code reason, byte_buffer* unsent = nullptr);
+    void lost(act::error reason, byte_buffer* unsent = nullptr);
 
     /// Takes in whole frames until it is congested, and returns how many bytes they had. If the
     /// input is invalid it sets `fault`. On datagrams, `input` is one datagram.
-    [[nodiscard]] virtual std::size_t receive(std::string_view input, std::error_code& fault) = 0;
+    [[nodiscard]] virtual std::size_t receive(std::string_view input, act::error& fault) = 0;
 
     /// How many more bytes the frame that `receive` stopped at claims to have, at least.
     [[nodiscard]] std::size_t take_missing() noexcept { return std::exchange(missing_, 0); }
@@ -171,7 +171,7 @@ protected:
     {
         if (detail::call_table::entry* const added = admit(caller)) [[likely]] {
             const std::size_t offset = outbox_.bytes().size();
-            const std::error_code error =
+            const act::error error =
                 append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); });
             await(*added, std::move(caller), read, offset, error);
         }
@@ -179,13 +179,13 @@ protected:
 
     /// Acts on what `scan` found at the start of `input`. Returns the bytes used up; zero to stop.
     [[nodiscard]] std::size_t take_frame(const frame& found, std::string_view input,
-                                         std::error_code& fault);
+                                         act::error& fault);
 
     // The codec's members of the same names.
     virtual void on_start() = 0;
     virtual void on_greeting(byte_buffer& output, std::size_t size) = 0;
     virtual void on_open() = 0;
-    virtual void on_close(std::error_code reason) = 0;
+    virtual void on_close(act::error reason) = 0;
     virtual void on_message(std::string_view frame) = 0;
     virtual void on_answer(std::string_view frame) = 0;
     virtual void on_abandoned(std::uint64_t id) = 0;
@@ -204,10 +204,10 @@ private:
         return !closed_ && outbox_.bytes_held() + being_written_ < options_.max_queued;
     }
 
-    [[nodiscard]] std::error_code refusal() const noexcept;
+    [[nodiscard]] act::error refusal() const noexcept;
 
     template <class Encode>
-    [[nodiscard, gnu::always_inline]] std::error_code append(Encode&& encode)
+    [[nodiscard, gnu::always_inline]] act::error append(Encode&& encode)
     {
         const std::size_t offset = outbox_.bytes().size();
         if (carries_datagrams()) [[unlikely]] {
@@ -236,17 +236,17 @@ private:
 
     void wake_and_greet();
     void begin_datagram();
-    [[nodiscard]] std::error_code end_unusual_frame(std::size_t offset);
+    [[nodiscard]] act::error end_unusual_frame(std::size_t offset);
     [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
     void await(detail::call_table::entry& added, any_ticket&& caller, detail::reply_reader read,
-               std::size_t offset, std::error_code error);
+               std::size_t offset, act::error error);
     void abandon(std::uint64_t serial);
     void forget_old_calls();
     void take_reply(detail::call_table::entry* answered, const frame& found,
                     std::string_view bytes);
     void count_stray() noexcept;
     void withdraw_calls();
-    void report_end(std::error_code reason);
+    void report_end(act::error reason);
     void attend();
 
     issuer loop_;
@@ -271,7 +271,7 @@ private:
     bool greeted_ = false;
     bool open_ = false;
     bool closed_ = false;
-    std::error_code close_reason_;
+    act::error close_reason_;
 
     alarm attention_;
     alarm shutdown_;
@@ -301,7 +301,7 @@ public:
         });
     }
 
-    std::size_t receive(std::string_view input, std::error_code& fault) override
+    std::size_t receive(std::string_view input, act::error& fault) override
     {
         std::string_view rest = input;
         while (!rest.empty() && is_open() && !is_congested()) {
@@ -336,7 +336,7 @@ private:
         codec_.on_greeting(output, size);
     }
     void on_open() override { codec_.on_open(); }
-    void on_close(std::error_code reason) override { codec_.on_close(reason); }
+    void on_close(act::error reason) override { codec_.on_close(reason); }
     void on_message(std::string_view frame) override { codec_.on_message(frame); }
     void on_answer(std::string_view frame) override { codec_.on_answer(frame); }
     void on_abandoned(std::uint64_t id) override { codec_.on_abandoned(id); }

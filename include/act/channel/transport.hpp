@@ -20,7 +20,7 @@ public:
     public:
         enum class step : std::uint8_t { handshake, read, write };
 
-        virtual void completed(step which, std::error_code error, std::size_t bytes) = 0;
+        virtual void completed(step which, act::error error, std::size_t bytes) = 0;
         [[nodiscard]] virtual const asio::any_io_executor& executor() const noexcept = 0;
 
     protected:
@@ -39,7 +39,7 @@ public:
 
         [[nodiscard]] executor_type get_executor() const noexcept { return client_->executor(); }
 
-        void operator()(std::error_code error, std::size_t bytes = 0) const
+        void operator()(act::error error, std::size_t bytes = 0) const
         {
             client_->completed(step_, error, bytes);
         }

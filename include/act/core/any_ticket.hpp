@@ -51,11 +51,11 @@ public:
         return by_pointer() ? act::token::from_bits(address_ ^ pointer_bit) : record().token;
     }
 
-    void fail(std::error_code error) && noexcept;
+    void fail(const act::error& error) && noexcept;
 
     /// \cond
     template <class Ticket = any_ticket>
-    void fail(std::error_code /*error*/) const&
+    void fail(const act::error& /*error*/) const&
     {
         detail::refuse_unmoved_ticket<Ticket>();
     }
@@ -67,7 +67,7 @@ public:
     [[nodiscard]] act::token release() && noexcept;
 
     /// Why the operation was ended early, or success while its result is still wanted.
-    [[nodiscard]] std::error_code stop_reason() const noexcept;
+    [[nodiscard]] act::error stop_reason() const noexcept;
     [[nodiscard]] bool stopped() const noexcept { return stop_kind() != errc{}; }
 
     /// Sets `event::annotation`. The token itself never changes. Any thread.
@@ -77,7 +77,7 @@ public:
     /// cancelled, times out or is shut down before the ticket is back; at once if it already was.
     /// The hook must not throw. It replaces any earlier one.
     template <class Hook>
-        requires std::invocable<Hook&> || std::invocable<Hook&, std::error_code>
+        requires std::invocable<Hook&> || std::invocable<Hook&, act::error>
     void on_cancel(Hook hook)
     {
         if (is_attached()) {
@@ -200,7 +200,7 @@ private:
     struct hook_holder final : detail::cancel_hook {
         explicit hook_holder(Hook&& held) : hook(std::move(held)) {}
 
-        void call([[maybe_unused]] std::error_code reason) noexcept override
+        void call([[maybe_unused]] act::error reason) noexcept override
         {
             if constexpr (std::invocable<Hook&>) {
                 hook();

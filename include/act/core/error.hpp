@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <exception>
+#include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 namespace act {
 
@@ -42,34 +44,126 @@ namespace act {
 
 [[nodiscard]] const std::error_category& error_category() noexcept;
 
-[[nodiscard]] inline std::error_code make_error_code(errc kind) noexcept
-{
-    return {static_cast<int>(kind), error_category()};
-}
+/// The code of `errc::cancelled` is Asio's `operation_aborted`, which is how Asio's own
+/// algorithms, and code written for them, know a cancel.
+[[nodiscard]] std::error_code make_error_code(errc kind) noexcept;
 
-/// A code that equals `kind`, and whose `message()` is `text`.
+namespace detail {
+
+struct record;
+
+/// The text and exception that copies of one error share.
+struct explanation;
+
+void retain(const explanation& shared) noexcept;
+void release(const explanation& shared) noexcept;
+
+} // namespace detail
+
+/// A `std::error_code` that owns its text, and the exception that caused it.
 ///
-/// An error_code has no room for text, yet it is all that callbacks, coroutines, futures and chains
-/// have in common. So the process keeps its latest 65,536 texts, up to 16 MiB in all and 64 KiB
-/// each. An older code keeps its kind and gives that kind's general message. Any thread.
-[[nodiscard]] std::error_code explain(errc kind, std::string_view text);
+/// Errors compare by their code alone. A copy into a plain `std::error_code` keeps the code, and
+/// gives its general message. Copies are cheap, and may be used on any thread.
+class error : public std::error_code {
+public:
+    error() noexcept = default;
+    error(std::error_code code) noexcept : std::error_code{code} {}
+    error(int value, const std::error_category& of) noexcept : std::error_code{value, of} {}
 
-/// The code of a `std::system_error` from this library; otherwise `errc::failed`, explained by
-/// `what()`. A null pointer gives success.
-[[nodiscard]] std::error_code to_error(const std::exception_ptr& exception);
+    template <class Enum>
+        requires std::is_error_code_enum_v<Enum>
+    error(Enum code) noexcept : std::error_code{code}
+    {
+    }
 
-/// The exception that `to_error` was given, kept as long as its text; otherwise a
-/// `std::system_error`. Success gives a null pointer.
-[[nodiscard]] std::exception_ptr to_exception(std::error_code error);
+    /// The text is kept as valid UTF-8, of at most 64 KiB.
+    error(std::error_code code, std::string_view text, std::exception_ptr cause = nullptr);
 
-/// The kind of one of this library's codes, explained or not; `errc::failed` for any other code.
-[[nodiscard]] errc kind_of(std::error_code error) noexcept;
+    error(const error& other) noexcept : std::error_code{other.code()}, explained_{other.explained_}
+    {
+        if (explained_ != nullptr) [[unlikely]] {
+            detail::retain(*explained_);
+        }
+    }
 
-/// Compares kinds, so that an explained code matches too.
-[[nodiscard]] inline bool operator==(const std::error_code& error, errc kind) noexcept
-{
-    return error && error.category() == error_category() && kind_of(error) == kind;
-}
+    error(error&& other) noexcept
+        : std::error_code{other.code()}, explained_{std::exchange(other.explained_, nullptr)}
+    {
+    }
+
+    error& operator=(error other) noexcept
+    {
+        std::error_code::operator=(other.code());
+        std::swap(explained_, other.explained_);
+        return *this;
+    }
+
+    ~error()
+    {
+        if (explained_ != nullptr) [[unlikely]] {
+            detail::release(*explained_);
+        }
+    }
+
+    [[nodiscard]] const std::error_code& code() const noexcept { return *this; }
+
+    /// The text, or else the general message of the code.
+    [[nodiscard]] std::string message() const;
+
+    /// The exception that `to_error` was given, or null.
+    [[nodiscard]] std::exception_ptr cause() const noexcept;
+
+    /// Asio's category knows no `std::errc`, so this also matches a cancel.
+    friend bool operator==(const error& left, std::errc right) noexcept
+    {
+        return left.code() == std::error_condition{right} ||
+               (right == std::errc::operation_canceled && left.code() == errc::cancelled);
+    }
+
+private:
+    friend struct detail::record;
+    friend class system_error;
+
+    explicit error(const detail::explanation& shared) noexcept;
+
+    /// Null if there is none, or the code has since been assigned through the base class.
+    [[nodiscard]] const detail::explanation* explanation() const noexcept
+    {
+        return explained_ != nullptr && is_explained() ? explained_ : nullptr;
+    }
+
+    [[nodiscard]] bool is_explained() const noexcept;
+
+    const detail::explanation* explained_ = nullptr;
+};
+
+/// An error as an exception, whose `what()` is the error's text.
+class system_error : public std::system_error {
+public:
+    explicit system_error(act::error error);
+
+    [[nodiscard]] const char* what() const noexcept override;
+    [[nodiscard]] std::string message() const { return error_.message(); }
+
+    operator act::error() const noexcept { return error_; }
+
+private:
+    act::error error_;
+};
+
+/// An error of this kind with this text: fail a ticket with it, or throw it.
+[[nodiscard]] system_error explain(errc kind, std::string_view text);
+
+/// A `std::system_error` with one of this library's codes keeps that code. Any other exception is
+/// `errc::failed`. The text is its `what()`. A null pointer gives success.
+[[nodiscard]] error to_error(const std::exception_ptr& exception);
+
+/// The exception that `to_error` was given; otherwise an `act::system_error`. Success gives a null
+/// pointer.
+[[nodiscard]] std::exception_ptr to_exception(const error& failure);
+
+/// The kind of one of this library's codes; `errc::failed` for any other code.
+[[nodiscard]] errc kind_of(std::error_code code) noexcept;
 
 namespace detail {
 

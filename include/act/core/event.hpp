@@ -1,10 +1,10 @@
 #pragma once
 
+#include <act/core/error.hpp>
 #include <act/core/token.hpp>
 
 #include <cstdint>
 #include <optional>
-#include <system_error>
 #include <type_traits>
 
 namespace act {
@@ -18,7 +18,7 @@ template <class T>
 struct event {
     /// The token that the operation started with.
     act::token token = {};
-    std::error_code error = {};
+    act::error error = {};
     /// The result. After an error, the partial result if the service gave one.
     event_value<T> value = event_value<T>();
     /// True for each item of a repeating operation; false for the one final event.
@@ -30,7 +30,7 @@ struct event {
 template <>
 struct event<void> {
     act::token token = {};
-    std::error_code error = {};
+    act::error error = {};
     bool more = false;
     std::uint32_t annotation = 0;
 };

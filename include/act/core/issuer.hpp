@@ -76,7 +76,7 @@ public:
     }
 
     /// Fails an operation of any result type by its bare token. Refuses as `complete` does.
-    bool fail(token token, std::error_code error) const
+    bool fail(token token, act::error error) const
     {
         return answer<void>(token, nullptr, error ? error : errc::failed, nullptr);
     }
@@ -114,7 +114,7 @@ protected:
 
 private:
     template <class T>
-    bool answer(token token, const void* type, std::error_code error,
+    bool answer(token token, const void* type, act::error error,
                 detail::stored_value<T>* value) const
     {
         detail::record* const target = dispatcher_->find_answerable(token, type);

@@ -52,12 +52,14 @@ public:
     using any_ticket::fail;
 
     /// Fails with a partial result, such as the bytes that were written.
-    void fail(std::error_code error, stored partial) &&
+    void fail(const act::error& error, stored partial) &&
     {
         give_back([&](detail::record& to) {
-            to.set_error(error);
             store(to, std::move(partial),
                   error ? detail::answer::error_and_value : detail::answer::value);
+            if (error) {
+                to.set_error(error);
+            }
         });
     }
 
@@ -85,7 +87,7 @@ public:
     }
 
     template <class Ticket = ticket>
-    void fail(std::error_code /*error*/, stored /*partial*/) const&
+    void fail(const act::error& /*error*/, stored /*partial*/) const&
     {
         detail::refuse_unmoved_ticket<Ticket>();
     }

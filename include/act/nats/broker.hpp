@@ -35,7 +35,7 @@ public:
     [[nodiscard]] bool is_connected() const { return !server().empty(); }
 
     /// The latest loss of a server, failure to connect, or complaint from a server.
-    [[nodiscard]] std::error_code last_error() const;
+    [[nodiscard]] act::error last_error() const;
 
 private:
     friend class detail::port;

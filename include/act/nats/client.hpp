@@ -21,7 +21,7 @@ public:
            const rpc::options& chosen = {});
 
 private:
-    using refusal_hook = std::function<void(std::error_code)>;
+    using refusal_hook = std::function<void(act::error)>;
 
     client(const initiator& loop, const broker& through, const std::string& subject,
            const rpc::options& chosen, std::shared_ptr<refusal_hook> on_refusal);

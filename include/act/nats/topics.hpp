@@ -27,7 +27,7 @@ public:
     virtual void send(token source, std::uint64_t missed, time_point published,
                       rpc::value_view data) = 0;
     /// The topic has closed, or else the subscription failed.
-    virtual void finish(std::error_code error, std::uint64_t missed) = 0;
+    virtual void finish(act::error error, std::uint64_t missed) = 0;
 };
 
 } // namespace detail
@@ -38,7 +38,7 @@ public:
 class exported_topics {
 public:
     /// Gets the name of a topic, and why a message was not sent, or may not have arrived.
-    using error_hook = std::function<void(const std::string&, std::error_code)>;
+    using error_hook = std::function<void(const std::string&, act::error)>;
 
     /// Throws `std::invalid_argument` for a bad prefix, as `add` does for a bad name.
     exported_topics(const initiator& loop, broker through, std::string prefix,

@@ -28,7 +28,7 @@ template <class T, std::invocable<blocking_tag<T>> Start>
                                      const options& chosen = {})
 {
     std::optional<event<T>> result;
-    const std::error_code unanswered = detail::blocking_call::run(
+    const act::error unanswered = detail::blocking_call::run(
         loop,
         [&](const initiator& on, detail::blocking_call& call, const options& remaining) {
             start(on.by_index(detail::blocking_handler<T>{call, result}, remaining));

@@ -82,10 +82,10 @@ public:
     /// - `errc::shut_down`: the queue is closed, or its proactor shut down or destroyed, and every
     ///   event has been taken;
     /// - `std::errc::resource_deadlock_would_occur`: this thread is running the loop's io_context.
-    [[nodiscard]] std::error_code pop(queued_event<T>& next, timeout patience = timeout::never())
+    [[nodiscard]] act::error pop(queued_event<T>& next, timeout patience = timeout::never())
     {
         lock held;
-        const std::error_code none = wait(held, patience);
+        const act::error none = wait(held, patience);
         if (!none) {
             next = take_one(held);
         }
@@ -94,13 +94,13 @@ public:
 
     /// As `pop`, but replaces the contents of `batch` with all that is ready, up to `most` events.
     /// Passing the same vector each time saves allocating.
-    [[nodiscard]] std::error_code
-    pop_some(std::vector<queued_event<T>>& batch, timeout patience = timeout::never(),
-             std::size_t most = std::numeric_limits<std::size_t>::max())
+    [[nodiscard]] act::error pop_some(std::vector<queued_event<T>>& batch,
+                                      timeout patience = timeout::never(),
+                                      std::size_t most = std::numeric_limits<std::size_t>::max())
     {
         batch.clear();
         lock held;
-        if (const std::error_code none = wait(held, patience)) {
+        if (const act::error none = wait(held, patience)) {
             return none;
         }
         if (taken_ == 0 && ready_.size() <= most) {
@@ -160,10 +160,10 @@ private:
         }
     }
 
-    std::error_code serve(any_ticket& waiter) override
+    act::error serve(any_ticket& waiter) override
     {
         queued_event<T> next;
-        const std::error_code none = pop(next, no_wait);
+        const act::error none = pop(next, no_wait);
         if (!none) {
             ticket<queued_event<T>>::restore(std::move(waiter)).complete(std::move(next));
         }

@@ -128,7 +128,7 @@ private:
                                                const options& chosen, Service&& service,
                                                Args&&... args) const
     {
-        using shape = detail::native_shape<T>;
+        using shape = detail::native_shape<T, Token>;
         return detail::initiate_checked<Token, typename shape::signature>(
             [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
                 // A named service is copied, as it is for every other kind of token.

@@ -80,15 +80,15 @@ public:
     /// - `unknown_object`, `bad_result` (a value that the object does not take), `overloaded` or
     ///   `shut_down`: genuine, and not used up by this attempt.
     template <class Value>
-    [[nodiscard]] std::error_code complete(std::string_view text, Value value)
+    [[nodiscard]] act::error complete(std::string_view text, Value value)
     {
         return answer(text, {.type = &detail::type_identity<Value>, .value = &value});
     }
 
     /// A literal is a `std::string`.
-    [[nodiscard]] std::error_code complete(std::string_view text, const char* value);
-    [[nodiscard]] std::error_code complete(std::string_view text);
-    [[nodiscard]] std::error_code fail(std::string_view text, std::error_code error);
+    [[nodiscard]] act::error complete(std::string_view text, const char* value);
+    [[nodiscard]] act::error complete(std::string_view text);
+    [[nodiscard]] act::error fail(std::string_view text, act::error error);
 
     /// The operation behind a reference that this registry issued, to cancel it or to be a parent.
     /// The null token for any other text.
@@ -109,7 +109,7 @@ private:
     struct outcome {
         const void* type = nullptr;
         void* value = nullptr;
-        std::error_code error = {};
+        act::error error = {};
     };
 
     struct state;
@@ -118,7 +118,7 @@ private:
     detail::reference_handler handler_for(std::string_view name, std::string&& cookie) const;
     reference seal(any_ticket work, detail::reference_handler* handler, const void* type);
     std::optional<reference> open(std::string_view text) const;
-    std::error_code answer(std::string_view text, outcome given);
+    act::error answer(std::string_view text, outcome given);
 
     initiator loop_;
     std::unique_ptr<state> state_;

@@ -64,7 +64,7 @@ struct pack_result {
 class job_provider {
 public:
     /// Gets a job that was given up with no acknowledgement, and why. It must not throw.
-    using undelivered_hook = std::function<void(const reference&, std::error_code)>;
+    using undelivered_hook = std::function<void(const reference&, act::error)>;
 
     /// `front` must live for as long as `bind` is called.
     job_provider(const initiator& loop, server& front, undelivered_hook on_undelivered,

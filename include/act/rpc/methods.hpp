@@ -49,15 +49,14 @@ public:
 
     /// When a connection has ended, or could not be made, with the reason. An ordinary end is
     /// `errc::disconnected`. The owner's destructor does not call it.
-    void on_close(act::detail::unique_function<void(const peer&, std::error_code)> hook)
+    void on_close(act::detail::unique_function<void(const peer&, act::error)> hook)
     {
         table_->on_close = std::move(hook);
         table_->rouse_client();
     }
 
     /// When a method fails for a notification, which has no caller to tell.
-    void
-    on_notification_error(act::detail::unique_function<void(const peer&, std::error_code)> hook)
+    void on_notification_error(act::detail::unique_function<void(const peer&, act::error)> hook)
     {
         table_->on_notification_error = std::move(hook);
     }

@@ -65,7 +65,7 @@ public:
 
     /// Queues a call that has no reply. An error means that it was not queued.
     template <class Params>
-    std::error_code notify(std::string_view method, const Params& params) const
+    act::error notify(std::string_view method, const Params& params) const
     {
         detail::require_params<Params>();
         return line_->codec().notify(method, params);
@@ -82,7 +82,7 @@ public:
     /// Whether calls go through a broker, to any replica, with no notice if that one dies.
     [[nodiscard]] bool is_brokered() const noexcept { return line_->codec().is_brokered(); }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] std::error_code close_reason() const noexcept { return line_->close_reason(); }
+    [[nodiscard]] act::error close_reason() const noexcept { return line_->close_reason(); }
     /// Replies that were late, repeated or never asked for.
     [[nodiscard]] std::uint64_t strays() const noexcept { return line_->strays(); }
 

@@ -65,7 +65,7 @@ public:
     }
 
     /// Any thread. Reclaims a ticket and fails it. False if `cookie` is refused.
-    bool fail(void* cookie, std::error_code error)
+    bool fail(void* cookie, act::error error)
     {
         std::optional<loan> back = reclaim(cookie);
         if (back) {

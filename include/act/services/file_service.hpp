@@ -44,7 +44,7 @@ public:
 
     /// Why the threads do the work, or success if a ring does. It is the kernel's error, or else
     /// `errc::unsupported` with a reason.
-    [[nodiscard]] std::error_code ring_refusal() const noexcept { return ring_refusal_; }
+    [[nodiscard]] act::error ring_refusal() const noexcept { return ring_refusal_; }
 
     /// Signature: `void(std::error_code, act::file)`. What cannot seek, such as a pipe, is refused.
     template <class Token>
@@ -117,7 +117,7 @@ private:
     void close(ticket<void> work, shared_descriptor target);
 
     initiator loop_;
-    std::error_code ring_refusal_;
+    act::error ring_refusal_;
     std::shared_ptr<detail::file_backend> backend_;
 };
 

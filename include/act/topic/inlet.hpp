@@ -35,7 +35,7 @@ public:
     void throttle(act::token source);
 
     /// Ends the subscription, once the handler has had what is queued.
-    void close(std::error_code reason) { state_->close(reason); }
+    void close(act::error reason) { state_->close(reason); }
 
 protected:
     any_inlet(std::shared_ptr<detail::subscriber_state> subscriber, act::token token);

@@ -34,7 +34,7 @@ struct subscriber_statistics {
 
 namespace detail {
 
-[[nodiscard]] std::error_code check(const subscriber_options& chosen);
+[[nodiscard]] act::error check(const subscriber_options& chosen);
 [[nodiscard]] subscriber_statistics statistics_of(const subscriber_state& counted) noexcept;
 
 } // namespace detail
@@ -66,7 +66,7 @@ public:
         return state_->loop.template async<message<T>>(
             std::forward<Token>(token), [self = *this](ticket<message<T>> work) {
                 work.default_label("subscription");
-                if (const std::error_code invalid = detail::check(self.state_->options)) {
+                if (const act::error invalid = detail::check(self.state_->options)) {
                     std::move(work).fail(invalid);
                 } else {
                     self.attach_({self.state_, std::move(work)});

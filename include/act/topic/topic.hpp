@@ -29,16 +29,16 @@ public:
     [[nodiscard]] std::size_t subscribers() const { return state_->subscribers(); }
 
     /// Gives `errc::overloaded` if a subscriber pushes back. An error leaves `data` as it was.
-    [[nodiscard]] std::error_code try_publish(T&& data) const { return send(std::move(data), {}); }
-    [[nodiscard]] std::error_code try_publish(const T& data) const { return send(data, {}); }
+    [[nodiscard]] act::error try_publish(T&& data) const { return send(std::move(data), {}); }
+    [[nodiscard]] act::error try_publish(const T& data) const { return send(data, {}); }
 
     /// Blocks while a subscriber pushes back, or gives `errc::timed_out`.
-    [[nodiscard]] std::error_code publish(T&& data, timeout patience = timeout::never()) const
+    [[nodiscard]] act::error publish(T&& data, timeout patience = timeout::never()) const
     {
         return send(std::move(data), patience);
     }
 
-    [[nodiscard]] std::error_code publish(const T& data, timeout patience = timeout::never()) const
+    [[nodiscard]] act::error publish(const T& data, timeout patience = timeout::never()) const
     {
         return send(data, patience);
     }
@@ -67,15 +67,15 @@ public:
     }
 
     /// Replaces `loaned` with `size` bytes from the pool, or gives `errc::overloaded`.
-    [[nodiscard]] std::error_code try_loan(std::size_t size, loaned_buffer& loaned) const
+    [[nodiscard]] act::error try_loan(std::size_t size, loaned_buffer& loaned) const
         requires has_pool
     {
         return loan(size, loaned, {});
     }
 
     /// Blocks while the pool is empty, or gives `errc::timed_out`.
-    [[nodiscard]] std::error_code loan(std::size_t size, loaned_buffer& loaned,
-                                       timeout patience = timeout::never()) const
+    [[nodiscard]] act::error loan(std::size_t size, loaned_buffer& loaned,
+                                  timeout patience = timeout::never()) const
         requires has_pool
     {
         loaned = {};
@@ -158,7 +158,7 @@ private:
     }
 
     template <class Data>
-    std::error_code send(Data&& data, timeout patience) const
+    act::error send(Data&& data, timeout patience) const
     {
         if (!fits(*state_, data)) {
             return errc::too_large;
@@ -169,7 +169,7 @@ private:
 
     /// Makes an attempt, and blocks for it if `patience` is set.
     template <class Attempt>
-    std::error_code persist(detail::waiting_line& line, Attempt attempt, timeout patience) const
+    act::error persist(detail::waiting_line& line, Attempt attempt, timeout patience) const
     {
         const errc outcome = line.try_now(attempt);
         if (outcome == errc::overloaded && patience.is_set()) [[unlikely]] {

@@ -20,7 +20,7 @@ inline constexpr token_kind token_kind_for =
 template <class T>
 [[gnu::noinline]] event<T> take_unusual_event(dispatcher& loop, record& ended)
 {
-    const std::error_code error = loop.settle_error(ended);
+    const act::error error = loop.settle_error(ended);
     stored_value<T>* value = nullptr;
     if (ended.extras != nullptr && ended.extras->verdict) {
         value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());

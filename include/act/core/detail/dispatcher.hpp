@@ -193,7 +193,7 @@ public:
     [[nodiscard]] const std::error_code& success() const noexcept { return success_; }
 
     /// The final error of a record that did not plainly succeed, which it also counts.
-    [[nodiscard]] std::error_code settle_error(const record& ended) noexcept;
+    [[nodiscard]] act::error settle_error(const record& ended) noexcept;
 
     /// Finishes an operation. True if its ticket is back, so that the record can be reused.
     [[nodiscard]] bool finish(record& ended) noexcept

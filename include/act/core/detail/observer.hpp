@@ -19,7 +19,7 @@ public:
 
     /// Right before the handler runs. `ended` is null for work that needed no operation.
     virtual void ended(const observation& seen, const record* ended,
-                       std::error_code outcome) noexcept = 0;
+                       act::error outcome) noexcept = 0;
 
     /// The last pending operation has ended.
     virtual void fell_idle() noexcept = 0;

@@ -19,7 +19,7 @@ struct record;
 
 /// How a service hears that its operation was cancelled.
 struct cancel_hook {
-    virtual void call(std::error_code reason) noexcept = 0;
+    virtual void call(act::error reason) noexcept = 0;
     virtual void destroy(block_pool& pool) noexcept = 0;
 
 protected:
@@ -28,7 +28,7 @@ protected:
 
 /// An outcome given by someone other than the ticket's holder, who may be writing the record's own.
 struct verdict {
-    std::error_code error;
+    act::error error;
     std::shared_ptr<void> value;
 };
 
@@ -100,10 +100,15 @@ struct record : task {
 
     // The ticket's fields, with `next_in_stack` and the value in `storage`.
     std::atomic<detail::feed*> feed = nullptr;
-    const std::error_category* error_category = nullptr;
+    union {
+        const std::error_category* error_category = nullptr;
+        /// In its place if `is_explained`. The record is one of its owners.
+        const explanation* error_explanation;
+    };
     int error_value = 0;
     std::atomic<std::uint32_t> annotation = 0;
     detail::answer answer = answer::none;
+    bool is_explained = false;
 
     /// Why the loop ended it early, or zero. The ticket may read it from any thread.
     std::atomic<errc> stop = errc{};
@@ -142,10 +147,30 @@ struct record : task {
         return feed.load(std::memory_order_relaxed) != nullptr;
     }
 
-    void set_error(std::error_code error) noexcept
+    void set_error(const act::error& error) noexcept
     {
-        error_category = &error.category();
-        error_value = error.value();
+        if (const explanation* const explained = error.explanation()) [[unlikely]] {
+            retain(*explained);
+            error_explanation = explained;
+            is_explained = true;
+        } else {
+            error_category = &error.category();
+            error_value = error.value();
+        }
+    }
+
+    [[nodiscard]] act::error error() const noexcept
+    {
+        return is_explained ? act::error{*error_explanation}
+                            : act::error{error_value, *error_category};
+    }
+
+    void drop_error() noexcept
+    {
+        if (is_explained) [[unlikely]] {
+            is_explained = false;
+            release(*error_explanation);
+        }
     }
 };
 

@@ -68,11 +68,12 @@ void destroy_value(record& in) noexcept
     if (in.has_value()) {
         value_cell<T>::destroy(in);
     }
+    in.drop_error();
 }
 
 /// Builds an event in place, moving from `value` unless it is null.
-template <class T>
-[[gnu::always_inline]] inline event<T> make_event(const record& of, std::error_code error,
+template <class T, class Error = act::error>
+[[gnu::always_inline]] inline event<T> make_event(const record& of, const Error& error,
                                                   stored_value<T>* value, bool more)
 {
     const std::uint32_t annotation = of.annotation.load(std::memory_order_relaxed);

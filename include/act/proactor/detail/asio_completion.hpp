@@ -35,6 +35,8 @@ private:
     bool from_elsewhere_;
 };
 
+[[nodiscard]] std::exception_ptr to_system_error(const act::error& error);
+
 /// An Asio handler as the handler of an `event`. It runs on its associated executor.
 template <class Handler, class Shape>
 class asio_completion {
@@ -73,9 +75,8 @@ public:
                 return;
             }
         }
-        if constexpr (std::is_same_v<Shape, native_shape<value_type>> && Shape::value_count == 1 &&
-                      !io_object<value_type>) {
-            std::move(handler_)(std::move(done.error), std::move(done.value));
+        if constexpr (Shape::value_count == 1 && !io_object<value_type>) {
+            std::move(handler_)(error_argument(done.error), std::move(done.value));
         } else {
             std::apply(std::move(handler_), arguments(done));
         }
@@ -105,15 +106,21 @@ private:
         }
     }
 
+    [[gnu::always_inline]] static auto error_argument(act::error& error)
+    {
+        using form = typename Shape::error_type;
+        if constexpr (std::is_same_v<form, thrown_error>) {
+            return error ? to_system_error(error) : nullptr;
+        } else if constexpr (std::is_same_v<form, std::exception_ptr>) {
+            return to_exception(error);
+        } else {
+            return form{std::move(error)};
+        }
+    }
+
     auto arguments(event<value_type>& done) const
     {
-        typename Shape::error_type error = [&] {
-            if constexpr (std::is_same_v<typename Shape::error_type, std::exception_ptr>) {
-                return to_exception(done.error);
-            } else {
-                return done.error;
-            }
-        }();
+        auto error = error_argument(done.error);
         if constexpr (Shape::value_count == 0) {
             return std::make_tuple(std::move(error));
         } else if constexpr (Shape::value_count > 1) {

@@ -19,7 +19,7 @@ public:
 
     /// Runs `start` on the loop and waits for its claims. Rethrows what `start` throws. Returns the
     /// error to report if no handler wrote an event.
-    [[nodiscard]] static std::error_code run(const initiator& loop, starter start, options chosen);
+    [[nodiscard]] static act::error run(const initiator& loop, starter start, options chosen);
 
     /// Keeps the caller waiting.
     void claim() noexcept;
@@ -41,7 +41,7 @@ private:
     std::condition_variable over_;
     stage stage_ = stage::posted;
     int claims_ = 0;
-    std::error_code refusal_;
+    act::error refusal_;
 };
 
 /// Writes its event on the stack of a waiting thread, which goes on once this is destroyed.

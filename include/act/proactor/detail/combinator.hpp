@@ -49,10 +49,10 @@ public:
 protected:
     virtual void start_child(const std::shared_ptr<combinator>& self, const initiator& loop,
                              std::size_t index, const options& chosen) = 0;
-    virtual void finish(any_ticket work, std::error_code error) = 0;
+    virtual void finish(any_ticket work, act::error error) = 0;
 
     /// Takes in the end of a child. True if, so far, that child's outcome is the operation's.
-    [[nodiscard]] bool judge(std::error_code error);
+    [[nodiscard]] bool judge(act::error error);
     /// After `judge`, once the child's event is put away.
     void child_ended();
 
@@ -81,7 +81,7 @@ private:
     std::size_t running_ = 0;
     std::size_t judged_ = 0;
     std::size_t succeeded_ = 0;
-    std::error_code error_;
+    act::error error_;
     bool decided_ = false;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/mistakes.hpp>
+#include <act/proactor/detail/signature.hpp>
 
 #include <asio/async_result.hpp>
 
@@ -18,9 +19,7 @@ inline constexpr bool has_signature<Handler, void(Args...)> = std::is_invocable_
 
 /// A completion token that is its own handler, but cannot be called as one.
 template <class Token, class Signature>
-concept wrong_callback =
-    std::same_as<typename asio::async_result<Token, Signature>::completion_handler_type, Token> &&
-    !has_signature<Token, Signature>;
+concept wrong_callback = plain_callback<Token> && !has_signature<Token, Signature>;
 
 template <class Callback, class Signature>
 void refuse_callback()

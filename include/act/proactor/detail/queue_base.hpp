@@ -75,7 +75,7 @@ protected:
     }
 
     /// Locks the queue, and waits for an event. On success there is one.
-    [[nodiscard]] std::error_code wait(lock& held, timeout patience);
+    [[nodiscard]] act::error wait(lock& held, timeout patience);
     void count_taken(const lock& held, std::size_t count);
 
     void add_waiter(any_ticket waiter);
@@ -83,7 +83,7 @@ protected:
     /// Moves the staged events behind the ready ones. Under the lock.
     virtual void hand_over() = 0;
     /// Completes `waiter` with the next event, or says why there is none.
-    [[nodiscard]] virtual std::error_code serve(any_ticket& waiter) = 0;
+    [[nodiscard]] virtual act::error serve(any_ticket& waiter) = 0;
 
 private:
     friend queue_inlet;

@@ -3,13 +3,39 @@
 #include <act/core/event.hpp>
 
 #include <asio/any_io_executor.hpp>
+#include <asio/async_result.hpp>
+#include <asio/version.hpp>
 
+#include <concepts>
 #include <exception>
 #include <system_error>
 #include <tuple>
 #include <type_traits>
 
+// Only declared: a program that uses one has included it.
+namespace asio {
+template <class Executor>
+struct use_awaitable_t;
+template <class Allocator>
+class use_future_t;
+#if ASIO_VERSION < 102400
+namespace experimental {
+template <class Token>
+class as_tuple_t;
+}
+#else
+template <class Token>
+class as_tuple_t;
+#endif
+} // namespace asio
+
 namespace act::detail {
+
+#if ASIO_VERSION < 102400
+using asio::experimental::as_tuple_t;
+#else
+using asio::as_tuple_t;
+#endif
 
 template <class... Values>
 struct bundle {
@@ -34,13 +60,18 @@ concept io_object =
 template <class T>
 using asio_argument = std::conditional_t<io_object<T>, T, event_value<T>>;
 
-/// What an Asio handler is called with: an `error_code` or an `exception_ptr`, then any values.
+/// In a shape, stands for a `std::exception_ptr` that holds an `act::system_error`.
+struct thrown_error {};
+
+/// What an Asio handler is called with: an error in some form, then any values.
 template <class Error, class... Values>
 struct completion_shape {
     using error_type = Error;
     /// The `T` of the matching `event<T>`.
     using value_type = typename bundle<Values...>::type;
-    using signature = void(Error, asio_argument<Values>...);
+    using signature =
+        void(std::conditional_t<std::is_same_v<Error, thrown_error>, std::exception_ptr, Error>,
+             asio_argument<Values>...);
     static constexpr std::size_t value_count = sizeof...(Values);
 };
 
@@ -50,7 +81,7 @@ struct shape_of_arguments : completion_shape<std::error_code, Args...> {
 };
 
 template <class Error, class... Values>
-    requires std::is_same_v<Error, std::error_code> || std::is_same_v<Error, std::exception_ptr>
+    requires std::derived_from<Error, std::error_code> || std::is_same_v<Error, std::exception_ptr>
 struct shape_of_arguments<Error, Values...> : completion_shape<Error, Values...> {
     static constexpr bool has_error = true;
 };
@@ -58,11 +89,40 @@ struct shape_of_arguments<Error, Values...> : completion_shape<Error, Values...>
 template <class... Args>
 using shape_of = shape_of_arguments<std::decay_t<Args>...>;
 
-/// How this library's own operations complete.
-template <class T>
-struct native_shape : completion_shape<std::error_code, T> {};
+/// A completion token that is its own handler.
+template <class Token>
+concept plain_callback =
+    std::same_as<typename asio::async_result<Token, void(std::error_code)>::completion_handler_type,
+                 Token>;
 
-template <>
-struct native_shape<void> : completion_shape<std::error_code> {};
+/// The form in which a completion token takes an error, so that it gets the text wherever it can.
+template <class Token>
+struct error_form : std::conditional<plain_callback<Token>, act::error, std::error_code> {};
+
+template <class Executor>
+struct error_form<asio::use_awaitable_t<Executor>> : std::type_identity<thrown_error> {};
+
+template <class Allocator>
+struct error_form<asio::use_future_t<Allocator>> : std::type_identity<thrown_error> {};
+
+template <class Token>
+struct error_form<as_tuple_t<Token>> : std::type_identity<act::error> {};
+
+/// `bind_executor` and its like pass the arguments on as they are.
+template <class Binder>
+    requires requires(Binder bound) {
+        { bound.get() } -> std::same_as<typename Binder::target_type&>;
+    }
+struct error_form<Binder> : error_form<typename Binder::target_type> {};
+
+/// How this library's own operations complete.
+template <class T, class Error>
+struct native_shape_with : completion_shape<Error, T> {};
+
+template <class Error>
+struct native_shape_with<void, Error> : completion_shape<Error> {};
+
+template <class T, class Token>
+using native_shape = native_shape_with<T, typename error_form<std::decay_t<Token>>::type>;
 
 } // namespace act::detail

@@ -34,10 +34,6 @@ void connect_to_signal(any_ticket& work, asio::cancellation_signal& signal);
 /// The same, to a new signal.
 [[nodiscard]] signal_pointer connect_signal(any_ticket& work);
 
-/// Asio's `operation_aborted` is `errc::cancelled` here.
-[[nodiscard]] std::error_code from_asio(std::error_code error) noexcept;
-[[nodiscard]] std::error_code from_asio(const std::exception_ptr& exception);
-
 /// An Asio handler, with the signature `void(Args...)`, that completes a ticket.
 template <class... Args>
 class ticket_handler {
@@ -66,7 +62,7 @@ public:
             if constexpr (shape::has_error) {
                 finish(std::forward<Args>(args)...);
             } else {
-                finish(std::error_code{}, std::forward<Args>(args)...);
+                finish(act::error{}, std::forward<Args>(args)...);
             }
             signal_.reset(); // So that the handler's next operation reuses its memory.
         });
@@ -77,7 +73,11 @@ private:
     void finish(const Error& error, Values&&... values)
     {
         stored_value<value_type> value(std::forward<Values>(values)...);
-        std::move(work_).fail(from_asio(error), std::move(value));
+        if constexpr (std::is_same_v<Error, std::exception_ptr>) {
+            std::move(work_).fail(to_error(error), std::move(value));
+        } else {
+            std::move(work_).fail(error, std::move(value));
+        }
     }
 
     std::shared_ptr<asio_driver> driver_;

@@ -106,7 +106,7 @@ public:
     keeps_every_event(const initiator& loop, any_ticket work, const combinator_plan& plan)
         : combinator_of<T>{loop, std::move(work), plan}, events_(plan.children.attempts)
     {
-        const std::error_code cancelled = errc::cancelled;
+        const act::error cancelled = errc::cancelled;
         for (event<T>& not_started : events_) {
             not_started.error = cancelled;
         }
@@ -121,7 +121,7 @@ private:
         }
     }
 
-    void finish(any_ticket work, std::error_code error) override
+    void finish(any_ticket work, act::error error) override
     {
         auto typed = ticket<Result>::restore(std::move(work));
         if constexpr (std::is_same_v<Result, std::vector<event<T>>>) {
@@ -150,7 +150,7 @@ private:
         }
     }
 
-    void finish(any_ticket work, std::error_code error) override
+    void finish(any_ticket work, act::error error) override
     {
         leader_.error = error;
         ticket<T>::restore(std::move(work)).forward(std::move(leader_));

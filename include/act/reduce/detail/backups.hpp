@@ -12,6 +12,6 @@ namespace act::reduce::detail {
 [[nodiscard]] act::detail::combinator_plan round_of(const backup_policy& policy, timeout time_left);
 
 /// Adds to a timeout why the last whole round failed, if one did.
-[[nodiscard]] std::error_code after_setback(std::error_code error, std::error_code setback);
+[[nodiscard]] act::error after_setback(act::error error, act::error setback);
 
 } // namespace act::reduce::detail

@@ -33,7 +33,7 @@ struct gather {
     {
         if (all.error) {
             // A run that was refused has no events.
-            std::vector<std::error_code> outcomes(count, all.error);
+            std::vector<act::error> outcomes(count, all.error);
             for (std::size_t index = 0; index < all.value.size(); ++index) {
                 outcomes[index] = all.value[index].error;
             }

@@ -55,7 +55,7 @@ concept may_be_brokered = requires(const Client& client) { bool{client.is_broker
 /// One round of a `backup_policy`. If it fails by itself, it leaves the cause in `setback`.
 template <class T, class Start>
 void run_round(const initiator& loop, const backup_policy& policy, ticket<T> round, Start attempt,
-               std::shared_ptr<std::error_code> setback)
+               std::shared_ptr<act::error> setback)
 {
     const options as_child{.parent = round.token()};
     const auto attempts = round_of(policy, round.time_left());
@@ -76,7 +76,7 @@ template <class Steps, class Client>
 {
     using result = typename Steps::result;
     return [=](ticket<result> work, const shared_invocation<Steps>& call) {
-        const auto setback = std::make_shared<std::error_code>();
+        const auto setback = std::make_shared<act::error>();
         const auto attempt = [method, client, call](std::size_t /*index*/,
                                                     child_tag<result> child) {
             client->template async_call<result>(method, detail::as_arguments(call->parameter),

@@ -19,10 +19,10 @@ public:
 
     /// Names each partition whose outcome is an error. Its kind is that of `stop_reason`, if there
     /// is one, or else of the first of those errors.
-    [[nodiscard]] std::error_code missing(std::span<const std::error_code> outcomes,
-                                          std::error_code stop_reason) const;
-    [[nodiscard]] std::error_code unmerged(std::size_t partition, std::error_code cause) const;
-    [[nodiscard]] std::error_code no_partitions() const;
+    [[nodiscard]] act::error missing(std::span<const act::error> outcomes,
+                                     act::error stop_reason) const;
+    [[nodiscard]] act::error unmerged(std::size_t partition, act::error cause) const;
+    [[nodiscard]] act::error no_partitions() const;
 
 private:
     std::string handler_;

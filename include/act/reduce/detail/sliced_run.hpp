@@ -49,7 +49,7 @@ private:
     void merge_evaluated() noexcept;
     void merge_next() noexcept;
     void hand_out_no_more() noexcept;
-    void answer(any_ticket work, std::error_code error);
+    void answer(any_ticket work, act::error error);
 
     std::vector<progress> slices_;
     std::size_t shortest_slice_;

@@ -75,7 +75,7 @@ public:
                                         const options& chosen) = 0;
     /// `value` points to the object's result type.
     [[nodiscard]] virtual bool complete(const issuer& loop, token target, void* value) = 0;
-    virtual void report(token ended, std::error_code error, bool more, std::string cookie) = 0;
+    virtual void report(token ended, act::error error, bool more, std::string cookie) = 0;
 
     const std::string name;
     const void* const type;
@@ -114,7 +114,7 @@ public:
         }
     }
 
-    void report(token ended, std::error_code error, bool more, std::string cookie) override
+    void report(token ended, act::error error, bool more, std::string cookie) override
     {
         deliver({.token = ended, .error = error, .more = more}, std::move(cookie), false);
     }

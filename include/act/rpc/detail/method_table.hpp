@@ -76,8 +76,8 @@ public:
 
     std::weak_ptr<multiplexer> client_line;
     act::detail::unique_function<void(const peer&)> on_open;
-    act::detail::unique_function<void(const peer&, std::error_code)> on_close;
-    act::detail::unique_function<void(const peer&, std::error_code)> on_notification_error;
+    act::detail::unique_function<void(const peer&, act::error)> on_close;
+    act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
     /// Its owner is being destroyed, so nothing here may be called.
     bool retired = false;
 
@@ -100,6 +100,6 @@ private:
 /// A name from the peer as it goes in a message: shortened, and escaped so that it stays text.
 [[nodiscard]] std::string quote_name(std::string_view method_name);
 
-[[nodiscard]] std::error_code unknown_method_error(std::string_view method_name);
+[[nodiscard]] act::error unknown_method_error(std::string_view method_name);
 
 } // namespace act::rpc::detail

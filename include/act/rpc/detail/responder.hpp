@@ -36,7 +36,7 @@ public:
         if (!id) {
             return;
         }
-        const std::error_code error = line().send_reply([&](byte_buffer& out) {
+        const act::error error = line().send_reply([&](byte_buffer& out) {
             const std::size_t start = out.size();
             wire::begin_result(out, *id);
             pack_checked<T>(out, start, result);
@@ -46,7 +46,7 @@ public:
         }
     }
 
-    void reply_error(call_id id, std::error_code error);
+    void reply_error(call_id id, act::error error);
 
     /// Starts the operation that stands for `call`. Its outcome is the reply.
     template <class T>
@@ -111,7 +111,7 @@ private:
             send_item(id, done.token, result_of(done));
             return;
         }
-        if (const std::error_code error = forget(id, done.token, done.error)) [[unlikely]] {
+        if (const act::error error = forget(id, done.token, done.error)) [[unlikely]] {
             end_with_error(id, error);
             return;
         }
@@ -126,7 +126,7 @@ private:
             return;
         }
         std::size_t size = 0;
-        const std::error_code error = line().send_reply([&](byte_buffer& out) {
+        const act::error error = line().send_reply([&](byte_buffer& out) {
             const std::size_t start = out.size();
             wire::begin_item(out, *id);
             pack_checked<std::tuple<T>>(out, start, item);
@@ -137,15 +137,15 @@ private:
 
     /// As `serve`, but a result that could not be sent is an error too.
     errc serve_for_outcome(method* target, request& call);
-    void refuse_result(call_id id, std::error_code error);
+    void refuse_result(call_id id, act::error error);
 
     [[nodiscard]] act::options options_for(const request& call);
     void remember(const request& call);
     /// Returns the error to reply with.
-    [[nodiscard]] std::error_code forget(call_id id, token ended, std::error_code error);
-    void end_with_error(call_id id, std::error_code error);
+    [[nodiscard]] act::error forget(call_id id, token ended, act::error error);
+    void end_with_error(call_id id, act::error error);
     /// Cancels an operation, and has `error` be its reply.
-    void abort(token operation, std::error_code error);
+    void abort(token operation, act::error error);
     void close_if_idle();
 
     [[nodiscard]] bool accepts_items(std::uint64_t id, token stream);
@@ -158,7 +158,7 @@ private:
 
     /// The calls of an `act` peer, which may cancel them. A plain peer's need no table.
     served_calls calls_;
-    std::unordered_map<token, std::error_code> aborted_;
+    std::unordered_map<token, act::error> aborted_;
     /// Streams that have credit, but wait for the peer to read.
     std::vector<std::uint64_t> congested_streams_;
 

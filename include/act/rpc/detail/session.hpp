@@ -42,7 +42,7 @@ public:
     void release_methods() noexcept;
 
     template <class Params>
-    [[nodiscard]] std::error_code notify(std::string_view method, const Params& params)
+    [[nodiscard]] act::error notify(std::string_view method, const Params& params)
     {
         if (side_ == side::accepting && is_brokered()) [[unlikely]] {
             return wire::no_way_back();
@@ -100,7 +100,7 @@ public:
     void on_start();
     void on_greeting(byte_buffer& output, std::size_t size);
     void on_open();
-    void on_close(std::error_code reason);
+    void on_close(act::error reason);
     void on_message(std::string_view bytes);
     void on_answer(std::string_view bytes);
     void on_abandoned(std::uint64_t id);
@@ -208,7 +208,7 @@ private:
 
     void learn(peer_kind kind);
     void grant_credit(std::uint64_t id);
-    void report_notification_error(std::error_code error);
+    void report_notification_error(act::error error);
 
     initiator loop_;
     std::shared_ptr<method_table> methods_;

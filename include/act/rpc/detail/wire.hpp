@@ -110,16 +110,13 @@ void write_notification(byte_buffer& out, std::string_view method, const Args&..
 [[nodiscard]] errc kind_numbered(std::uint64_t number) noexcept;
 
 /// Why a method cannot call or notify a caller that reached it through a broker.
-[[nodiscard]] std::error_code no_way_back();
-
-/// The longest start of `text`, of at most `size` bytes, that does not end inside a character.
-[[nodiscard]] std::string_view cut(std::string_view text, std::size_t size);
+[[nodiscard]] act::error no_way_back();
 
 /// `[1, id, [0, text], nil]`. An act peer gets the kind of error as a third element.
-void write_error(byte_buffer& out, std::uint64_t id, std::error_code error, bool with_kind,
+void write_error(byte_buffer& out, std::uint64_t id, act::error error, bool with_kind,
                  std::size_t max_message);
 
 /// The error that any peer's non-nil error value stands for, with its text.
-[[nodiscard]] std::error_code read_error(const char* value, bool with_kind);
+[[nodiscard]] act::error read_error(const char* value, bool with_kind);
 
 } // namespace act::rpc::detail::wire

@@ -19,7 +19,7 @@ public:
     /// Gives the ticket back with that outcome, on any thread.
     virtual void answer() noexcept = 0;
     /// Gives the ticket back with the work undone.
-    virtual void discard(std::error_code reason) noexcept = 0;
+    virtual void discard(act::error reason) noexcept = 0;
     /// Loop only.
     virtual void recycle(block_pool& memory) noexcept = 0;
 
@@ -54,7 +54,7 @@ public:
         body_.reset();
     }
 
-    void discard(std::error_code reason) noexcept override
+    void discard(act::error reason) noexcept override
     {
         body_.reset();
         std::move(ticket).fail(reason);

@@ -35,7 +35,7 @@ private:
     [[nodiscard]] bool admits(any_ticket& work) noexcept;
     void stage(job& added);
     void hand_over() noexcept;
-    void cancel(job& target, std::error_code reason) noexcept;
+    void cancel(job& target, act::error reason) noexcept;
 
     list<job> staged_;
     std::size_t staged_count_ = 0;

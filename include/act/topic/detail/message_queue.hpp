@@ -92,7 +92,7 @@ private:
 
     void announce() override { work_.announce(); }
 
-    void finish(std::error_code reason, std::uint64_t missed) override
+    void finish(act::error reason, std::uint64_t missed) override
     {
         give_up().fail(reason, {.missed = missed});
     }

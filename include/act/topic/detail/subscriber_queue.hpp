@@ -44,7 +44,7 @@ public:
     /// Counts messages that were lost on their way here.
     void skip(std::uint64_t count) noexcept;
     /// Has the operation end with `reason`, once the handler has had what is queued.
-    void end(std::error_code reason);
+    void end(act::error reason);
 
 protected:
     subscriber_queue(std::shared_ptr<topic_state> topic, std::shared_ptr<subscriber_state> owner,
@@ -52,7 +52,7 @@ protected:
     virtual ~subscriber_queue() = default;
 
     virtual void announce() = 0;
-    virtual void finish(std::error_code reason, std::uint64_t missed) = 0;
+    virtual void finish(act::error reason, std::uint64_t missed) = 0;
 
     /// Any thread, unlike the loop's own `now()`.
     [[nodiscard]] time_point now() const noexcept { return loop().driver()->now(); }
@@ -129,7 +129,7 @@ private:
     std::uint64_t known_head_ = 0;
     bool sleeping_ = true;
     bool ready_ = false;
-    std::optional<std::error_code> ending_;
+    std::optional<act::error> ending_;
 
 protected:
     alignas(64) std::atomic<std::uint64_t> head_ = 0;

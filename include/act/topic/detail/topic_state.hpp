@@ -30,8 +30,8 @@ public:
 
     /// The first call says what the topic carries, and ends the subscriptions that expect something
     /// else. A later one must agree with it.
-    [[nodiscard]] std::error_code open(const topic_description& offered);
-    void close(std::error_code reason);
+    [[nodiscard]] act::error open(const topic_description& offered);
+    void close(act::error reason);
     [[nodiscard]] bool is_closed();
 
     void add(subscriber_queue& queue);
@@ -39,8 +39,8 @@ public:
     [[nodiscard]] std::size_t subscribers();
 
     /// Waits in `line`, unless this thread runs a subscriber, and so might wait for itself.
-    [[nodiscard]] std::error_code block_in(waiting_line& line, unique_function<errc()> attempt,
-                                           timeout patience);
+    [[nodiscard]] act::error block_in(waiting_line& line, unique_function<errc()> attempt,
+                                      timeout patience);
 
     // Under the lock
 
@@ -62,7 +62,7 @@ private:
     bool accept(subscriber_queue& queue);
 
     std::vector<subscriber_queue*> queues_;
-    std::optional<std::error_code> closed_;
+    std::optional<act::error> closed_;
     std::string name_;
     std::optional<topic_description> description_;
     std::shared_ptr<buffer_pool> pool_;

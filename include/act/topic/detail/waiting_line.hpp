@@ -42,7 +42,7 @@ public:
     }
 
     /// Sleeps until `attempt` is over, or gives `errc::timed_out`.
-    [[nodiscard]] std::error_code block(unique_function<errc()> attempt, timeout patience);
+    [[nodiscard]] act::error block(unique_function<errc()> attempt, timeout patience);
 
     /// On the ticket's loop. Ends `work` when `attempt(result)` is over.
     template <class T, class Attempt>
@@ -63,9 +63,9 @@ public:
     /// unlocked.
     void serve(lock held) noexcept;
 
-    [[nodiscard]] static std::error_code code_of(errc outcome) noexcept
+    [[nodiscard]] static act::error code_of(errc outcome) noexcept
     {
-        return outcome == errc{} ? std::error_code{} : outcome;
+        return outcome == errc{} ? act::error{} : outcome;
     }
 
 private:
@@ -81,7 +81,7 @@ private:
         virtual void finish() noexcept = 0;
 
         std::optional<waiters::iterator> place;
-        std::error_code outcome;
+        act::error outcome;
     };
 
     template <class T, class Attempt>

@@ -1,4 +1,5 @@
-#include <act/rpc/detail/bound_method.hpp>
+#include <act/rpc/detail/argument_reader.hpp>
+#include <act/rpc/detail/method_table.hpp>
 
 #include <fmt/format.h>
 
@@ -15,15 +16,14 @@ void argument_reader::throw_wrong_count(std::optional<std::size_t> expected) con
             ? fmt::format("takes {} argument{}, not {}", expected.value_or(0),
                           expected == 1 ? "" : "s", params.number)
             : fmt::format("takes an array of arguments, not {}", describe(given.position()));
-    throw std::system_error{
-        explain(errc::bad_arguments, fmt::format("{} {}", quote_name(call_.method), problem))};
+    throw explain(errc::bad_arguments, fmt::format("{} {}", quote_name(call_.method), problem));
 }
 
 void argument_reader::throw_wrong_type(const char* argument, std::string_view wanted) const
 {
-    throw std::system_error{explain(
-        errc::bad_arguments, fmt::format("argument {} of {} must be {}, not {}", count_,
-                                         quote_name(call_.method), wanted, describe(argument)))};
+    throw explain(errc::bad_arguments,
+                  fmt::format("argument {} of {} must be {}, not {}", count_,
+                              quote_name(call_.method), wanted, describe(argument)));
 }
 
 } // namespace act::rpc::detail
