@@ -35,3 +35,8 @@ target_link_libraries(act_sim PUBLIC MsgpackCxx::MsgpackCxx)
 
 act_add_library(act-sim EXPORT_NAME sim LAYERS sim)
 target_link_libraries(act-sim PUBLIC act-rpc)
+
+set_source_files_properties(proactor/asio_internals.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-access-control
+    SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON)

@@ -39,6 +39,14 @@ endforeach()
 
 target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) # For the codecs.
 
+# Its calls into act are bound to the test's own copy.
+add_library(act_test_plugin SHARED plugin/plugin.cpp)
+act_target_defaults(act_test_plugin NO_PCH)
+act_usage_requirements(act_test_plugin)
+set_target_properties(act_test_plugin PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_link_libraries(test_core PRIVATE act_test_plugin)
+
 # Compilers get coroutines wrong in other ways once they optimise.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     add_executable(test_await_shapes_optimised rpc/await_shapes.cpp)

@@ -15,6 +15,7 @@ alarm::alarm(const issuer& loop, detail::unique_function<void()> callback)
 void alarm::cancel() noexcept
 {
     if (is_set()) {
+        loop_->check_thread();
         unlink();
         loop_->request_turn(); // The driver may be waiting for this alarm alone.
     }

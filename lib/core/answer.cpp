@@ -10,7 +10,10 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
     if (answered.has_feed() && answered.feed.load(std::memory_order_acquire)->is_in_mail()) {
         collect(); // The feed must be out of the inbox before it can be freed.
     }
-    const bool handler_waits = answered.phase == phase::waiting;
+    // The last child that was waited for may bring the result, and work that was done is reported.
+    const bool handler_waits = answered.phase == phase::waiting ||
+                               (answered.phase == phase::ready && answered.extras != nullptr &&
+                                answered.extras->waited_for_children);
     if (answered.answer == answer::released && handler_waits) {
         answered.holder = holder::bare_token;
         return;
@@ -87,7 +90,7 @@ record* dispatcher::find_answerable(token token, const void* type) noexcept
     collect();
     record* const found = slots_.find(token);
     if (found != nullptr && found->phase == phase::waiting &&
-        (type == nullptr || type == found->typed().type)) {
+        (type == nullptr || same_type(type, found->typed().type))) {
         const bool overrulable =
             found->holder == holder::ticket && !found->flags.held && !found->is_stopped();
         if (found->holder == holder::bare_token || overrulable) {
@@ -105,15 +108,6 @@ void dispatcher::overrule(record& target, verdict outcome)
     notify_unless_deeply_nested();
 }
 
-void dispatcher::hold(record& target) noexcept
-{
-    target.flags.held = true;
-    if (target.phase == phase::ready) { // Refused or cancelled before its service saw it.
-        target.phase = phase::waiting;
-        target.unlink();
-    }
-}
-
 void dispatcher::replace_hook(record& target, cancel_hook* hook) noexcept
 {
     if (cancel_hook* const replaced = std::exchange(target.hook, nullptr)) {
@@ -129,6 +123,7 @@ void dispatcher::replace_hook(record& target, cancel_hook* hook) noexcept
 
 void dispatcher::set_paused(token token, bool paused)
 {
+    check_thread();
     record* const target = closed_ ? nullptr : find_any(token);
     if (target == nullptr || target->flags.paused == paused) {
         return;

@@ -26,6 +26,7 @@ void dispatcher::close() noexcept
         queue->clear();
     }
     wheel_.clear();
+    scopes_.clear();
     stopped_.clear();
     next_stopped_ = 0;
 
@@ -64,6 +65,8 @@ void dispatcher::strip(record& dead) noexcept
     if (feed* const items = dead.feed.exchange(nullptr, std::memory_order_acquire)) {
         remains_.feeds.push_back(items);
     }
+    // A child's handler has this ticket, if it is to answer, and dies when its own service lets go.
+    dead.flags.held |= dead.has_holding_children();
     if (extras* const released = std::exchange(dead.extras, nullptr)) {
         destroy_extras(released, dead.flags.observed);
         dead.flags.observed = false;

@@ -74,12 +74,10 @@ void dispatcher::release_extras(record& ended) noexcept
     // Nobody is left to want the children's work. Those of a parent that answered carry on.
     if (ended.answered && ended.answer == answer::dropped && !released->children.empty()) {
         collect();
-        released->children.for_each([this](extras& child) {
-            if (child.owner.is_open()) {
-                stop(child.owner, errc::cancelled);
-            }
-        });
+        cancel_children(*released);
     }
+    released->children.for_each([](extras& child) { child.parent = nullptr; });
+    leave_parent(*released);
     if (released->group != nullptr) {
         released->group->leave(*released);
     }
@@ -105,6 +103,10 @@ void dispatcher::release_delivered(record& ended) noexcept
 {
     if (ended.has_feed()) {
         release_feed(ended);
+    }
+    if (!orphans_.empty()) {
+        const inbox::lock held = inbox_.acquire();
+        orphans_.remove(ended);
     }
     ended.typed().drop_value(pool_, ended);
     slots_.release(ended);

@@ -3,6 +3,15 @@
 #include <act/core/detail/dispatcher.hpp>
 
 namespace act::detail {
+namespace {
+
+act::error stream_not_read()
+{
+    return {errc::unsupported, "the result is a stream, and this handler can run only once: "
+                               "read it with loop.by_index(handler) or a completion_queue"};
+}
+
+} // namespace
 
 const task_ops feed::feed_ops{&feed::run, task_kind::feed};
 
@@ -112,8 +121,10 @@ void feed::deliver_some(dispatcher& loop)
             --undelivered_;
             if (owner_.typed().repeat != nullptr) {
                 deliver_next(owner_);
-            } else {
+            } else if (owner_.flags.revocable) {
                 loop.overrule(owner_, {loop.success(), take_next()});
+            } else {
+                loop.overrule(owner_, {stream_not_read(), nullptr});
             }
         }
     }
@@ -122,7 +133,8 @@ void feed::deliver_some(dispatcher& loop)
 bool feed::wants_items() const noexcept
 {
     const bool overruled = owner_.extras != nullptr && owner_.extras->verdict;
-    return owner_.phase == phase::waiting && !owner_.flags.muted && !overruled;
+    const bool dropped = owner_.is_stopped() && !owner_.flags.held;
+    return owner_.phase == phase::waiting && !owner_.flags.muted && !overruled && !dropped;
 }
 
 bool feed::next_batch(dispatcher& loop)

@@ -21,14 +21,14 @@ observation* dispatcher::observed(token operation)
     return found != nullptr ? found->observed() : nullptr;
 }
 
-void dispatcher::begin_observing(record& started, token parent, label name) noexcept
+void dispatcher::begin_observing(record& started, token parent, label name)
 {
+    const observation* const above = observed(parent);
     auto* const added = pool_.make<observed_extras>(started);
     started.extras = added;
     started.flags.observed = true;
     added->seen.serial = started_;
     added->seen.name.assign(name);
-    const observation* const above = observed(parent);
     observer_->began(added->seen, above != nullptr ? above->own : implicit_lineage_);
 }
 

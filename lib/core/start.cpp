@@ -16,13 +16,27 @@ dispatcher::dispatcher(driver& outside, const limits& bounds)
 {
 }
 
-void dispatcher::relate(record& started, token parent, group_ref group, label name) noexcept
+void dispatcher::relate(record& started, token parent, group_ref group, label name)
 {
-    parent = parent ? parent : implicit_parent_;
-    if (observer_ != nullptr) [[unlikely]] {
-        begin_observing(started, parent, name);
+    parent = parent ? parent : scopes_.parent();
+    errc refusal{};
+    try { // All that allocates comes before anything that cannot be taken back.
+        if (observer_ != nullptr) [[unlikely]] {
+            begin_observing(started, parent, name);
+        }
+        if (parent || name || group.get() != nullptr) {
+            extras_of(started);
+        }
+        if (stopped_.size() == stopped_.capacity()) {
+            stopped_.reserve((2 * stopped_.size()) + 1); // For a refusal.
+        }
+        if (parent) {
+            refusal = adopt(started, parent);
+        }
+    } catch (...) {
+        withdraw(started);
+        throw;
     }
-    errc refusal = parent ? adopt(started, parent) : errc{};
     if (group.get() != nullptr && !group.get()->join(*this, extras_of(started))) {
         refusal = errc::cancelled;
     }
@@ -38,16 +52,34 @@ void dispatcher::relate(record& started, token parent, group_ref group, label na
     }
 }
 
+void dispatcher::withdraw(record& started) noexcept
+{
+    --started_;
+    started.unlink();
+    if (extras* const unused = std::exchange(started.extras, nullptr)) {
+        destroy_extras(unused, started.flags.observed);
+    }
+    if (started.flags.by_pointer) {
+        release(static_cast<pointer_record&>(started));
+        return;
+    }
+    started.phase = phase::delivered; // The handler's destructor may look for it.
+    started.typed().drop_handler(pool_, started);
+    release_delivered(started);
+}
+
 errc dispatcher::adopt(record& child, token parent)
 {
     collect(); // A parent that answered outside a turn has ended too.
     record* const found = find_any(parent);
     // A reused pointer token can name the child itself.
-    if (found == nullptr || found == &child || !found->is_open()) {
+    if (found == nullptr || found == &child || !found->is_open() ||
+        (found->extras != nullptr && found->extras->waited_for_children)) {
         const bool timed_out = found != nullptr && found->stop_reason() == errc::timed_out;
         return timed_out ? errc::timed_out : errc::cancelled;
     }
-    extras_of(*found).children.push_back(extras_of(child));
+    extras_of(*found).children.push_back(*child.extras);
+    child.extras->parent = found->extras;
     if (found->flags.timed) {
         inherit_deadline(child, *found);
     }

@@ -44,6 +44,16 @@ errc any_ticket::stop_kind_outside() const noexcept
     return kind;
 }
 
+void any_ticket::require_type_slowly(const void* type) const noexcept
+{
+    with_record([&](const detail::record& of, const auto& /*held*/) {
+        if (!detail::same_type(of.typed().type, type)) {
+            detail::fatal("ticket<T>::restore was given a ticket of another T; "
+                          "restore it as the type that it was issued with");
+        }
+    });
+}
+
 void any_ticket::annotate(std::uint32_t annotation) noexcept
 {
     with_record([&](detail::record& of, const auto& /*held*/) {
@@ -61,7 +71,7 @@ void any_ticket::on_cancel(std::nullptr_t) noexcept
 void any_ticket::hold() noexcept
 {
     if (is_attached()) {
-        detail::dispatcher::hold(record());
+        owner_->hold(record());
     }
 }
 

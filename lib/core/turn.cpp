@@ -14,11 +14,6 @@ constexpr int turn_limit = 1024;
 /// cost of a turn, and still lets sockets in often when one handler keeps restarting itself.
 constexpr int follow_up_limit = 64;
 
-const void* this_thread() noexcept
-{
-    return static_cast<const void*>(&current_dispatcher);
-}
-
 [[noreturn]] void report_two_threads() noexcept
 {
     fatal("a proactor is in use on two threads at once; "
@@ -33,7 +28,7 @@ dispatcher::turn::turn(dispatcher& owner) noexcept : owner_{owner}, outer_{curre
         report_two_threads();
     }
     current_dispatcher = &owner;
-    outer_parent_ = owner.exchange_implicit_parent({});
+    outer_scopes_.take_from(owner.scopes_);
     owner.collect();
 }
 
@@ -46,7 +41,8 @@ dispatcher::turn::~turn()
         owner_.tick();
     }
     owner_.stamps_outside_turn_ = 0;
-    owner_.implicit_parent_ = outer_parent_;
+    owner_.scopes_.clear();
+    owner_.scopes_.take_from(outer_scopes_);
     current_dispatcher = outer_ != nullptr && !outer_->closed_ ? outer_ : nullptr;
     const bool closed = owner_.closed_;
     if (owner_.has_ready_work()) {
@@ -68,6 +64,10 @@ void dispatcher::turn::read_clock() noexcept
 void dispatcher::turn::dispatch()
 {
     dispatcher& loop = owner_;
+    loop.scopes_.clear();
+    if (!loop.stopped_.empty()) [[unlikely]] {
+        loop.notify_stopped();
+    }
     loop.expire_due();
     int ran = 0;
     do {
@@ -75,6 +75,7 @@ void dispatcher::turn::dispatch()
         for (; ran < turn_limit && !loop.dispatching_.empty(); ++ran) {
             task& next = loop.dispatching_.pop_front();
             next.ops->run(loop, next);
+            loop.scopes_.clear(); // Any that is left is in a suspended coroutine.
             if (!loop.stopped_.empty()) [[unlikely]] {
                 loop.notify_stopped();
             }
@@ -86,6 +87,7 @@ void dispatcher::turn::dispatch()
     while (!loop.ending_.empty()) {
         task& next = loop.ending_.pop_front();
         next.ops->run(loop, next);
+        loop.scopes_.clear();
     }
 }
 
@@ -128,8 +130,14 @@ void dispatcher::tick() noexcept
     }
 }
 
-void dispatcher::check_no_turn_elsewhere() const noexcept
+void dispatcher::check_thread_outside_turn() const noexcept
 {
+    if (closed_) {
+        return;
+    }
+    if (trusted_thread_.load(std::memory_order_relaxed) != this_thread()) {
+        driver_.check_thread();
+    }
     const void* const running = turn_thread_.load(std::memory_order_relaxed);
     if (running != nullptr && running != this_thread()) {
         report_two_threads();
@@ -154,6 +162,7 @@ std::optional<time_point> dispatcher::next_deadline() noexcept
 
 void dispatcher::enqueue(task_list& queue, task& work) noexcept
 {
+    check_thread();
     if (!closed_) {
         queue.push_back(work);
         request_turn();
@@ -177,6 +186,7 @@ void dispatcher::run_at_shutdown(task& work) noexcept
 
 void dispatcher::run_at(task& work, time_point when) noexcept
 {
+    check_thread();
     if (!closed_) {
         work.deadline = when.time_since_epoch();
         wheel_.insert(work);

@@ -1,5 +1,6 @@
 #include <act/proactor/detail/asio_driver.hpp>
 
+#include "proactor/asio_internals.hpp"
 #include "proactor/driver_factory.hpp"
 #include "proactor/real_time_driver.hpp"
 
@@ -86,10 +87,25 @@ void asio_driver::wake() noexcept
     }
 }
 
+void asio_driver::check_thread() noexcept
+{
+    loop_thread::claim held;
+    if (!thread_.try_enter(*state_, held)) {
+        fatal("a proactor was used outside its thread or strand; asio::post the call to "
+              "loop.get_executor(), or start act's operation with an Asio token");
+    }
+}
+
+unique_function<bool()> asio_driver::watch_handler()
+{
+    return watch_current_handler();
+}
+
 void asio_driver::take_turn()
 {
+    const bool can_take = can_take_turn();
     state_->forget_turn_request();
-    if (!can_take_turn()) {
+    if (!can_take) {
         return; // A handler is polling its own io_context; the turn that it is in goes on.
     }
     const settle_on_exit settle{*this};
@@ -98,12 +114,12 @@ void asio_driver::take_turn()
     turn.dispatch();
 }
 
-bool asio_driver::can_take_turn() const noexcept
+bool asio_driver::can_take_turn() noexcept
 {
     if (state_->is_closed() || state_->turn_is_on_this_thread()) {
         return false;
     }
-    state_->check_thread();
+    check_thread();
     return initiations_ == 0 && !state_->is_notifying();
 }
 

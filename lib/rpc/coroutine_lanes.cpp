@@ -1,4 +1,4 @@
-#include <act/proactor/detail/ticket_handler.hpp>
+#include <act/proactor/detail/scope_executor.hpp>
 #include <act/rpc/detail/coroutine_lanes.hpp>
 
 #include <asio/bind_cancellation_slot.hpp>
@@ -29,8 +29,9 @@ private:
     coroutine_lanes& all_;
 };
 
-coroutine_lanes::coroutine_lanes(const issuer& loop)
+coroutine_lanes::coroutine_lanes(const issuer& loop, const std::shared_ptr<const bool>& retired)
     : loop_{loop.state()},
+      retired_{retired},
       all_idle_{loop,
                 [this] {
                     if (busy_ == 0) {
@@ -41,21 +42,28 @@ coroutine_lanes::coroutine_lanes(const issuer& loop)
 {
 }
 
-void coroutine_lanes::lane::take(any_ticket&& next)
+coroutine_lanes::lane::lane(const initiator& loop)
+    : scope{act::detail::asio_scope::make(loop.driver())}
 {
-    work = std::move(next);
-    act::detail::connect_to_signal(work, signal);
 }
 
-void coroutine_lanes::spawn(const initiator& loop, std::unique_ptr<lane> added)
+void coroutine_lanes::lane::take(any_ticket&& next)
+{
+    next.hold();
+    act::detail::asio_scope::begin(scope, std::move(next));
+}
+
+void coroutine_lanes::spawn(std::unique_ptr<lane> added)
 {
     lane& own = *added;
+    own.scope->stop_with(retired_.lock());
+    own.scope->expect_coroutine_on_loop();
     asio::co_spawn(
-        loop.get_executor(), run(shared_from_this(), own),
-        asio::bind_cancellation_slot(own.signal.slot(),
+        act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
+        asio::bind_cancellation_slot(act::detail::asio_scope::slot_type{*own.scope},
                                      [kept = std::move(added)](const std::exception_ptr& thrown) {
                                          if (thrown) { // It was cancelled before it began.
-                                             std::move(kept->work).fail(to_error(thrown));
+                                             std::move(kept->scope->work()).fail(to_error(thrown));
                                          }
                                      }));
 }
@@ -69,7 +77,7 @@ asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all,
             try {
                 co_await std::move(own.job);
             } catch (...) {
-                std::move(own.work).fail(to_error(std::current_exception()));
+                std::move(own.scope->work()).fail(to_error(std::current_exception()));
             }
             if (!all->loop_->in_turn()) { // The job may have ended on another executor.
                 co_await asio::this_coro::throw_if_cancelled(false);

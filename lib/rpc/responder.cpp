@@ -9,6 +9,11 @@ responder::responder(session& owner) : session_{owner}, calls_{owner.loop().driv
 {
 }
 
+std::shared_ptr<const bool> responder::owner_retired() const noexcept
+{
+    return {session_.methods_, &session_.methods_->retired};
+}
+
 errc responder::serve(method* target, request& call)
 {
     if (target == nullptr) [[unlikely]] {

@@ -18,6 +18,7 @@ endfunction()
 
 set(command ${CMAKE_CURRENT_BINARY_DIR}/command.txt)
 act_add_compile_test(mistakes ${command})
+act_add_compile_test(builds ${command})
 
 set(layers_with_uses "")
 foreach(layer IN LISTS layers)

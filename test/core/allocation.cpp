@@ -15,10 +15,15 @@ extern "C" void __sanitizer_malloc_hook(const volatile void* /*block*/, std::siz
     ++allocations;
 }
 #else
+#define ACT_TEST_OWNS_NEW
+namespace {
+thread_local bool memory_is_gone = false;
+} // namespace
+
 [[gnu::noinline]] void* operator new(std::size_t size)
 {
     ++allocations;
-    void* const block = std::malloc(size);
+    void* const block = memory_is_gone ? nullptr : std::malloc(size);
     return block != nullptr ? block : throw std::bad_alloc{};
 }
 
@@ -59,5 +64,31 @@ TEST_CASE_METHOD(manual_loop, "a warm loop does not allocate")
         REQUIRE(allocations_in_round() == 0);
     }
 }
+
+#ifdef ACT_TEST_OWNS_NEW
+TEST_CASE_METHOD(manual_loop, "a start that runs out of memory throws, and starts nothing")
+{
+    detail::group_state owner{loop.state()};
+    const recorder<int> seen;
+    operation<int> record{seen};
+    const ticket<int> parent = loop.start<int>([](event<int> /*done*/) {});
+    const options chosen{.timeout = 1s, .parent = parent.token(), .group = owner};
+    const bool by_pointer = GENERATE(false, true);
+    bool thrown = false;
+    memory_is_gone = true;
+    try {
+        static_cast<void>(by_pointer ? loop.start(record, chosen) : loop.start<int>(seen, chosen));
+    } catch (const std::bad_alloc&) {
+        thrown = true;
+    }
+    memory_is_gone = false;
+    CHECK(thrown);
+    CHECK(loop.stats().pending == 1);
+    CHECK(owner.empty());
+    CHECK_FALSE(record.in_flight());
+    pass(2s);
+    CHECK(seen.size() == 0);
+}
+#endif
 
 } // namespace act::test

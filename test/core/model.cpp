@@ -60,7 +60,7 @@ private:
     void turn()
     {
         for (subject& each : subjects_) {
-            if (each.model.deadline <= outside.time) {
+            if (each.model.deadline <= outside.time && !each.model.waited) {
                 each.model.stop(errc::timed_out);
             }
         }
@@ -92,14 +92,14 @@ private:
     }
 
     // The model cannot see when a muted operation is delivered. So it never asks one to be a
-    // parent or to be cancelled, and never abandons a member that has children.
+    // parent or to be cancelled, never abandons a member that has children, and never has a
+    // parent wait for a member.
     void start()
     {
         subject* const parent = !subjects_.empty() && one_in(2) ? &pick() : nullptr;
         subject& added = subjects_.emplace_back();
         model_operation& model = added.model;
         added.kind = one_in(3) ? by::pointer : by::index;
-        model.held = added.kind == by::pointer || one_in(4);
         model.revocable = one_in(5);
         model.grouped = one_in(4);
 
@@ -115,18 +115,26 @@ private:
         if (loop.is_shut_down()) {
             model.stopped = errc::shut_down;
         }
+        const bool holds = !is_under_member(model) && one_in(3);
+        model.held = added.kind == by::pointer || holds;
         model.told = model.stopped.has_value();
         model.ended = model.stopped && !model.held;
 
         call& real = added.real.emplace(loop, added.kind, chosen);
         real.then = [this, &added] { handle(added); };
         real.work.on_cancel([&real](std::error_code reason) { real.heard.push_back(reason); });
-        if (model.held) {
+        if (holds) {
+            model.hold();
             real.work.hold();
         }
         if (model.revocable) {
             real.work.make_revocable();
         }
+    }
+
+    static bool is_under_member(const model_operation& child)
+    {
+        return child.above != nullptr && (child.grouped || is_under_member(*child.above));
     }
 
     void handle(subject& ended)
@@ -137,7 +145,7 @@ private:
         REQUIRE(received.token == ended.real->token);
         REQUIRE(received.error == model.expected().error);
         REQUIRE(received.value == model.expected().value);
-        model.delivered = true;
+        model.deliver();
         if (model.answer && model.answer->error == errc::abandoned) {
             model.stop_children(errc::cancelled);
         } else if (!winding_down_ && one_in(2)) {

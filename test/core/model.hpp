@@ -22,8 +22,9 @@ struct model_operation {
 
     void start_under(model_operation& parent)
     {
-        if (parent.is_open()) {
+        if (parent.is_open() && !parent.waited) {
             parent.children.push_back(this);
+            above = &parent;
             deadline = std::min(deadline, parent.deadline);
             return;
         }
@@ -38,10 +39,45 @@ struct model_operation {
             return false;
         }
         stopped = reason;
-        told = true;
-        ended = !held;
+        told = holder != answerer::nobody;
+        if (!held) {
+            answer.reset();
+            end();
+        }
         stop_children(reason);
         return true;
+    }
+
+    void hold()
+    {
+        for (model_operation* each = this; each->above != nullptr && !each->above->delivered;
+             each = each->above) {
+            each->holds_memory = true;
+            if (each->above->ended) {
+                each->above->end();
+            }
+        }
+    }
+
+    /// One that ends early waits for the children that hold its caller's memory.
+    void end()
+    {
+        const bool early = stopped || answer->error == errc::abandoned;
+        ended = !early || std::ranges::none_of(children, [](const model_operation* child) {
+            return child->holds_memory && !child->delivered;
+        });
+        if (!ended) {
+            waited = true;
+            stop_children(stopped.value_or(errc::cancelled));
+        }
+    }
+
+    void deliver()
+    {
+        delivered = true;
+        if (above != nullptr && above->waited && !above->ended) {
+            above->end();
+        }
     }
 
     void stop_children(errc reason)
@@ -66,20 +102,20 @@ struct model_operation {
     bool give_back(outcome given)
     {
         holder = answerer::nobody;
-        if (ended) {
+        if (ended && (!waited || delivered)) {
             return false;
         }
-        ended = true;
         answer = given;
+        end();
         return true;
     }
 
     bool complete_by_bits(int value)
     {
         if (holder == answerer::bits) {
-            return give_back({{}, value});
+            return !ended && give_back({{}, value});
         }
-        if (held || !stop(errc::cancelled)) {
+        if (held || holder != answerer::ticket || !stop(errc::cancelled)) {
             return false;
         }
         overruling = {{}, value};
@@ -102,12 +138,15 @@ struct model_operation {
     }
 
     time_point deadline = time_point::max();
+    model_operation* above = nullptr;
     std::vector<model_operation*> children;
     std::optional<errc> stopped;
     std::optional<outcome> answer;
     std::optional<outcome> overruling;
     answerer holder = answerer::ticket;
     bool held = false;
+    bool holds_memory = false;
+    bool waited = false;
     bool revocable = false;
     bool grouped = false;
     bool muted = false;

@@ -91,21 +91,25 @@ TEST_CASE_METHOD(manual_loop, "a cancel drops queued items, unless the ticket is
     CHECK(stream.events().back().error == errc::cancelled);
 }
 
-TEST_CASE_METHOD(manual_loop, "a handler that runs once takes the first item as its result")
+TEST_CASE_METHOD(manual_loop, "a handler that runs once takes one item only if nothing is lost")
 {
     struct one_shot : recorder<int> {
         using runs_once [[maybe_unused]] = void;
     };
     const one_shot seen;
     ticket<int> work = loop.start<int>(seen);
+    const bool revocable = GENERATE(false, true);
+    if (revocable) {
+        work.make_revocable();
+    }
     emit_up_to(work, 2);
     if (GENERATE(false, true)) {
         std::exchange(work, {}).complete(9);
     }
     run();
     CHECK(work.emit(3) == emitted::ended);
-    CHECK(seen.only().value == 1);
-    CHECK_FALSE(seen.only().error);
+    CHECK(seen.only().value == (revocable ? 1 : 0));
+    CHECK(seen.only().error == (revocable ? act::error{} : errc::unsupported));
     CHECK_FALSE(seen.only().more);
 }
 

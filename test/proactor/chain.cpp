@@ -50,6 +50,18 @@ TEST_CASE_METHOD(loop_fixture, "a forwarded ticket keeps its token, and a nested
     CHECK(seen.only().annotation == 5);
 }
 
+TEST_CASE_METHOD(loop_fixture, "a ticket that is passed on leaves its cancel hook behind")
+{
+    const recorder<int> seen;
+    const auto first_service = std::make_shared<int>();
+    ticket<int> upstream = loop.start<int>(seen, {.timeout = 1ms});
+    upstream.on_cancel([first_service] { FAIL("the first service was called"); });
+    const ticket<int> child = loop.initiate<int>(on_behalf_of(loop, std::move(upstream)));
+    CHECK(first_service.use_count() == 1);
+    run();
+    CHECK(seen.only().error == errc::timed_out);
+}
+
 TEST_CASE_METHOD(loop_fixture, "a relay brings back a result from another thread's proactor")
 {
     const far_loop far;

@@ -1,9 +1,14 @@
 #include "support/child_process.hpp"
 #include "support/fixture.hpp"
 
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/detached.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/strand.hpp>
+#include <asio/use_awaitable.hpp>
+#include <asio/use_future.hpp>
 
 #include <atomic>
 #include <csignal>
@@ -51,7 +56,97 @@ TEST_CASE("using a proactor on two threads at once stops the program with a mess
         io.run();
     });
     CHECK(ended.signal == SIGABRT);
-    CHECK_THAT(ended.err, contains("two threads at once"));
+    CHECK_THAT(ended.err, contains("act: a proactor was used outside its thread or strand"));
+}
+
+TEST_CASE("a tag on the wrong thread stops the program at its first use, even on an idle loop")
+{
+    const bool on_strand = GENERATE(false, true);
+    const process_result ended = run_forked([on_strand] {
+        asio::io_context io;
+        const proactor loop{on_strand ? asio::any_io_executor{asio::make_strand(io)}
+                                      : io.get_executor()};
+        const auto intrude = [&] { static_cast<void>(loop.start<int>(recorder<int>{})); };
+        loop.start<void>([&](event<void> /*done*/) {
+                asio::post(io, [&] { on_strand ? intrude() : std::thread{intrude}.join(); });
+            })
+            .complete();
+        io.run();
+    });
+    CHECK(ended.signal == SIGABRT);
+    CHECK_THAT(ended.err, contains("act: a proactor was used outside its thread or strand"));
+}
+
+TEST_CASE("a proactor with no strand stops the program when a second thread runs it")
+{
+    const process_result ended = run_forked([] {
+        asio::io_context io;
+        const proactor loop{io};
+        const auto run_beside = [&] {
+            loop.start<void>(recorder<void>{}).complete();
+            std::thread{[&] { io.poll(); }}.join();
+        };
+        loop.start<void>([&](event<void> /*done*/) { asio::post(io, run_beside); }).complete();
+        io.run();
+    });
+    CHECK(ended.signal == SIGABRT);
+    CHECK_THAT(ended.err, contains("make_strand"));
+}
+
+TEST_CASE("a start with an Asio token moves to the loop from any strand or thread")
+{
+    constexpr int callers = 8;
+    constexpr int calls = 200;
+    asio::io_context io;
+    const auto home = asio::make_strand(io);
+    const proactor loop{home};
+    int served = 0; // Only the loop touches it.
+    const auto serve = [&](ticket<int> work, int value) {
+        served += home.running_in_this_thread() ? 1 : 0;
+        std::move(work).complete(value);
+    };
+    std::atomic<int> right = 0;
+    const auto call_often =
+        [&](asio::strand<asio::io_context::executor_type> own) -> asio::awaitable<void> {
+        for (int call = 0; call < calls; ++call) {
+            const int answer = co_await loop.async<int>(asio::use_awaitable, serve, call);
+            right += answer == call && own.running_in_this_thread() ? 1 : 0;
+        }
+    };
+    for (int caller = 0; caller < callers; ++caller) {
+        const auto own = asio::make_strand(io);
+        asio::co_spawn(own, call_often(own), asio::detached);
+    }
+    {
+        auto keep_running = asio::make_work_guard(io);
+        const auto run = [&] { io.run_for(loop_fixture::patience); };
+        const std::array threads{std::jthread{run}, std::jthread{run}, std::jthread{run}};
+        const auto echo = [](ticket<int> work, int value) { std::move(work).complete(value); };
+        for (int call = 0; call < calls; ++call) {
+            right += loop.async<int>(asio::use_future, echo, call).get() == call ? 1 : 0;
+        }
+        keep_running.reset();
+    }
+    CHECK(served == callers * calls);
+    CHECK(right == (callers + 1) * calls);
+    CHECK(loop.stats().pending == 0);
+}
+
+TEST_CASE("a start that is on its way to the loop can be cancelled")
+{
+    asio::io_context io;
+    const proactor loop{asio::make_strand(io)};
+    asio::cancellation_signal signal;
+    ticket<void> kept;
+    std::error_code ending;
+    asio::post(io, [&] {
+        loop.async<void>(asio::bind_cancellation_slot(
+                             signal.slot(), [&](std::error_code error) { ending = error; }),
+                         [&](ticket<void> work) { kept = std::move(work); });
+        signal.emit(asio::cancellation_type::terminal);
+    });
+    io.run_for(loop_fixture::patience);
+    CHECK(ending == asio::error::operation_aborted);
 }
 
 TEST_CASE("tickets may come back from other threads while the proactor and io_context die")

@@ -59,7 +59,7 @@ TEST_CASE_METHOD(service_fixture, "a drain answers the calls being served, and r
         CHECK(drained.only().error == errc::cancelled);
         CHECK(work.stopped());
     }
-    CHECK(closes == std::vector<std::error_code>{errc::shut_down, errc::shut_down});
+    CHECK(closes == std::vector<act::error>{errc::shut_down, errc::shut_down});
     CHECK(server->connections() == 0);
 }
 

@@ -138,7 +138,6 @@ TEST_CASE("a caller that cannot take a stream's items ends it at the source")
     streaming_fixture test{route::direct};
     const rpc::value endless = array_of(1 << 30, 0);
     std::optional<event<int>> mistyped;
-    std::optional<rpc::value> first;
     SECTION("they are of another type")
     {
         test.client.async_call<int>("count", endless,
@@ -148,10 +147,12 @@ TEST_CASE("a caller that cannot take a stream's items ends it at the source")
     }
     SECTION("its handler runs only once")
     {
-        test.client.async_call<rpc::value>(
-            "count", endless, [&](act::error, rpc::value item) { first = std::move(item); });
-        test.run_until([&] { return first.has_value(); });
-        CHECK(*first == array_of(0, ""));
+        std::optional<act::error> refusal;
+        test.client.async_call<rpc::value>("count", endless,
+                                           [&](act::error why, rpc::value) { refusal = why; });
+        test.run_until([&] { return refusal.has_value(); });
+        CHECK(*refusal == errc::unsupported);
+        CHECK_THAT(refusal->message(), contains("loop.by_index"));
     }
     CHECK(test.await_stop(test.source.reply()) == errc::cancelled);
 }

@@ -48,7 +48,8 @@ public:
         if (owner_ == nullptr) {
             return {};
         }
-        return by_pointer() ? act::token::from_bits(address_ ^ pointer_bit) : record().token;
+        return by_pointer() ? act::token::from_bits(address_ & ~detail::address_flags)
+                            : record().token;
     }
 
     void fail(const act::error& error) && noexcept;
@@ -85,7 +86,8 @@ public:
         }
     }
 
-    /// Loop only. Removes the hook, as a service must if it forwards the ticket and may then die.
+    /// Loop only. Removes the hook. It otherwise goes wherever the ticket is moved, until this
+    /// library's services, `on_behalf_of` or `relay` take the ticket over.
     void on_cancel(std::nullptr_t) noexcept;
 
     /// Loop only. Says that the service holds the caller's memory or consumes input. The handler
@@ -94,7 +96,7 @@ public:
     void hold() noexcept;
 
     /// Loop only. Says that nothing is lost if the result is, as with a timer. A cancel then wins
-    /// until the moment the handler runs.
+    /// until the moment the handler runs, and a handler that runs once may take just one item.
     void make_revocable() noexcept;
 
     /// Loop only. The time to the deadline, own or inherited; not set if there is none.
@@ -127,6 +129,13 @@ public:
         return is_attached() ? record().observed() : nullptr;
     }
 
+    /// For the library's own layers, on the loop: the handler will never run, as its group or its
+    /// proactor is gone.
+    [[nodiscard]] bool is_muted() const noexcept
+    {
+        return owner_ != nullptr && (owner_->is_closed() || record().flags.muted);
+    }
+
     /// For the library's own layers, on the loop: this ticket will soon be completed, and
     /// `later` after it.
     [[gnu::always_inline]] void prefetch(const any_ticket& later) const noexcept
@@ -138,9 +147,8 @@ public:
     }
 
 protected:
-    any_ticket(detail::dispatcher& owner, detail::record& issued, bool by_pointer) noexcept
-        : owner_{&owner},
-          address_{reinterpret_cast<std::uintptr_t>(&issued) | (by_pointer ? pointer_bit : 0)}
+    any_ticket(detail::dispatcher& owner, std::uintptr_t address) noexcept
+        : owner_{&owner}, address_{address}
     {
     }
 
@@ -148,8 +156,21 @@ protected:
 
     [[nodiscard]] detail::record& record() const noexcept
     {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the flag keeps a ticket at two words.
-        return *reinterpret_cast<detail::record*>(address_ & ~pointer_bit);
+        if (by_pointer() && !owner_->orphans().empty()) [[unlikely]] {
+            if (detail::record* const stand_in = owner_->orphans().stand_in_for(address_)) {
+                return *stand_in;
+            }
+        }
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the flags keep a ticket at two words.
+        return *reinterpret_cast<detail::record*>(address_ & ~detail::address_flags);
+    }
+
+    /// Stops the program unless the operation's result has this `type_identity`.
+    void require_type(const void* type) const noexcept
+    {
+        if (owner_ != nullptr && (by_pointer() || record().typed().type != type)) [[unlikely]] {
+            require_type_slowly(type);
+        }
     }
 
     [[nodiscard]] bool is_attached() const noexcept
@@ -165,14 +186,16 @@ protected:
             return;
         }
         if (owner_->in_turn()) [[likely]] {
-            __builtin_prefetch(record().extras); // Its delivery follows in this turn.
-            write(record());
-            std::exchange(owner_, nullptr)->take_ticket(record());
+            detail::record& answered = record();
+            __builtin_prefetch(answered.extras); // Its delivery follows in this turn.
+            write(answered);
+            std::exchange(owner_, nullptr)->take_ticket(answered);
         } else if (!by_pointer()) {
-            write(record());
+            detail::record& answered = record();
+            write(answered);
             detail::dispatcher* const owner = std::exchange(owner_, nullptr);
-            if (!owner->inbox().try_join_batch(record())) {
-                owner->mail_slot(record());
+            if (!owner->inbox().try_join_batch(answered)) {
+                owner->mail_slot(answered);
             }
         } else {
             give_back_under_lock(write);
@@ -193,9 +216,6 @@ protected:
     }
 
 private:
-    /// Kept in the ticket, because a caller's record may be gone once its proactor is.
-    static constexpr std::uintptr_t pointer_bit = 1;
-
     template <class Hook>
     struct hook_holder final : detail::cancel_hook {
         explicit hook_holder(Hook&& held) : hook(std::move(held)) {}
@@ -214,7 +234,8 @@ private:
         Hook hook;
     };
 
-    [[nodiscard]] bool by_pointer() const noexcept { return (address_ & pointer_bit) != 0; }
+    /// Kept in the ticket, because a caller's record may be gone once its proactor is.
+    [[nodiscard]] bool by_pointer() const noexcept { return (address_ & detail::pointer_bit) != 0; }
 
     [[nodiscard]] errc stop_kind() const noexcept
     {
@@ -234,6 +255,7 @@ private:
     }
 
     [[nodiscard]] errc stop_kind_outside() const noexcept;
+    void require_type_slowly(const void* type) const noexcept;
     void set_timeout(timeout length) noexcept;
     void drop() noexcept;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/unique_function.hpp>
 #include <act/core/timeout.hpp>
 
 #include <cstddef>
@@ -34,6 +35,14 @@ public:
     /// Where a trace's ids start. A repeatable driver takes these from a stream of their own, so
     /// that tracing changes no other choice.
     [[nodiscard]] virtual std::uint64_t trace_bits() { return random_bits(); }
+
+    /// Called when the demultiplexer is used outside a turn. Override it to stop the program if
+    /// this thread is not the loop's.
+    virtual void check_thread() noexcept {}
+
+    /// For an event loop that resumes coroutines outside turns: a test of whether the handler
+    /// that is running now still is. It ends a `parent_scope` that a coroutine has left behind.
+    [[nodiscard]] virtual detail::unique_function<bool()> watch_handler() { return {}; }
 
 protected:
     ~driver() = default;

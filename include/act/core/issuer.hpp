@@ -30,7 +30,7 @@ public:
         detail::slot_delivery<T, stored_handler>::prepare(loop, slot,
                                                           std::forward<Handler>(handler));
         loop.admit(slot, chosen, {});
-        return {loop, slot, false};
+        return {loop, reinterpret_cast<std::uintptr_t>(&slot)};
     }
 
     /// \cond
@@ -43,7 +43,7 @@ public:
     }
     /// \endcond
 
-    /// Starts an operation under a pointer token. `record` must not be in flight.
+    /// Starts an operation under a pointer token. A `record` in flight stops the program.
     template <class T>
     [[nodiscard]] ticket<T> start(operation<T>& record, const options& chosen = {}) const
     {
@@ -56,7 +56,7 @@ public:
         }
         loop.check_thread();
         loop.admit(static_cast<detail::pointer_record&>(record), chosen);
-        return {loop, static_cast<detail::record&>(record), true};
+        return {loop, detail::orphans::ticket_address(record)};
     }
 
     /// Completes an operation by its bare token. False, and counted as stale, if the token is

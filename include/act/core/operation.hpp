@@ -5,6 +5,7 @@
 
 #include <array>
 #include <concepts>
+#include <exception>
 #include <type_traits>
 
 namespace act {
@@ -15,7 +16,8 @@ class issuer;
 /// takes no table and no allocation. Its own handler may start it again, or destroy it.
 ///
 /// It always waits for its ticket. Destroying it in flight stops the program, as with
-/// `std::thread`; the destructor of its proactor releases it.
+/// `std::thread`, unless an exception is unwinding the stack: then it is cancelled, and its handler
+/// is not called. The destructor of its proactor releases it.
 template <class T>
 class operation : private detail::pointer_record {
 public:
@@ -43,7 +45,7 @@ public:
     ~operation()
     {
         if (in_flight() && !owner->discard_if_muted(*this)) {
-            detail::fatal("an act::operation was destroyed while in flight");
+            abandon_if_unwinding();
         }
         static_cast<const operation_ops*>(ops)->destroy_handler(*this);
     }
@@ -118,6 +120,17 @@ private:
                                             token_kind::pointer},
                                            &destroy};
     };
+
+    void abandon_if_unwinding() noexcept
+    {
+        if (std::uncaught_exceptions() == 0) {
+            detail::fatal("an act::operation was destroyed while in flight");
+        }
+        const auto ignore = [](const event<T>& /*unheard*/) {};
+        detail::record& stand_in = owner->slots().acquire();
+        detail::slot_delivery<T, std::decay_t<decltype(ignore)>>::prepare(*owner, stand_in, ignore);
+        owner->abandon(*this, stand_in);
+    }
 
     struct no_space {};
     struct own_space {

@@ -30,10 +30,13 @@ public:
     ticket(const ticket&) = delete;            // A ticket has one holder: pass it with std::move.
     ticket& operator=(const ticket&) = delete; // A ticket has one holder: pass it with std::move.
 
-    /// Restores the type of a ticket that was kept as an `any_ticket`. It must be the same type.
+    /// Restores the type of a ticket that was kept as an `any_ticket`. Another type stops the
+    /// program.
     [[nodiscard]] static ticket restore(any_ticket&& erased) noexcept
     {
-        return ticket{std::move(erased)};
+        ticket typed{std::move(erased)};
+        typed.require_type(&detail::type_identity<T>);
+        return typed;
     }
 
     void complete(stored&& value) &&
@@ -113,7 +116,8 @@ public:
     /// Sends one item of a repeating operation, from any thread. `item` is moved from only if it is
     /// accepted. Items reach the handler in order, with `more` set, before the final event; a
     /// cancel drops those still queued, unless the ticket is held. A handler that can run only
-    /// once, such as a coroutine, takes the first item as its result.
+    /// once, such as a coroutine, gets `errc::unsupported`; or, of a revocable operation, the first
+    /// item as its result.
     [[nodiscard]] emitted emit(stored&& item)
     {
         emitted result = emitted::ended;
@@ -211,8 +215,7 @@ public:
 private:
     friend class issuer;
 
-    ticket(detail::dispatcher& owner, detail::record& issued, bool by_pointer) noexcept
-        : any_ticket{owner, issued, by_pointer}
+    ticket(detail::dispatcher& owner, std::uintptr_t address) noexcept : any_ticket{owner, address}
     {
     }
 

@@ -42,6 +42,7 @@ template <class T>
 [[nodiscard]] tag<forward_to<T>> on_behalf_of(const initiator& loop, ticket<T> upstream,
                                               options chosen = {})
 {
+    upstream.on_cancel(nullptr); // The service that set it may now die.
     chosen.parent = upstream.token();
     return loop.by_index(forward_to<T>{std::move(upstream)}, chosen);
 }
@@ -49,8 +50,8 @@ template <class T>
 /// Nests a chain across threads. Call it on the loop that issued `upstream`.
 ///
 /// `service(ticket<T>)` runs on `other`, with a child that has the time that is left and is
-/// cancelled with `upstream`. The handler of `upstream` waits for the child's outcome. Of a
-/// repeating child, that is its first item.
+/// cancelled with `upstream`. The handler of `upstream` waits for the child's outcome. A stream
+/// is not relayed: `upstream` ends as for any handler that runs once.
 template <class T, class Service>
 void relay(ticket<T> upstream, const initiator& other, Service service)
 {

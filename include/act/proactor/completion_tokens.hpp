@@ -1,10 +1,6 @@
 #pragma once
 
 // Makes tags and `with` completion tokens for all of Asio's operations.
-//
-// Asio's cancellation points into the I/O object. So a socket must stay alive and unmoved while a
-// tagged operation on it can still be cancelled: let the handler own it, or declare a group after
-// it.
 
 #include <act/proactor/detail/ticket_handler.hpp>
 #include <act/proactor/initiator.hpp>
@@ -23,9 +19,10 @@ public:
     {
         using value_type = typename act::detail::shape_of<Args...>::value_type;
         const act::initiator& loop = tagged.loop();
+        const act::options chosen = tagged.options();
         act::ticket<value_type> work = loop.initiate<value_type>(std::forward<Tag>(tagged));
         const act::token issued = work.token();
-        act::detail::start_asio_operation<Args...>(loop.driver(), std::move(work),
+        act::detail::start_asio_operation<Args...>(loop.driver(), std::move(work), chosen,
                                                    std::forward<Initiation>(initiation),
                                                    std::forward<InitArgs>(init_args)...);
         return issued;
@@ -48,8 +45,9 @@ class asio::async_result<act::with_options<Token>, void(Args...)> {
             using completion = act::detail::asio_completion<Handler, shape>;
             act::detail::start_asio_operation<Args...>(
                 loop->driver(),
-                completion::start(*loop, loop->driver(), std::move(handler), options),
+                completion::start(*loop, loop->driver(), std::move(handler), options), options,
                 std::move(initiation), std::forward<InitArgs>(init_args)...);
+            act::detail::note_suspension<Token>(*loop->state());
         }
     };
 
@@ -64,3 +62,11 @@ public:
             with.token, std::forward<InitArgs>(init_args)...);
     }
 };
+
+template <class Token, class... Args>
+class asio::async_result<act::detail::as_tuple_t<act::with_options<Token>>, void(Args...)>
+    : public act::detail::with_options_outermost<void(Args...)> {};
+
+template <class Token, class... Args>
+class asio::async_result<asio::redirect_error_t<act::with_options<Token>>, void(Args...)>
+    : public act::detail::with_options_outermost<void(Args...)> {};

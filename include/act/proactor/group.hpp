@@ -9,8 +9,8 @@ namespace act {
 
 /// Owns the operations that are started with `{.group = group}`.
 ///
-/// Destroying it cancels them, and none of their handlers runs afterwards; each is destroyed once
-/// its service lets go. Declare it after whatever those handlers and operations use.
+/// Destroying it cancels them. No handler of theirs runs afterwards, nor any step of a composed
+/// operation or a spawned coroutine; each is destroyed once its service lets go.
 class group : public detail::group_state {
 public:
     explicit group(const initiator& loop) : group_state{loop.state()}, loop_{loop} {}

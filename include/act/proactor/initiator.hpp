@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/issuer.hpp>
+#include <act/proactor/detail/adapters.hpp>
 #include <act/proactor/detail/asio_completion.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
 #include <act/proactor/detail/initiate.hpp>
@@ -18,7 +19,7 @@ namespace act {
 /// A copyable handle to a proactor, with all of its operations. Services keep one.
 ///
 /// It may outlive the proactor, though not the io_context. From then on, a start destroys its
-/// handler uncalled and gives an empty ticket. Use it on the proactor's thread or strand.
+/// handler uncalled and gives an empty ticket. It belongs to the proactor's thread or strand.
 class initiator : public issuer {
 public:
     using executor_type = asio::any_io_executor;
@@ -63,7 +64,8 @@ public:
     /// Asio's completion tokens. The service is not called if the start is refused.
     ///
     /// Signature: `void(std::error_code, T)`, or `event<T>` for a tag. Cancellation: terminal and
-    /// partial. A lazy token, such as `deferred`, keeps copies of `service` and `args`.
+    /// partial. A lazy token, such as `deferred`, keeps copies of `service` and `args`. So does any
+    /// of Asio's tokens on a thread that is not the loop's, as the start then moves to the loop.
     template <class T, class Token, class Service, class... Args>
     [[gnu::always_inline]] auto async(Token&& token, Service&& service, Args&&... args) const
     {
@@ -80,6 +82,9 @@ public:
             return async_for_asio<T, decltype(wrapped)>(wrapped, token.options,
                                                         std::forward<Service>(service),
                                                         std::forward<Args>(args)...);
+        } else if constexpr (detail::adapts_options<Token>) {
+            return async<T>(detail::options_outermost(std::forward<Token>(token)),
+                            std::forward<Service>(service), std::forward<Args>(args)...);
         } else {
             return async_for_asio<T, Token>(token, {}, std::forward<Service>(service),
                                             std::forward<Args>(args)...);
@@ -123,6 +128,24 @@ private:
         }
     }
 
+    template <class Completion, class Handler, class Service, class... Args>
+    [[gnu::noinline]] void
+    move_start([[maybe_unused]] Handler&& handler, [[maybe_unused]] const options& chosen,
+               [[maybe_unused]] Service&& service, [[maybe_unused]] Args&&... args) const
+    {
+        if constexpr ((std::is_constructible_v<std::decay_t<Args>, Args> && ...)) {
+            Completion::start_on_loop(*this, std::forward<Handler>(handler), chosen,
+                                      [own = std::forward<Service>(service),
+                                       ... kept = std::forward<Args>(args)](auto&& work) mutable {
+                                          serve(own, std::forward<decltype(work)>(work),
+                                                std::move(kept)...);
+                                      });
+        } else {
+            detail::fatal("a start outside the proactor's thread copies its arguments, and these "
+                          "cannot be copied; pass them with std::move");
+        }
+    }
+
     template <class T, class Token, class Service, class... Args>
     [[gnu::always_inline]] auto async_for_asio(std::remove_reference_t<Token>& token,
                                                const options& chosen, Service&& service,
@@ -131,15 +154,23 @@ private:
         using shape = detail::native_shape<T, Token>;
         return detail::initiate_checked<Token, typename shape::signature>(
             [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
+                using completion = detail::asio_completion<decltype(handler), shape>;
+                detail::loop_thread::claim held;
+                if (!state()->in_turn() && !driver_->thread().try_enter(*state(), held))
+                    [[unlikely]] {
+                    move_start<completion>(std::move(handler), kept,
+                                           std::forward<decltype(serving)>(serving),
+                                           std::forward<decltype(given)>(given)...);
+                    return;
+                }
                 // A named service is copied, as it is for every other kind of token.
                 using given_as = decltype(serving);
                 std::conditional_t<std::is_lvalue_reference_v<given_as>, std::decay_t<Service>,
                                    given_as>
                     own(std::forward<given_as>(serving));
-                serve(own,
-                      detail::asio_completion<decltype(handler), shape>::start(
-                          *this, driver_, std::move(handler), kept),
+                serve(own, completion::start(*this, driver_, std::move(handler), kept),
                       std::forward<decltype(given)>(given)...);
+                detail::note_suspension<Token>(*state());
             },
             token, chosen, std::forward<Service>(service), std::forward<Args>(args)...);
     }

@@ -27,7 +27,8 @@ public:
     ///
     /// Each may also take a `const request&`. An exception becomes the caller's error. An argument
     /// that is a view, such as `std::string_view`, lasts as long as the `request`. A
-    /// coroutine is cancelled when its connection closes, so long as the proactor is still there.
+    /// coroutine is cancelled when its connection closes. Once this object or its proactor is
+    /// destroyed, it is never resumed: its frame is destroyed when what it awaits has ended.
     template <class Function>
     void bind(std::string name, Function function)
     {

@@ -5,8 +5,10 @@
 #include <act/core/detail/end_notice.hpp>
 #include <act/core/detail/inbox.hpp>
 #include <act/core/detail/observer.hpp>
+#include <act/core/detail/orphans.hpp>
 #include <act/core/detail/pointer_index.hpp>
 #include <act/core/detail/record.hpp>
+#include <act/core/detail/scope_stack.hpp>
 #include <act/core/detail/slot_table.hpp>
 #include <act/core/statistics.hpp>
 
@@ -18,7 +20,14 @@
 namespace act::detail {
 
 /// The dispatcher whose turn this thread is in. A ticket that finds its own here needs no atomics.
-inline constinit thread_local dispatcher* current_dispatcher = nullptr;
+[[gnu::visibility("default")]] inline constinit thread_local dispatcher* current_dispatcher =
+    nullptr;
+
+/// Identifies this thread, in every shared library alike.
+[[nodiscard]] inline const void* this_thread() noexcept
+{
+    return __builtin_thread_pointer();
+}
 
 /// The state behind a demultiplexer, with no types in it. It outlives its demultiplexer, closed,
 /// for as long as a ticket or a handle points to it.
@@ -60,17 +69,24 @@ public:
 
     // Starting (start.cpp)
 
-    /// Reports a start that races with a turn, before it can do harm.
+    /// Stops the program if this thread is not the loop's, before it can do harm.
     void check_thread() const noexcept
     {
         if (!in_turn()) [[unlikely]] {
-            check_no_turn_elsewhere();
+            check_thread_outside_turn();
         }
     }
 
-    /// Starts an operation in `started`, whose handler and ops are in place.
+    /// For the driver, on any thread: it need not be asked about this thread again.
+    void trust(const void* thread) noexcept
+    {
+        trusted_thread_.store(thread, std::memory_order_relaxed);
+    }
+
+    /// Starts an operation in `started`, whose handler and ops are in place. If memory runs out,
+    /// it gives `started` back and throws.
     [[gnu::always_inline]] void admit(record& started, const options& chosen,
-                                      record::flag_bits flags) noexcept
+                                      record::flag_bits flags)
     {
         started.answer = answer::none;
         started.stop.store(errc{}, std::memory_order_relaxed);
@@ -84,7 +100,7 @@ public:
         }
         const bool refused_or_observed = pending() >= plain_below_;
         ++started_;
-        if (refused_or_observed || chosen.parent || implicit_parent_ || chosen.label ||
+        if (refused_or_observed || chosen.parent || !scopes_.empty() || chosen.label ||
             chosen.group.get() != nullptr) [[unlikely]] {
             relate(started, chosen.parent, chosen.group, chosen.label);
         }
@@ -93,9 +109,12 @@ public:
         }
     }
 
-    void admit(pointer_record& started, const options& chosen) noexcept
+    void admit(pointer_record& started, const options& chosen)
     {
         started.owner = this;
+        if (!orphans_.empty()) [[unlikely]] {
+            orphans_.distinguish(started);
+        }
         pointers_.add(started);
         admit(started, chosen, {.by_pointer = true, .held = true});
     }
@@ -122,9 +141,11 @@ public:
         return of.flags.stamped ? of.deadline - now().time_since_epoch() : of.deadline;
     }
 
-    token exchange_implicit_parent(token parent) noexcept
+    [[nodiscard]] scope_stack& scopes() noexcept { return scopes_; }
+
+    [[nodiscard]] unique_function<bool()> watch_handler()
     {
-        return std::exchange(implicit_parent_, parent);
+        return closed_ ? unique_function<bool()>{} : driver_.watch_handler();
     }
 
     // Answering (answer.cpp)
@@ -158,7 +179,7 @@ public:
     /// Ends an operation with an outcome that is not its ticket's, and tells the service.
     void overrule(record& target, verdict outcome);
 
-    static void hold(record& target) noexcept;
+    void hold(record& target) noexcept;
 
     void set_hook(record& target, cancel_hook* hook) noexcept
     {
@@ -221,6 +242,14 @@ public:
     /// For `~operation`: finishes a record whose handler would not have run anyway.
     [[nodiscard]] bool discard_if_muted(pointer_record& ended) noexcept;
 
+    // Unwinding (orphans.cpp)
+
+    /// For `~operation`: finishes a record unheard, and has its ticket answer to a prepared slot.
+    void abandon(pointer_record& dying, record& stand_in) noexcept;
+
+    /// In a turn, or under the inbox's lock.
+    [[nodiscard]] const detail::orphans& orphans() const noexcept { return orphans_; }
+
     // Turns (turn.cpp)
 
     /// Marks this thread as in a turn. Its end stamps new deadlines, even after an exception.
@@ -239,7 +268,7 @@ public:
     private:
         dispatcher& owner_;
         dispatcher* outer_;
-        token outer_parent_;
+        scope_stack outer_scopes_;
     };
 
     /// Whether this thread is in a turn, however deeply another loop is nested in it.
@@ -307,7 +336,7 @@ private:
     [[nodiscard]] static bool accept_if_plain(record& answered) noexcept
     {
         if (answered.is_stopped() || answered.hook != nullptr || answered.has_feed() ||
-            answered.answer == answer::released) {
+            answered.answer >= answer::dropped) {
             return false;
         }
         answered.holder = holder::nobody;
@@ -316,19 +345,20 @@ private:
         return true;
     }
 
-    void make_ready(record& ended) noexcept
-    {
-        ended.phase = phase::ready;
-        ready_.push_back(ended);
-    }
+    /// Queues the handler, unless children that were told to stop still hold the caller's memory.
+    void make_ready(record& ended) noexcept;
+    void count_as_holding(extras& holder) noexcept;
+    void leave_parent(extras& finished) noexcept;
+    void cancel_children(extras& parent) noexcept;
 
-    void check_no_turn_elsewhere() const noexcept;
-    void relate(record& started, token parent, group_ref group, label name) noexcept;
+    void check_thread_outside_turn() const noexcept;
+    void relate(record& started, token parent, group_ref group, label name);
+    void withdraw(record& started) noexcept;
     [[nodiscard]] errc adopt(record& child, token parent);
     void inherit_deadline(record& child, const record& parent) noexcept;
     [[nodiscard]] record* find_any(token token);
     extras& extras_of(record& owner);
-    void begin_observing(record& started, token parent, label name) noexcept;
+    void begin_observing(record& started, token parent, label name);
     void report_end(const record& ended) noexcept;
 
     void destroy_extras(extras* released, bool observed) noexcept
@@ -362,7 +392,7 @@ private:
     std::uint64_t finished_ = 0;
     /// `max_pending_`, or zero while there is an observer, so that one test serves for both.
     std::uint64_t plain_below_;
-    token implicit_parent_;
+    scope_stack scopes_;
     const std::error_code success_;
     std::atomic<bool> closed_ = false;
     std::atomic<bool> shut_down_ = false;
@@ -374,6 +404,7 @@ private:
     lineage implicit_lineage_;
     /// Identifies the thread that is in a turn.
     std::atomic<const void*> turn_thread_ = nullptr;
+    std::atomic<const void*> trusted_thread_ = nullptr;
     /// Taken from the inbox. A member, because taking in one letter can lead to `collect` again.
     task* letters_ = nullptr;
     task_list dispatching_;
@@ -392,6 +423,7 @@ private:
     unsigned notify_depth_ = 0;
 
     pointer_index pointers_;
+    detail::orphans orphans_;
     block_pool pool_;
     deadline_wheel wheel_;
     detail::inbox inbox_;

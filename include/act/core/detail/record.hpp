@@ -40,7 +40,15 @@ struct extras : list_node<sibling_tag>, list_node<member_tag> {
     explicit extras(record& of) noexcept : owner{of} {}
 
     record& owner;
+    /// Null once the parent has finished.
+    extras* parent = nullptr;
     list<extras, sibling_tag> children;
+    /// How many children are, or have below them, operations that hold the caller's memory.
+    std::uint32_t holding_children = 0;
+    /// It is one of its parent's `holding_children`.
+    bool is_holding = false;
+    /// It ended early, and its handler was put off until those children had finished.
+    bool waited_for_children = false;
     group_state* group = nullptr;
     act::label label;
     std::unique_ptr<detail::verdict> verdict;
@@ -68,7 +76,7 @@ enum class answer : std::uint8_t { none, value, error, error_and_value, dropped,
 
 /// The typed half of a record.
 struct record_ops : task_ops {
-    /// Identifies the result type.
+    /// The `type_identity` of the result.
     const void* type;
     /// Passes an `event<T>` to the handler and keeps the handler. Null if it can run only once.
     void (*repeat)(record&, void* event);
@@ -118,7 +126,9 @@ struct record : task {
     bool answered = false;
     flag_bits flags;
     /// Of a `pointer_record`, but here it takes no room.
-    bool indexed = false;
+    bool indexed : 1 = false;
+    /// The same. Tells its tickets from those of dead records that had this address.
+    std::uint8_t incarnation : 2 = 0;
 
     /// The value, then the handler; for one that does not fit, its address.
     alignas(8) std::array<std::byte, storage_size> storage;
@@ -136,6 +146,11 @@ struct record : task {
     [[nodiscard]] errc stop_reason() const noexcept { return stop.load(std::memory_order_relaxed); }
     [[nodiscard]] bool is_stopped() const noexcept { return stop_reason() != errc{}; }
     [[nodiscard]] bool is_open() const noexcept { return phase == phase::waiting && !is_stopped(); }
+
+    [[nodiscard]] bool has_holding_children() const noexcept
+    {
+        return extras != nullptr && extras->holding_children != 0;
+    }
 
     [[nodiscard]] bool has_value() const noexcept
     {

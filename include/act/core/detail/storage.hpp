@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/record.hpp>
+#include <act/core/detail/type_identity.hpp>
 #include <act/core/event.hpp>
 
 #include <new>
@@ -14,10 +15,6 @@ struct no_value {};
 
 template <class T>
 using stored_value = std::conditional_t<std::is_void_v<T>, no_value, T>;
-
-/// Its address identifies `T`. It is not const, so that the linker cannot merge two.
-template <class T>
-inline char type_identity = 0;
 
 /// Space for a `T` at `Offset` in a record's storage if `Room` suffices, and in the pool if not.
 template <class T, std::size_t Offset, std::size_t Room>

@@ -3,7 +3,7 @@
 // The bridge from a ticket to one of Asio's handlers.
 
 #include <act/core/issuer.hpp>
-#include <act/proactor/detail/asio_driver.hpp>
+#include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
 
 #include <asio/associated_cancellation_slot.hpp>
@@ -35,6 +35,21 @@ private:
     bool from_elsewhere_;
 };
 
+/// The same for an operation whose start is on its way to the loop.
+class moved_start_canceller {
+public:
+    moved_start_canceller(std::weak_ptr<asio_driver> driver, std::shared_ptr<token> target) noexcept
+        : driver_{std::move(driver)}, target_{std::move(target)}
+    {
+    }
+
+    void operator()(asio::cancellation_type type) const;
+
+private:
+    std::weak_ptr<asio_driver> driver_;
+    std::shared_ptr<token> target_;
+};
+
 [[nodiscard]] std::exception_ptr to_system_error(const act::error& error);
 
 /// An Asio handler as the handler of an `event`. It runs on its associated executor.
@@ -64,9 +79,33 @@ public:
         return started;
     }
 
+    /// From a thread that is not the loop's: `serve(ticket)` runs on the loop, after the start.
+    template <class Initiator, class Serve>
+    static void start_on_loop(const Initiator& loop, Handler&& handler, const options& chosen,
+                              Serve serve)
+    {
+        const auto issued = std::make_shared<token>();
+        if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
+            slot.template emplace<moved_start_canceller>(loop.driver(), issued);
+        }
+        asio::post(loop.get_executor(),
+                   [loop, chosen, issued, serve = std::move(serve),
+                    completion = asio_completion{*loop.driver(), std::move(handler)}]() mutable {
+                       loop.run_in_turn([&] {
+                           ticket<value_type> started =
+                               loop.template start<value_type>(std::move(completion), chosen);
+                           *issued = started.token();
+                           serve(std::move(started));
+                       });
+                   });
+    }
+
     [[gnu::always_inline]] void operator()(event<value_type>&& done)
     {
         if constexpr (has_own_executor) {
+            if (scope_ != nullptr && !scope_->may_run()) [[unlikely]] {
+                return;
+            }
             if (elsewhere_) {
                 asio::dispatch(elsewhere_->get_executor(),
                                [handler = std::move(handler_), all = arguments(done)]() mutable {
@@ -89,18 +128,25 @@ private:
         if constexpr (has_own_executor) {
             const executor_type executor =
                 asio::get_associated_executor(handler_, driver.executor());
-            if (!is_loop(executor)) {
+            if (is_loop(driver, executor)) {
+                return;
+            }
+            if (asio_scope* const scope = scope_of(executor);
+                scope != nullptr && &scope->driver() == &driver) {
+                scope_ = scope;
+            } else {
                 elsewhere_ = std::make_unique<work_guard>(executor);
             }
         }
     }
 
-    [[nodiscard]] bool is_loop([[maybe_unused]] const executor_type& executor) const
+    [[nodiscard]] static bool is_loop([[maybe_unused]] const asio_driver& driver,
+                                      [[maybe_unused]] const executor_type& executor)
     {
         if constexpr (std::is_same_v<executor_type, asio::any_io_executor>) {
-            return executor == driver_->executor();
+            return executor == driver.executor();
         } else if constexpr (std::is_convertible_v<executor_type, asio::any_io_executor>) {
-            return asio::any_io_executor{executor} == driver_->executor();
+            return asio::any_io_executor{executor} == driver.executor();
         } else {
             return false;
         }
@@ -133,8 +179,15 @@ private:
         }
     }
 
+    struct no_driver {
+        explicit no_driver(asio_driver* /*unused*/) noexcept {}
+    };
+
     Handler handler_;
-    asio_driver* driver_;
+    [[no_unique_address]] std::conditional_t<io_object<value_type>, asio_driver*, no_driver>
+        driver_;
+    /// If the handler is a step in one of this loop's scopes. Its executor keeps that alive.
+    const asio_scope* scope_ = nullptr;
     /// Keeps the handler's executor running, if that is not the loop's.
     std::unique_ptr<work_guard> elsewhere_;
 };

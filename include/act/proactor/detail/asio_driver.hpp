@@ -2,6 +2,8 @@
 
 #include <act/core/detail/dispatcher.hpp>
 #include <act/core/driver.hpp>
+#include <act/proactor/detail/build_check.hpp>
+#include <act/proactor/detail/loop_thread.hpp>
 
 #include <asio/any_io_executor.hpp>
 #include <asio/io_context.hpp>
@@ -29,7 +31,17 @@ public:
     [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
     [[nodiscard]] const std::shared_ptr<dispatcher>& state() const noexcept { return state_; }
 
+    [[nodiscard]] loop_thread& thread() noexcept { return thread_; }
+
+    /// Any thread. True only if a function given to `asio::dispatch` would run at once.
+    [[nodiscard]] bool is_running_here() const noexcept
+    {
+        return io_ && io_->running_in_this_thread();
+    }
+
     void wake() noexcept final;
+    void check_thread() noexcept final;
+    [[nodiscard]] unique_function<bool()> watch_handler() final;
 
     /// For times that leave the process. Any thread may call this, and `now()`.
     [[nodiscard]] virtual std::chrono::system_clock::time_point wall_time() noexcept = 0;
@@ -76,7 +88,7 @@ protected:
         ~settle_on_exit() { driver.settle(); }
     };
 
-    [[nodiscard]] bool can_take_turn() const noexcept;
+    [[nodiscard]] bool can_take_turn() noexcept;
     void take_turn();
 
     /// After a turn: sets the timer, and keeps `io.run()` going for as long as work is pending.
@@ -88,6 +100,7 @@ private:
     struct turn_in_place;
 
     asio::any_io_executor executor_;
+    loop_thread thread_{executor_};
     std::shared_ptr<dispatcher> state_;
     unsigned initiations_ = 0;
     std::optional<io_executor> io_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/dispatcher.hpp>
 #include <act/core/detail/mistakes.hpp>
 #include <act/proactor/detail/signature.hpp>
 
@@ -27,6 +28,15 @@ void refuse_callback()
     static_assert(allowed<Callback, Signature>,
                   "act: a plain callback takes (std::error_code, T), where T is the operation's "
                   "result; one that takes an act::event<T> goes in loop.by_index");
+}
+
+/// After a start with `Token`: unless that is a callback, its coroutine is suspended now.
+template <class Token>
+void note_suspension([[maybe_unused]] dispatcher& loop) noexcept
+{
+    if constexpr (!plain_callback<std::decay_t<Token>>) {
+        loop.scopes().on_suspension();
+    }
 }
 
 /// `asio::async_initiate`, with one short compile error for a callback of the wrong type.

@@ -3,68 +3,90 @@
 // The bridge from one of Asio's operations to a ticket.
 
 #include <act/core/ticket.hpp>
-#include <act/proactor/detail/asio_driver.hpp>
+#include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
 
 #include <asio/async_result.hpp>
-#include <asio/cancellation_signal.hpp>
 #include <asio/wait_traits.hpp>
 
 #include <chrono>
 #include <memory>
 #include <utility>
 
-// Only declared: a program that waits on one has included it.
+// Only declared: a program that uses one has included it.
 namespace asio {
 template <class Clock, class WaitTraits, class Executor>
 class basic_waitable_timer;
+namespace ip {
+template <class Protocol>
+class basic_resolver_results;
 }
+namespace detail {
+template <class Executor>
+class initiate_co_spawn;
+}
+} // namespace asio
 
 namespace act::detail {
 
-struct recycle_signal {
-    void operator()(asio::cancellation_signal* signal) const noexcept;
-};
+template <class T>
+inline constexpr bool is_tuple = false;
 
-/// On the heap, because Asio's operation points into it while the handler moves about.
-using signal_pointer = std::unique_ptr<asio::cancellation_signal, recycle_signal>;
+template <class... Elements>
+inline constexpr bool is_tuple<std::tuple<Elements...>> = true;
 
-/// Holds `work`, as Asio has the caller's buffers, and passes its cancellation to the signal.
-void connect_to_signal(any_ticket& work, asio::cancellation_signal& signal);
-/// The same, to a new signal.
-[[nodiscard]] signal_pointer connect_signal(any_ticket& work);
+/// An adapter such as `as_tuple` has put the error among the values, and Asio gave it no cause.
+template <class Value>
+void name_cause([[maybe_unused]] Value& value, [[maybe_unused]] std::error_code cause) noexcept
+{
+    if constexpr (std::derived_from<Value, std::error_code>) {
+        if (value == errc::cancelled) {
+            value = cause;
+        }
+    } else if constexpr (is_tuple<Value>) {
+        std::apply([&](auto&... each) { (name_cause(each, cause), ...); }, value);
+    }
+}
 
-/// An Asio handler, with the signature `void(Args...)`, that completes a ticket.
+/// An Asio handler, with the signature `void(Args...)`, that completes a scope's ticket.
 template <class... Args>
 class ticket_handler {
     using shape = shape_of<Args...>;
 
 public:
     using value_type = typename shape::value_type;
-    using executor_type = asio::any_io_executor;
-    using cancellation_slot_type = asio::cancellation_slot;
+    using executor_type = step_executor;
+    using cancellation_slot_type = asio_scope::slot_type;
 
-    ticket_handler(std::shared_ptr<asio_driver> driver, ticket<value_type> work)
-        : driver_{std::move(driver)}, signal_{connect_signal(work)}, work_{std::move(work)}
+    explicit ticket_handler(std::shared_ptr<asio_scope> scope) noexcept : scope_{std::move(scope)}
     {
     }
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return driver_->executor(); }
+    ticket_handler(ticket_handler&&) noexcept = default;
+
+    /// Copies of its executor may keep the scope, but the operation is over.
+    ~ticket_handler()
+    {
+        if (scope_) {
+            scope_->work() = {};
+        }
+    }
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return executor_type{scope_}; }
 
     [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept
     {
-        return signal_ ? signal_->slot() : cancellation_slot_type{};
+        return scope_ ? cancellation_slot_type{*scope_} : cancellation_slot_type{};
     }
 
     void operator()(Args... args)
     {
-        driver_->run_in_turn([&] {
+        scope_->driver().run_in_turn([&] {
             if constexpr (shape::has_error) {
                 finish(std::forward<Args>(args)...);
             } else {
-                finish(act::error{}, std::forward<Args>(args)...);
+                finish(std::error_code{}, std::forward<Args>(args)...);
             }
-            signal_.reset(); // So that the handler's next operation reuses its memory.
         });
     }
 
@@ -73,17 +95,22 @@ private:
     void finish(const Error& error, Values&&... values)
     {
         stored_value<value_type> value(std::forward<Values>(values)...);
-        if constexpr (std::is_same_v<Error, std::exception_ptr>) {
-            std::move(work_).fail(to_error(error), std::move(value));
+        auto work = ticket<value_type>::restore(std::move(scope_->work()));
+        if constexpr (!shape::has_error) {
+            if (work.stopped()) {
+                name_cause(value, work.stop_reason());
+            }
+        }
+        if (scope_->broke_stream()) [[unlikely]] {
+            std::move(work).fail(errc::cancelled, std::move(value));
+        } else if constexpr (std::is_same_v<Error, std::exception_ptr>) {
+            std::move(work).fail(to_error(error), std::move(value));
         } else {
-            std::move(work_).fail(error, std::move(value));
+            std::move(work).fail(error, std::move(value));
         }
     }
 
-    std::shared_ptr<asio_driver> driver_;
-    signal_pointer signal_;
-    /// Last, so that it is back before the signal that its hook points to is gone.
-    ticket<value_type> work_;
+    std::shared_ptr<asio_scope> scope_;
 };
 
 /// A completion token that starts nothing, and only reveals an operation's initiation type.
@@ -114,22 +141,54 @@ template <class Initiation, class... Args>
 concept timer_wait = sizeof...(Args) == 1 && (waits_on<Initiation, std::chrono::steady_clock> ||
                                               waits_on<Initiation, std::chrono::system_clock>);
 
+template <class T>
+inline constexpr bool is_name_lookup = false;
+
+template <class Protocol>
+inline constexpr bool is_name_lookup<asio::ip::basic_resolver_results<Protocol>> = true;
+
 /// Starts an Asio operation that completes `work`, unless `work` was refused.
 template <class... Args, class T, class Initiation, class... InitArgs>
 void start_asio_operation(const std::shared_ptr<asio_driver>& driver, ticket<T> work,
-                          Initiation&& initiation, InitArgs&&... init_args)
+                          [[maybe_unused]] const options& chosen, Initiation&& initiation,
+                          InitArgs&&... init_args)
 {
+    using initiation_type = std::decay_t<Initiation>;
     if (work.stopped()) {
         return;
     }
     // Asio cannot recall a timer that is already due, but nothing is lost by reporting the cancel.
-    if constexpr (timer_wait<std::decay_t<Initiation>, Args...>) {
+    if constexpr (timer_wait<initiation_type, Args...>) {
         work.make_revocable();
     }
-    driver->run_initiation([&] {
-        std::forward<Initiation>(initiation)(ticket_handler<Args...>{driver, std::move(work)},
-                                             std::forward<InitArgs>(init_args)...);
-    });
+    // A lookup cannot be cancelled, but has its own copy of the name, so it is not waited for.
+    if constexpr (!is_name_lookup<T>) {
+        work.hold();
+    }
+    std::shared_ptr<asio_scope> scope = asio_scope::make(driver);
+    asio_scope::begin(scope, std::move(work));
+    const auto start = [&](auto&& with) {
+        ticket_handler<Args...> handler{std::move(scope)};
+        driver->run_initiation([&] {
+            std::forward<decltype(with)>(with)(std::move(handler),
+                                               std::forward<InitArgs>(init_args)...);
+        });
+    };
+    using spawn = asio::detail::initiate_co_spawn<asio::any_io_executor>;
+    if constexpr (std::is_same_v<initiation_type, spawn>) {
+        const asio::any_io_executor chosen_executor = initiation.get_executor();
+        const asio_scope* const outer = scope_of(chosen_executor);
+        if (chosen_executor == driver->executor() ||
+            (outer != nullptr && &outer->driver() == driver.get())) {
+            scope->expect_coroutine_on_loop();
+            // A coroutine is resumed through its own executor, and not through its handler's.
+            if (chosen.group.get() != nullptr) {
+                start(initiation_type{coroutine_executor{scope}});
+                return;
+            }
+        }
+    }
+    start(std::forward<Initiation>(initiation));
 }
 
 } // namespace act::detail

@@ -86,7 +86,7 @@ private:
             return;
         }
         if (!lanes_) [[unlikely]] {
-            lanes_ = std::make_shared<coroutine_lanes>(replies.loop());
+            lanes_ = std::make_shared<coroutine_lanes>(replies.loop(), replies.owner_retired());
         }
         std::string bytes;
         bytes.reserve(call.method.size() + call.params.bytes().size());

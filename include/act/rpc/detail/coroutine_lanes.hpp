@@ -1,10 +1,10 @@
 #pragma once
 
 #include <act/core/alarm.hpp>
+#include <act/proactor/detail/asio_scope.hpp>
 #include <act/proactor/initiator.hpp>
 
 #include <asio/awaitable.hpp>
-#include <asio/cancellation_signal.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -19,27 +19,32 @@ namespace act::rpc::detail {
 /// A spawn keeps `io.run()` from returning, so idle lanes last only while another is busy.
 class coroutine_lanes : public std::enable_shared_from_this<coroutine_lanes> {
 public:
-    explicit coroutine_lanes(const issuer& loop);
+    /// Once `*retired` is set or destroyed, the coroutines are destroyed and not resumed.
+    coroutine_lanes(const issuer& loop, const std::shared_ptr<const bool>& retired);
 
     /// Runs `make_job(ticket)`, a coroutine that is to complete the ticket. Its exception fails the
     /// ticket, whose stop reaches it as a terminal cancellation.
     template <class MakeJob>
     void start(const initiator& loop, any_ticket work, MakeJob make_job)
     {
-        std::unique_ptr<lane> added = idle_.empty() ? std::make_unique<lane>() : nullptr;
+        std::unique_ptr<lane> added = idle_.empty() ? std::make_unique<lane>(loop) : nullptr;
         lane& chosen = added ? *added : *idle_.back();
-        chosen.job = make_job(chosen.work);
+        chosen.job = make_job(chosen.scope->work());
         chosen.take(std::move(work));
-        added ? spawn(loop, std::move(added)) : resume_last_idle();
+        added ? spawn(std::move(added)) : resume_last_idle();
+        loop.state()->scopes().on_suspension();
     }
 
 private:
     struct lane {
+        explicit lane(const initiator& loop);
+        lane(const lane&) = delete;
+        lane& operator=(const lane&) = delete;
+        ~lane() { scope->work() = {}; }
+
         void take(any_ticket&& next);
 
-        asio::cancellation_signal signal;
-        /// After the signal, which its hook points to.
-        any_ticket work;
+        std::shared_ptr<act::detail::asio_scope> scope;
         asio::awaitable<void> job;
         /// While idle. It owns the lane, through the spawn's completion handler.
         act::detail::unique_function<void()> resume;
@@ -47,13 +52,14 @@ private:
 
     class busy_lane;
 
-    void spawn(const initiator& loop, std::unique_ptr<lane> added);
+    void spawn(std::unique_ptr<lane> added);
     static asio::awaitable<void> run(std::shared_ptr<coroutine_lanes> all, lane& own);
     [[nodiscard]] asio::awaitable<void> wait_idle(lane& own);
     void resume_last_idle();
     void dismiss_idle();
 
     std::shared_ptr<act::detail::dispatcher> loop_;
+    std::weak_ptr<const bool> retired_;
     std::vector<lane*> idle_;
     std::size_t busy_ = 0;
     alarm all_idle_;

@@ -30,6 +30,9 @@ public:
     [[nodiscard]] inline const initiator& loop() const noexcept;
     [[nodiscard]] inline arena& memory() noexcept;
 
+    /// Set, or destroyed, once the server or client that bound the methods is gone.
+    [[nodiscard]] std::shared_ptr<const bool> owner_retired() const noexcept;
+
     template <class T>
     void reply(call_id id, const T& result)
     {

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <act/core/any_ticket.hpp>
+#include <act/proactor/detail/asio_driver.hpp>
+
+#include <asio/cancellation_signal.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace act::detail {
+
+/// The end of a write that an `asio::ssl::stream` made to the stream below it.
+template <class Step>
+concept tls_write_step = requires(Step step) {
+    step.handler_.stream_;
+    step.handler_.handler_.core_.pending_write_;
+    step.handler_.handler_.next_layer_.lowest_layer();
+};
+
+/// What the steps of one Asio operation, or of one coroutine, share: the ticket that they work for,
+/// the way to cancel them, and whether they may still run.
+class asio_scope {
+public:
+    /// A cancellation slot that looks through `co_spawn`, to the coroutine's own slot.
+    class slot_type : public asio::cancellation_slot {
+    public:
+        slot_type() noexcept = default;
+
+        explicit slot_type(asio_scope& of) noexcept
+            : cancellation_slot{of.signal_.slot()}, scope_{&of}
+        {
+        }
+
+        template <class Handler, class... Args>
+        Handler& emplace(Args&&... args)
+        {
+            Handler& made = cancellation_slot::emplace<Handler>(std::forward<Args>(args)...);
+            scope_->first_link_ = *this;
+            if constexpr (requires { scope_->first_link_ = made.slot(); }) {
+                if (scope_->runs_on_loop_) {
+                    scope_->first_link_ = made.slot();
+                }
+            }
+            return made;
+        }
+
+    private:
+        asio_scope* scope_ = nullptr;
+    };
+
+    explicit asio_scope(std::shared_ptr<asio_driver> driver) noexcept : driver_{std::move(driver)}
+    {
+    }
+
+    [[nodiscard]] static std::shared_ptr<asio_scope> make(std::shared_ptr<asio_driver> driver);
+
+    /// Takes `work` for `self`. A stop of `work` becomes a terminal cancellation.
+    static void begin(const std::shared_ptr<asio_scope>& self, any_ticket&& work);
+
+    /// Says that the coroutine to be spawned will run on the loop, so it can be cancelled from
+    /// there.
+    void expect_coroutine_on_loop() noexcept { runs_on_loop_ = true; }
+
+    /// Has the steps stop when `*retired` is set or destroyed, and not with the ticket's group.
+    void stop_with(const std::shared_ptr<const bool>& retired) noexcept
+    {
+        owner_ = retired;
+        owner_is_retired_ = retired.get();
+    }
+
+    [[nodiscard]] asio_driver& driver() const noexcept { return *driver_; }
+    [[nodiscard]] any_ticket& work() noexcept { return work_; }
+
+    /// On the loop. False once what the steps use may be gone.
+    [[nodiscard]] bool may_run() const noexcept
+    {
+        if (owner_is_retired_ != nullptr) {
+            return !owner_.expired() && !*owner_is_retired_ && !driver_->state()->is_closed();
+        }
+        return !work_.is_muted() && !was_muted_;
+    }
+
+    /// Whether this thread is passing a cancellation on, which must get through in any case.
+    [[nodiscard]] bool is_cancelling_here() const noexcept
+    {
+        return cancelling_thread_.load(std::memory_order_relaxed) == this_thread();
+    }
+
+    /// On the loop. Runs one step, unless `may_run()` is false.
+    template <class Step>
+    void run(Step& step)
+    {
+        if (!may_run()) [[unlikely]] {
+            was_muted_ = true;
+            return;
+        }
+        // Part of a TLS record may be out, and whatever followed would be garbage to the peer.
+        if constexpr (tls_write_step<Step>) {
+            if (work_.stopped()) [[unlikely]] {
+                shut_down_sending(step.handler_.handler_.next_layer_.lowest_layer());
+            }
+        }
+        std::move(step)();
+    }
+
+    /// The ticket's stop has cost the stream its sending side.
+    [[nodiscard]] bool broke_stream() const noexcept { return broke_stream_; }
+
+private:
+    class cancel_hook;
+
+    template <class Socket>
+    void shut_down_sending([[maybe_unused]] Socket& socket) noexcept
+    {
+        if constexpr (requires { Socket::shutdown_send; }) {
+            std::error_code ignored;
+            socket.shutdown(Socket::shutdown_send, ignored);
+            broke_stream_ = true;
+        }
+    }
+
+    void cancel() noexcept;
+
+    std::shared_ptr<asio_driver> driver_;
+    asio::cancellation_signal signal_;
+    asio::cancellation_slot first_link_ = signal_.slot();
+    any_ticket work_;
+    std::weak_ptr<const bool> owner_;
+    const bool* owner_is_retired_ = nullptr;
+    std::atomic<const void*> cancelling_thread_ = nullptr;
+    bool runs_on_loop_ = false;
+    bool was_muted_ = false;
+    bool broke_stream_ = false;
+};
+
+} // namespace act::detail

@@ -1,0 +1,27 @@
+// What this library needs to know of Asio, and Asio's interface does not tell.
+#pragma once
+
+#include <act/core/detail/unique_function.hpp>
+
+#include <asio/cancellation_signal.hpp>
+
+#include <memory>
+
+namespace act::detail {
+
+/// Gives the handler in `slot` a terminal cancellation, even if the socket, timer, signal set or
+/// channel that it points into has been moved or destroyed.
+void cancel_wherever_it_is(asio::cancellation_slot slot);
+
+/// One call of `run()`, `poll()` or their like on an Asio context. It dies as that call returns.
+struct context_run : std::enable_shared_from_this<context_run> {
+    const void* thread = nullptr;
+};
+
+/// The innermost on this thread, or null.
+[[nodiscard]] const context_run* current_run();
+
+/// A test of whether this thread is still in the Asio handler that it is in now. Empty outside one.
+[[nodiscard]] unique_function<bool()> watch_current_handler();
+
+} // namespace act::detail
