@@ -29,6 +29,7 @@ back_end::back_end(stage& on, std::size_t index)
             },
             {.attempt_timeout = 100ms, .first_backoff = 10ms, .dialling = rpc_options()}}
 {
+    open_annex();
     bind_calls();
     bind_partitions();
     exported_.add(numbers_);
@@ -39,6 +40,19 @@ back_end::back_end(stage& on, std::size_t index)
     for (const char* const host : client_hosts) {
         jobs_.allow(address_of(host));
     }
+}
+
+void back_end::open_annex()
+{
+    annex_listener_.reset();
+    annex_.emplace(stage_, loop_, rpc_options());
+    annex_listener_.emplace(stage_.net.listen(annex_of(host_), annex_->end));
+}
+
+void back_end::replace_part()
+{
+    stage_.book.event("move", "destroy a server", host_);
+    open_annex();
 }
 
 void back_end::bind_calls()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "annex.hpp"
 #include "process.hpp"
 
 #include <act/rpc/jobs.hpp>
@@ -17,11 +18,13 @@ public:
     back_end(stage& on, std::size_t index);
 
     void work() override;
+    void replace_part() override;
     void drain() override;
 
 private:
     struct producer;
 
+    void open_annex();
     void bind_calls();
     void bind_partitions();
     void start_stream(act::ticket<std::string> out, std::string text, std::size_t count);
@@ -33,6 +36,8 @@ private:
     act::topic<std::uint64_t> numbers_;
     act::rpc::exported_topics exported_;
     act::rpc::job_provider jobs_;
+    std::optional<annex<act::rpc::server>> annex_;
+    std::optional<act::sim::listener> annex_listener_;
     std::uint64_t published_ = 0;
     std::uint64_t to_publish_ = 0;
 };

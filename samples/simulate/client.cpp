@@ -34,6 +34,7 @@ client::client(stage& on, std::size_t index)
           "results", [this](const act::reference_event<std::string>& done) { take_result(done); })},
       group_{std::in_place, loop_}
 {
+    open_annex();
     consumer_.receive_on(server_);
     const std::vector replicas{&peers_[0], &peers_[1]};
     for (act::rpc::client* const direct : replicas) {
@@ -45,6 +46,17 @@ client::client(stage& on, std::size_t index)
     reducer_.add_remote("tail", peers_[2]);
 }
 
+void client::open_annex()
+{
+    annex_.emplace(stage_, loop_, annex_of(random_.pick(back_end_hosts)), rpc_options());
+}
+
+void client::replace_part()
+{
+    stage_.book.event("move", "destroy a client", host_);
+    open_annex();
+}
+
 void client::work()
 {
     static constexpr std::array choices{&client::start_timer,
@@ -54,6 +66,8 @@ void client::work()
                                         &client::call,
                                         &client::call,
                                         &client::call,
+                                        &client::call_annex,
+                                        &client::call_annex,
                                         &client::call_in_coroutine,
                                         &client::call_repeatedly,
                                         &client::read_stream,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "annex.hpp"
 #include "process.hpp"
 
 #include <act/reduce.hpp>
@@ -32,6 +33,7 @@ public:
     client(stage& on, std::size_t index);
 
     void work() override;
+    void replace_part() override;
     void cancel_all();
     /// Makes a call on each connection, which must succeed.
     void probe();
@@ -56,6 +58,7 @@ private:
     void start_timer();
     void use_service();
     void call();
+    void call_annex();
     void call_in_coroutine();
     void call_repeatedly();
     void read_stream();
@@ -66,6 +69,7 @@ private:
 
     // Their owners (client.cpp)
 
+    void open_annex();
     void cancel_one();
     void cancel(operation_id id);
     void pause_one();
@@ -104,6 +108,7 @@ private:
     act::timer_service timers_;
     /// The two back ends, and then a gateway.
     std::array<act::rpc::client, 3> peers_;
+    std::optional<annex<act::rpc::client>> annex_;
     act::reduce::reducer<joiner> reducer_;
     act::rpc::job_consumer consumer_;
     std::map<operation_id, witness> jobs_;

@@ -14,13 +14,27 @@ namespace {
 
 using text_tag = act::child_tag<std::string>;
 
+/// `owner` is null unless it is in a group.
 asio::awaitable<std::string> call_with_await(act::initiator loop, act::rpc::peer server,
-                                             std::string text)
+                                             std::string text, const ledger* owner)
 {
+    const auto check_owner = [owner, id = owner != nullptr ? owner->id_in(text) : 0] {
+        if (owner != nullptr && !owner->is_open(id)) {
+            owner->breach(id, "went on after its group was destroyed");
+        }
+    };
+    check_owner();
     const std::tuple params{std::move(text)};
     const act::options endless{.timeout = act::timeout::never()};
-    co_return co_await server.async_call<std::string>("later", params,
-                                                      loop.with(endless, asio::use_awaitable));
+    try {
+        text = co_await server.async_call<std::string>("later", params,
+                                                       loop.with(endless, asio::use_awaitable));
+    } catch (const std::system_error&) {
+        check_owner();
+        throw;
+    }
+    check_owner();
+    co_return text;
 }
 
 /// Checks that a subscriber gets each number, or is told that it missed it.
@@ -101,6 +115,16 @@ void client::call()
     });
 }
 
+void client::call_annex()
+{
+    terms agreed = any_terms("annex call");
+    agreed.is_remote = true;
+    const std::string_view method = random_.chance(0.5) ? "nap" : "nap there";
+    launch(agreed, [&](const std::string& text, auto tag) {
+        return annex_->end.async_call<std::string>(method, std::tie(text), std::move(tag));
+    });
+}
+
 void client::probe()
 {
     for (const act::rpc::client& server : peers_) {
@@ -118,8 +142,10 @@ void client::call_in_coroutine()
     agreed.held_for = 0s;
     const act::rpc::peer& server = any_peer();
     launch(agreed, [&](const std::string& text, auto tag) {
-        return asio::co_spawn(loop_.get_executor(), call_with_await(loop_, server, text),
-                              std::move(tag));
+        return asio::co_spawn(
+            loop_.get_executor(),
+            call_with_await(loop_, server, text, agreed.in_group ? &stage_.book : nullptr),
+            std::move(tag));
     });
 }
 

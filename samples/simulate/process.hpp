@@ -23,6 +23,8 @@ public:
 
     /// Does one thing of those that this kind of process does.
     virtual void work() {}
+    /// Destroys a server or a client of its own, and makes another.
+    virtual void replace_part() = 0;
     /// Stops taking work, and finishes what it has.
     virtual void drain();
     void shut_down();

@@ -125,7 +125,7 @@ private:
         const std::string& host = victim.host();
         const std::string other =
             random_.pick(random_.chance(0.7) ? back_end_hosts : gateway_hosts);
-        switch (victim.is_serving() ? random_.below(8) : 0) {
+        switch (victim.is_serving() ? random_.below(11) : 0) {
         case 0:
             book_.event("move", "kill", host);
             destroy(place);
@@ -144,6 +144,11 @@ private:
             book_.event("move", "drain", host);
             victim.drain();
             replace_later(place);
+            break;
+        case 8:
+        case 9:
+        case 10:
+            victim.replace_part();
             break;
         case 4:
         case 5:

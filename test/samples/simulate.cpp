@@ -35,6 +35,7 @@ TEST_CASE("simulate finds no breach in 300 seeds, and reaches the rare outcomes"
     const std::string report = simulation_of(GENERATE(1, 101, 201), 100);
     for (const auto& [subject, outcome] : {
              std::pair{"call:", "abandoned"},
+             {"annex call:", "disconnected"},
              {"call:", "overloaded"},
              {"cancel:", "too late"},
              {"chained call:", "disconnected"},
@@ -44,6 +45,9 @@ TEST_CASE("simulate finds no breach in 300 seeds, and reaches the rare outcomes"
              {"hedge:", " ok"},
              {"job:", "after a restart"},
              {"move:", "crash"},
+             {"move:", "destroy a client"},
+             {"move:", "destroy a group"},
+             {"move:", "destroy a server"},
              {"move:", "inside a handler"},
              {"network:", "full buffers"},
              {"reduce:", " ok"},
