@@ -9,6 +9,7 @@
 #include <act/rpc/client.hpp>
 #include <act/rpc/jobs.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -16,6 +17,7 @@
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -31,16 +33,34 @@ struct settings {
     bool resume = false;
 };
 
+/// The key is the file's first line, without the byte order mark or carriage return of an editor.
 act::registry_options with_key_from(const std::string& path)
 {
     if (path.empty()) {
         return {};
     }
-    std::string key;
-    if (!std::getline(std::ifstream{path}, key)) {
+    std::string line;
+    if (!std::getline(std::ifstream{path}, line)) {
         throw std::runtime_error{"cannot read a key from " + path};
     }
-    return {.keys = {key}};
+    if ((line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) && line.find('\0') < 4) {
+        throw std::runtime_error{path + " is UTF-16: save it as UTF-8"};
+    }
+    std::string key = line.substr(line.starts_with("\xef\xbb\xbf") ? 3 : 0);
+    key.erase(key.find_last_not_of('\r') + 1);
+    std::string trimmed = key.substr(0, key.find_last_not_of(" \t") + 1);
+    trimmed.erase(0, trimmed.find_first_not_of(" \t"));
+
+    // The first seals. The others open references that were sealed with the line byte for byte, or
+    // before white space crept in.
+    constexpr std::size_t shortest_key = 32;
+    std::vector keys{key, line, trimmed};
+    std::erase_if(keys, [](const std::string& each) { return each.size() < shortest_key; });
+    if (keys.empty()) {
+        throw std::runtime_error{"the first line of " + path + " needs 32 or more characters"};
+    }
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    return {.keys = keys};
 }
 
 void say(const std::string& line)

@@ -16,7 +16,10 @@ void with_act(trial& run, const problem<Accumulator>& posed)
                   .make = [] { return Accumulator{}; },
                   .evaluate = [](Accumulator& into, object each) { into.add(each); },
                   .merge = [](Accumulator& into, const Accumulator& later) { into.merge(later); }}};
-    all.add_local("objects", pool, posed.objects);
+    // Every contender reads the same memory, which outlives this function, so nothing owns it here.
+    all.add_local(
+        "objects", pool,
+        std::shared_ptr<const decltype(posed.objects)>{std::shared_ptr<void>{}, &posed.objects});
 
     std::function<void()> start = [&] {
         all.async_run(loop.by_index([&](act::event<Accumulator> done) {

@@ -27,6 +27,7 @@ struct marks {
 
 /// An arrow binds to whichever slice is open at its time, so no two marks may share one. Marks that
 /// would are moved later, two nanoseconds at a time: starts in order of id, then ends.
+/// Perfetto drops an event with a negative time, so marks before the origin move up to it.
 std::unordered_map<std::uint64_t, marks> place_marks(const trace& loop, nanoseconds shift)
 {
     struct moment {
@@ -47,7 +48,7 @@ std::unordered_map<std::uint64_t, marks> place_marks(const trace& loop, nanoseco
     });
 
     std::unordered_map<std::uint64_t, marks> placed;
-    nanoseconds first_free = nanoseconds::min();
+    nanoseconds first_free{};
     for (const moment& next : moments) {
         const nanoseconds at = std::max(next.when.time_since_epoch() + shift, first_free);
         (next.is_end ? placed[next.id].end : placed[next.id].start) = at;
@@ -56,7 +57,7 @@ std::unordered_map<std::uint64_t, marks> place_marks(const trace& loop, nanoseco
     return placed;
 }
 
-std::string arguments_of(const trace_span& span)
+std::string arguments_of(const trace_span& span, nanoseconds shift)
 {
     std::string text = fmt::format(R"("trace":"{:016x}","span":"{:016x}")", span.trace, span.id);
     if (span.parent != 0) {
@@ -64,6 +65,13 @@ std::string arguments_of(const trace_span& span)
     }
     if (span.token) {
         text += fmt::format(R"(,"token":"{}","kind":"{}")", span.token, detail::name_of(span.kind));
+    }
+    if (const nanoseconds start = span.started.time_since_epoch() + shift; start.count() < 0) {
+        text += fmt::format(R"(,"started_before_origin_ns":{})", -start.count());
+        if (span.ended) {
+            text += fmt::format(R"(,"duration_ns":{})",
+                                nanoseconds{*span.ended - span.started}.count());
+        }
     }
     return text + fmt::format(R"(,"outcome":"{}")",
                               span.ended ? detail::name_of(span.outcome) : "pending");
@@ -75,6 +83,7 @@ public:
     track_writer(std::ostream& out, const trace& loop, nanoseconds shift)
         : out_{out},
           loop_{loop},
+          shift_{shift},
           place_{fmt::format(R"("pid":{},"tid":{})", ::getpid(), loop.track)},
           marks_{place_marks(loop, shift)}
     {
@@ -102,7 +111,7 @@ private:
         const std::string id = fmt::format(R"("id":"{:#x}")", span.id);
         const std::string mark = fmt::format(R"("dur":0.001,"args":{{"span":"{:016x}"}})", span.id);
         event('b', "operation", name, at.start,
-              fmt::format(R"({},"args":{{{}}})", id, arguments_of(span)));
+              fmt::format(R"({},"args":{{{}}})", id, arguments_of(span, shift_)));
         event('X', "start", name, at.start, mark);
         if (span.ended) {
             event('X', "end", fmt::format("{}: {}", name, detail::name_of(span.outcome)), at.end,
@@ -143,15 +152,15 @@ private:
     void event(char phase, std::string_view category, std::string_view name, nanoseconds at,
                std::string_view rest)
     {
-        const std::int64_t size = std::chrono::abs(at).count();
         out_ << ",\n"
-             << fmt::format(R"({{"ph":"{}","cat":"{}","name":{},"ts":{}{}.{:03},{},{}}})", phase,
-                            category, detail::quote_for_json(name), at.count() < 0 ? "-" : "",
-                            size / 1000, size % 1000, place_, rest);
+             << fmt::format(R"({{"ph":"{}","cat":"{}","name":{},"ts":{}.{:03},{},{}}})", phase,
+                            category, detail::quote_for_json(name), at.count() / 1000,
+                            at.count() % 1000, place_, rest);
     }
 
     std::ostream& out_;
     const trace& loop_;
+    nanoseconds shift_;
     std::string place_;
     std::unordered_map<std::uint64_t, marks> marks_;
 };

@@ -37,7 +37,7 @@ public:
     {
         fresh.started = loop.now();
         if (ring.is_on()) {
-            ring.open(fresh, cause);
+            ring.open(loop, fresh, cause);
         } else {
             fresh.own = cause;
         }

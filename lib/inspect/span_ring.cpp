@@ -47,14 +47,23 @@ span_ring::span_ring(const dispatcher& loop, std::size_t capacity)
              std::chrono::floor<std::chrono::system_clock::duration>(loop.now().time_since_epoch())}
 {
     if (is_on()) {
-        next_id_ = random_id<std::uint64_t>(loop);
-        track_ = random_id<std::uint32_t>(loop);
+        choose_ids(loop);
         entries_.reserve(capacity);
     }
 }
 
-void span_ring::open(observation& fresh, const lineage& cause) noexcept
+void span_ring::choose_ids(const dispatcher& loop)
 {
+    next_id_ = random_id<std::uint64_t>(loop);
+    track_ = random_id<std::uint32_t>(loop);
+    ids_of_ = {};
+}
+
+void span_ring::open(const dispatcher& loop, observation& fresh, const lineage& cause) noexcept
+{
+    if (ids_of_.is_inherited()) [[unlikely]] {
+        choose_ids(loop); // The parent goes on with the old ones.
+    }
     const std::uint64_t id = next_id_++;
     fresh.own = {.trace = id, .span = id, .foreign = cause.foreign};
     if (cause.trace != 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/dispatcher.hpp>
+#include <act/core/detail/process_epoch.hpp>
 #include <act/inspect/trace.hpp>
 
 #include <chrono>
@@ -16,7 +17,7 @@ public:
     [[nodiscard]] bool is_on() const noexcept { return capacity_ != 0; }
 
     /// Gives `fresh` a span of its own under `cause`, or else at the root of a new trace.
-    void open(observation& fresh, const lineage& cause) noexcept;
+    void open(const dispatcher& loop, observation& fresh, const lineage& cause) noexcept;
     void close(const observation& seen, const record* ended, time_point when,
                errc outcome) noexcept;
 
@@ -35,6 +36,9 @@ private:
         errc outcome{};
     };
 
+    void choose_ids(const dispatcher& loop);
+
+    process_epoch ids_of_;
     std::size_t capacity_;
     /// Taken once, since the loop's clock stops when its proactor is gone.
     std::chrono::system_clock::time_point epoch_;

@@ -29,7 +29,7 @@ act::detail::combinator_plan round_of(const backup_policy& policy, timeout time_
                                              .delay = policy.delay.is_set() ? policy.delay : usual,
                                              .retry_if = goes_on});
     // A worker that is draining, or is between nodes, still answers what it has begun.
-    plan.overlooks = [](act::error error) { return error == errc::no_responders; };
+    plan.overlooks = [](std::error_code error) { return error == errc::no_responders; };
     return plan;
 }
 

@@ -13,19 +13,23 @@ sliced_run::sliced_run(std::size_t objects, std::size_t most_slices)
 {
 }
 
-void sliced_run::start(std::unique_ptr<sliced_run> run, any_ticket work, thread_pool& pool,
-                       group_ref owner)
+void sliced_run::start(std::unique_ptr<sliced_run> run, any_ticket work,
+                       act::detail::job_queue& pool, group_ref owner)
 {
-    work.hold(); // The threads read the caller's objects.
+    work.hold(); // The threads read objects that the caller may change once it has heard.
     const options as_child{.parent = work.token(), .group = owner};
     sliced_run& self = *run; // The handler owns it, and outlives every child.
+    auto take_slices = [&self](const std::stop_token& stop) { self.take_slices(stop); };
+    using job = act::detail::function_job<void, decltype(take_slices)>;
+    const initiator& loop = pool.handle().loop();
     async_all<void>(
-        pool.loop(), std::min(pool.size(), self.slice_count()),
+        loop, std::min(pool.thread_count(), self.slice_count()),
         [&](std::size_t /*index*/, child_tag<void> child) {
-            pool.async_run([&self](const std::stop_token& stop) { self.take_slices(stop); },
-                           std::move(child));
+            loop.async<void>(std::move(child), [&](ticket<void> part) {
+                pool.push<job>(std::move(part), decltype(take_slices){take_slices});
+            });
         },
-        pool.loop().by_index(
+        loop.by_index(
             [run = std::move(run),
              work = std::move(work)](const event<std::vector<event<void>>>& done) mutable {
                 run->answer(std::move(work), done.error);

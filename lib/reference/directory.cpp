@@ -18,6 +18,18 @@ bool directory::add(const std::shared_ptr<named_object>& object)
 void directory::remove(named_object& object) noexcept
 {
     objects_.erase(object.name);
+    cancel_sealed(object);
+}
+
+void directory::cancel_sealed() noexcept
+{
+    for (const auto& [name, object] : objects_) {
+        cancel_sealed(*object);
+    }
+}
+
+void directory::cancel_sealed(named_object& object) noexcept
+{
     while (!object.sealed.empty()) {
         loop_.cancel(object.sealed.pop_front().sealed);
     }

@@ -24,6 +24,8 @@ public:
     /// Also cancels what was sealed for it.
     void remove(named_object& object) noexcept;
 
+    void cancel_sealed() noexcept;
+
     [[nodiscard]] std::weak_ptr<named_object> watch(std::string_view name) const;
 
     [[nodiscard]] std::shared_ptr<named_object> find(std::string_view name) const
@@ -32,6 +34,8 @@ public:
     }
 
 private:
+    void cancel_sealed(named_object& object) noexcept;
+
     issuer loop_;
     /// Each key views its object's name.
     std::unordered_map<std::string_view, std::shared_ptr<named_object>> objects_;

@@ -5,6 +5,7 @@
 #include "reference/key_ring.hpp"
 #include "reference/used_references.hpp"
 
+#include <act/core/detail/process_epoch.hpp>
 #include <act/core/parent_scope.hpp>
 
 #include <algorithm>
@@ -52,18 +53,31 @@ std::shared_ptr<void> convert_for(const detail::named_object& object, const void
 
 struct registry::state {
     state(const initiator& loop, const registry_options& chosen)
-        : origin{loop.driver()->random_bits()},
-          mask{loop.driver()->random_bits()},
-          default_expiry{chosen.default_expiry},
+        : default_expiry{chosen.default_expiry},
           used{chosen.max_remembered},
           objects{std::make_shared<detail::directory>(loop)}
     {
     }
 
+    void choose_identity(driver& chance)
+    {
+        origin = chance.random_bits();
+        mask = chance.random_bits();
+        if (!has_supplied_key) {
+            std::string key(detail::key_ring::min_key_size, '\0');
+            chance.fill_random(std::as_writable_bytes(std::span{key}));
+            keys.add(key, 0);
+        }
+        epoch = {};
+    }
+
+    detail::process_epoch epoch;
+    bool has_supplied_key = false;
+
     /// Tells this registry's references from those of an earlier one with the same key.
-    const std::uint64_t origin;
+    std::uint64_t origin = 0;
     /// A serial is a token under this mask, so that the text gives away no usable token.
-    const std::uint64_t mask;
+    std::uint64_t mask = 0;
     timeout default_expiry;
     std::string address;
     detail::key_ring keys;
@@ -75,17 +89,23 @@ registry::registry(const initiator& loop, const registry_options& chosen)
     : loop_{loop}, state_{std::make_unique<state>(loop, chosen)}
 {
     set_address(chosen.address);
-    if (chosen.keys.empty()) {
-        std::string key(detail::key_ring::min_key_size, '\0');
-        loop.driver()->fill_random(std::as_writable_bytes(std::span{key}));
-        rotate(key);
-    }
     for (auto key = chosen.keys.rbegin(); key != chosen.keys.rend(); ++key) {
         rotate(*key, chosen.keys.size());
     }
+    state_->choose_identity(*loop.driver());
 }
 
 registry::~registry() = default;
+
+// Parent and child issue the same tokens, so under one origin each would answer the other's.
+registry::state& registry::own_state() const
+{
+    if (state_->epoch.is_inherited()) [[unlikely]] {
+        state_->choose_identity(*loop_.driver());
+        state_->objects->cancel_sealed(); // Their references are the parent's.
+    }
+    return *state_;
+}
 
 void registry::set_address(std::string address)
 {
@@ -100,7 +120,8 @@ const std::string& registry::address() const noexcept
 
 void registry::rotate(std::string_view key, std::size_t keep)
 {
-    state_->keys.add(key, keep);
+    own_state().keys.add(key, keep);
+    state_->has_supplied_key = true;
 }
 
 std::string registry::make_key()
@@ -162,7 +183,7 @@ reference registry::seal(any_ticket work, detail::reference_handler* handler, co
     work.default_timeout(state_->default_expiry);
 
     reference sealed;
-    sealed.origin_ = state_->origin;
+    sealed.origin_ = own_state().origin;
     sealed.serial_ = work.token().bits() ^ state_->mask;
     sealed.expiry_ = expiry_after(loop_.driver()->wall_time(), work.time_left());
     sealed.address_ = state_->address;
@@ -179,7 +200,7 @@ reference registry::seal(any_ticket work, detail::reference_handler* handler, co
 std::optional<reference> registry::open(std::string_view text) const
 {
     std::optional<reference> parsed = reference::parse(text);
-    return parsed && state_->keys.verifies(parsed->text()) ? std::move(parsed) : std::nullopt;
+    return parsed && own_state().keys.verifies(parsed->text()) ? std::move(parsed) : std::nullopt;
 }
 
 token registry::token_of(std::string_view text) const

@@ -3,6 +3,8 @@
 #include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_consumer.hpp>
 
+#include <asio/post.hpp>
+
 namespace act::rpc {
 namespace {
 
@@ -26,7 +28,7 @@ void acknowledge_unless(act::error refusal)
 } // namespace
 
 job_consumer::job_consumer(const initiator& loop, const registry_options& chosen)
-    : loop_{loop}, registry_{std::make_shared<registry>(loop, chosen)}
+    : handle_{loop, *this}, registry_{std::make_shared<registry>(loop, chosen)}
 {
 }
 
@@ -52,10 +54,16 @@ void job_consumer::receive_on(methods& connection)
 
 std::shared_ptr<bool> job_consumer::cancel_unless_started(const reference& reply_to) const
 {
+    auto cancel = [weak = std::weak_ptr{registry_}, text = reply_to.text()] {
+        if (const auto references = weak.lock()) {
+            static_cast<void>(references->fail(text, errc::cancelled));
+        }
+    };
+    // It is posted, since a lazy operation can be dropped on any thread.
     return {new bool{false},
-            [weak = std::weak_ptr{registry_}, text = reply_to.text()](const bool* started) {
-                if (const auto references = weak.lock(); references && !*started) {
-                    static_cast<void>(references->fail(text, errc::cancelled));
+            [loop = handle_.loop(), cancel = std::move(cancel)](const bool* started) mutable {
+                if (!*started && !loop.is_shut_down()) {
+                    asio::post(loop.get_executor(), std::move(cancel));
                 }
                 delete started;
             }};
@@ -74,7 +82,7 @@ void job_consumer::submit(ticket<void> queued, const submission& job)
         std::move(queued).forward({.error = answer.error});
     };
     job.provider.async_call<value>(job.method, job.params,
-                                   loop_.by_index(std::move(on_answer), as_child));
+                                   handle_.loop().by_index(std::move(on_answer), as_child));
 }
 
 } // namespace act::rpc

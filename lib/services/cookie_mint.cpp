@@ -1,4 +1,4 @@
-#include <act/services/detail/cookie_mint.hpp>
+#include "services/cookie_mint.hpp"
 
 #include <act/core/driver.hpp>
 

@@ -19,6 +19,9 @@ constexpr std::chrono::microseconds stand_by_time{200};
 /// A queue this long keeps the threads busy while results gather.
 constexpr std::size_t long_queue = 32;
 
+/// The loop whose jobs this thread runs.
+constinit thread_local const dispatcher* served_loop = nullptr;
+
 void answer_all(list<job>& done) noexcept
 {
     done.for_each([](job& each) { each.answer(); });
@@ -96,6 +99,7 @@ void crew::dismiss(list<job>& unstarted) noexcept
 {
     lock held{mutex_};
     dismissed_ = true;
+    left_to_loop_ = nullptr;
     unstarted.append(queue_);
     held.unlock();
     called_.notify_all();
@@ -115,6 +119,27 @@ void crew::dismiss(list<job>& unstarted) noexcept
     spent_.append(gathered_);
 }
 
+bool crew::leave_to_loop(job_queue& owner) noexcept
+{
+    if (served_loop != loop_.get()) {
+        return false;
+    }
+    // The loop needs this lock to destroy the queue, so the bell outlives the ring.
+    const lock held{mutex_};
+    if (!loop_lost_) {
+        left_to_loop_ = &owner;
+        bell_.ring();
+    }
+    return !loop_lost_;
+}
+
+job_queue* crew::lose_loop() noexcept
+{
+    const lock held{mutex_};
+    loop_lost_ = true;
+    return left_to_loop_.exchange(nullptr);
+}
+
 void crew::recycle(list<job>& spent) noexcept
 {
     while (!spent.empty()) {
@@ -124,6 +149,7 @@ void crew::recycle(list<job>& spent) noexcept
 
 void crew::work(worker& self) noexcept
 {
+    served_loop = loop_.get();
     lock held{mutex_};
     time_point timed_from = clock::now();
     for (unsigned ran = 0; !dismissed_;) {

@@ -17,6 +17,8 @@
 
 namespace act::detail {
 
+class job_queue;
+
 /// The threads of a pool, and the queue that they share.
 ///
 /// A thread takes one job at a time, so a long job holds back no other. A thread with no job is in
@@ -60,6 +62,15 @@ public:
     /// Stops the running jobs and waits for the threads. Takes out the queued jobs.
     void dismiss(list<job>& unstarted) noexcept;
 
+    /// Loop only. `fetch` is not called afterwards, unless a thread asks for it again.
+    void silence() noexcept { bell_.silence(); }
+
+    /// On a thread that runs jobs for a live loop: has that loop destroy `owner`. Otherwise false.
+    [[nodiscard]] bool leave_to_loop(job_queue& owner) noexcept;
+    [[nodiscard]] bool is_left_to_loop() const noexcept { return left_to_loop_ != nullptr; }
+    /// The proactor is being destroyed. Gives the queue that was left to it, if any.
+    [[nodiscard]] job_queue* lose_loop() noexcept;
+
 private:
     using lock = std::unique_lock<std::mutex>;
 
@@ -97,6 +108,8 @@ private:
     bool standing_by_ = false;
     bool dismissed_ = false;
     bool bell_rung_ = false;
+    bool loop_lost_ = false;
+    std::atomic<job_queue*> left_to_loop_ = nullptr;
     /// Changed under the lock.
     std::atomic<bool> gathering_ = false;
 

@@ -25,6 +25,8 @@ struct file_request {
     std::uint64_t offset = 0;
     std::span<std::byte> buffer = {};
     std::size_t transferred = 0;
+    /// Keeps the bytes of a write that was given them.
+    std::shared_ptr<const void> owner = {};
 
     // For an open.
     std::string path = {};

@@ -53,7 +53,7 @@ void start_checked(detail::file_backend& backend, any_ticket work, file_request&
 
 } // namespace
 
-file_service::file_service(const initiator& loop, const file_options& chosen) : loop_{loop}
+file_service::file_service(const initiator& loop, const file_options& chosen) : handle_{loop, *this}
 {
     if (chosen.max_queued == 0) {
         throw std::invalid_argument{"a file service needs room for at least one operation"};
@@ -74,7 +74,18 @@ file_service::file_service(const initiator& loop, const file_options& chosen) : 
 
 file_service::~file_service()
 {
+    handle_.reset();
     backend_->stop();
+}
+
+bool file_service::admits(any_ticket& work)
+{
+    if (!epoch_.is_inherited()) [[likely]] {
+        return true;
+    }
+    backend_->stop();
+    std::move(work).fail(detail::inherited_error("file_service"));
+    return false;
 }
 
 void file_service::open(ticket<file> work, const std::filesystem::path& path,
@@ -94,11 +105,12 @@ void file_service::read(ticket<std::size_t> work, shared_descriptor source, std:
 }
 
 void file_service::write(ticket<std::size_t> work, shared_descriptor target, std::uint64_t offset,
-                         std::span<const std::byte> buffer)
+                         std::span<const std::byte> buffer, std::shared_ptr<const void> owner)
 {
     // A request has one kind of buffer. That of a write is only read.
     const std::span bytes{const_cast<std::byte*>(buffer.data()), buffer.size()};
-    start_checked(*backend_, std::move(work), {file_verb::write, std::move(target), offset, bytes});
+    start_checked(*backend_, std::move(work),
+                  {file_verb::write, std::move(target), offset, bytes, 0, std::move(owner)});
 }
 
 void file_service::sync(ticket<void> work, shared_descriptor target)

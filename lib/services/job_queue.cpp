@@ -1,6 +1,7 @@
 #include <act/services/detail/job_queue.hpp>
 
 #include "services/crew.hpp"
+#include "services/fork_watch.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -28,12 +29,22 @@ std::size_t usable_cores() noexcept
 
 } // namespace
 
-job_queue::job_queue(const issuer& loop, std::size_t threads, std::size_t max_queued)
-    : max_queued_{max_queued},
+void job_queue::deleter::operator()(job_queue* ended) const noexcept
+{
+    if (ended->epoch_.is_inherited() || !ended->crew_->leave_to_loop(*ended)) {
+        delete ended;
+    }
+}
+
+job_queue::job_queue(const initiator& loop, std::size_t threads, std::size_t max_queued)
+    : handle_{loop, *this},
+      max_queued_{max_queued},
       thread_count_{threads != 0 ? threads : usable_cores()},
       end_of_turn_{loop, [this] { hand_over(); }},
       end_of_gathering_{loop, [this] { hand_over(); }},
-      crew_{std::make_shared<crew>(loop, [this] { hand_over(); })},
+      closing_{loop, [this] { on_close(); }},
+      fork_watch_{watch_for_fork(loop, [this] { end_of_turn_.at_end_of_turn(); })},
+      crew_{std::make_shared<crew>(loop, [this] { on_bell(); })},
       memory_{crew_->memory()}
 {
     if (max_queued == 0) {
@@ -45,10 +56,18 @@ job_queue::job_queue(const issuer& loop, std::size_t threads, std::size_t max_qu
         crew_->dismiss(staged_);
         throw;
     }
+    closing_.at_close();
 }
 
 job_queue::~job_queue()
 {
+    handle_.reset();
+    if (epoch_.is_inherited()) {
+        fail_inherited_jobs();
+        crew_->silence();
+        never_destroy(crew_);
+        return;
+    }
     list<job> unstarted;
     crew_->dismiss(unstarted);
     unstarted.append(staged_);
@@ -58,7 +77,15 @@ job_queue::~job_queue()
 
 bool job_queue::admits(any_ticket& work) noexcept
 {
+    if (!handle_.accepts(work)) [[unlikely]] {
+        return false;
+    }
     work.default_label("pool job");
+    if (epoch_.is_inherited()) [[unlikely]] {
+        fail_inherited_jobs();
+        std::move(work).fail(inherited_error("thread_pool"));
+        return false;
+    }
     const auto is_full = [this] { return handed_over_ + staged_count_ >= max_queued_; };
     if (is_full()) [[unlikely]] {
         hand_over();
@@ -77,6 +104,7 @@ void job_queue::stage(job& added)
     added.ticket.on_cancel([this, &added](act::error reason) { cancel(added, reason); });
     added.batch = staged_batch_;
     staged_.push_back(added);
+    unrecycled_.push_back(added);
     if (++staged_count_ == largest_batch) {
         hand_over();
     } else if (!end_of_turn_.is_set()) {
@@ -86,6 +114,10 @@ void job_queue::stage(job& added)
 
 void job_queue::hand_over() noexcept
 {
+    if (epoch_.is_inherited()) [[unlikely]] {
+        fail_inherited_jobs();
+        return;
+    }
     ++staged_batch_;
     const auto [waiting, gathering] = crew_->take_on(staged_, std::exchange(staged_count_, 0));
     handed_over_ = waiting;
@@ -94,14 +126,56 @@ void job_queue::hand_over() noexcept
 
 void job_queue::cancel(job& target, act::error reason) noexcept
 {
+    if (epoch_.is_inherited()) [[unlikely]] {
+        fail_inherited_jobs();
+        return;
+    }
     if (target.batch == staged_batch_) {
         target.unlink();
         --staged_count_;
     } else if (!crew_->withdraw(target)) {
         return;
     }
+    const std::shared_ptr<crew> keep = crew_; // The job may own the pool.
     target.discard(reason);
-    target.recycle(memory_);
+    target.recycle(keep->memory());
+}
+
+void job_queue::on_bell() noexcept
+{
+    if (!epoch_.is_inherited() && crew_->is_left_to_loop()) {
+        delete this;
+    } else {
+        hand_over();
+    }
+}
+
+// No turn will hand these jobs over or fetch those results, and their handlers may own the pool.
+void job_queue::on_close() noexcept
+{
+    if (epoch_.is_inherited()) {
+        fail_inherited_jobs();
+        return;
+    }
+    const std::shared_ptr<crew> keep = crew_;
+    list<job> unstarted;
+    unstarted.append(staged_);
+    staged_count_ = 0;
+    keep->take_on(staged_, 0);
+    unstarted.for_each([](job& each) { each.discard(errc::shut_down); }); // It may destroy this.
+    keep->recycle(unstarted);
+    delete keep->lose_loop();
+}
+
+// Their functions are left alone: a thread of the parent may have been halfway through one.
+void job_queue::fail_inherited_jobs() noexcept
+{
+    staged_.clear();
+    list<job, unrecycled_tag> inherited; // With the proactor gone, a ticket may destroy this.
+    inherited.append(unrecycled_);
+    while (!inherited.empty()) {
+        std::move(inherited.pop_front().ticket).fail(inherited_error("thread_pool"));
+    }
 }
 
 } // namespace act::detail

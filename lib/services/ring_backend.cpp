@@ -4,6 +4,7 @@
 
 #ifdef ACT_HAS_LIBURING
 
+#include "services/fork_watch.hpp"
 #include "services/ring.hpp"
 
 #include <act/core/alarm.hpp>
@@ -60,8 +61,11 @@ public:
           max_queued_{chosen.max_queued},
           ring_{chosen.ring_entries},
           signal_{loop.get_executor()},
-          next_pump_{loop, [this] { pump(); }}
+          next_pump_{loop, [this] { pump(); }},
+          closing_{loop, [this] { stop(); }},
+          fork_watch_{watch_for_fork(loop, [this] { next_pump_.soon(); })}
     {
+        closing_.at_close(); // No turn would reap, and a waiting handler may own this service.
     }
 
     void start(any_ticket work, file_request&& request) override
@@ -81,6 +85,9 @@ public:
     // Tearing down a ring does not wait for its operations, so this does.
     void stop() noexcept override
     {
+        if (left_to_parent()) {
+            return;
+        }
         stopped_ = true;
         for (auto next = operations_.begin(); next != operations_.end();) {
             cancel((next++)->second);
@@ -110,6 +117,26 @@ private:
         bool in_ring = false;
     };
 
+    /// The child of a fork shares the ring, the eventfd and perhaps the epoll set with its parent.
+    /// So it ends its copies of the operations, and touches none of the three, even to destroy it.
+    [[nodiscard]] bool left_to_parent() noexcept
+    {
+        if (!epoch_.is_inherited()) [[likely]] {
+            return false;
+        }
+        if (!std::exchange(kept_for_good_, true)) {
+            never_destroy(shared_from_this());
+            next_pump_.cancel();
+            std::error_code not_watching;
+            signal_.cancel(not_watching);
+            while (!operations_.empty()) {
+                auto taken = operations_.extract(operations_.begin());
+                std::move(taken.mapped().ticket).fail(inherited_error("file_service"));
+            }
+        }
+        return true;
+    }
+
     void send_soon(operation& target) noexcept
     {
         unsent_.push_back(target);
@@ -120,6 +147,9 @@ private:
 
     void cancel(operation& target) noexcept
     {
+        if (left_to_parent()) {
+            return;
+        }
         if (!target.in_ring) {
             finish(target, -ECANCELED);
         } else if (target.request.verb != file_verb::close) {
@@ -130,6 +160,9 @@ private:
     // Cached data is read inside the submission, so most completions are there straight after it.
     void pump() noexcept
     {
+        if (left_to_parent()) {
+            return;
+        }
         reap();
         for (int submitted = 0; has_unsent();) {
             if (submitted >= submissions_per_turn) {
@@ -245,6 +278,9 @@ private:
 
     void on_signal()
     {
+        if (left_to_parent()) {
+            return;
+        }
         watching_ = false;
         ring_.clear_signal();
         loop_.run_in_turn([this] { pump(); });
@@ -255,6 +291,9 @@ private:
     ring ring_;
     asio::posix::stream_descriptor signal_;
     alarm next_pump_;
+    alarm closing_;
+    process_epoch epoch_;
+    std::shared_ptr<void> fork_watch_;
     std::pmr::unsynchronized_pool_resource memory_;
     std::pmr::unordered_map<token, operation> operations_{&memory_};
     /// Those that need an entry: for their next call, or for a cancel if they are in the ring.
@@ -263,6 +302,7 @@ private:
     std::size_t prepared_bytes_ = 0;
     bool watching_ = false;
     bool stopped_ = false;
+    bool kept_for_good_ = false;
 };
 
 } // namespace

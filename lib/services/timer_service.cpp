@@ -8,7 +8,7 @@ namespace act {
 class timer_service::timer {
 public:
     explicit timer(timer_service& owner)
-        : owner_{owner}, alarm_{owner.loop_, [this] { once_ ? fire() : tick(); }}
+        : owner_{owner}, alarm_{owner.handle_.loop(), [this] { once_ ? fire() : tick(); }}
     {
     }
 
@@ -32,7 +32,7 @@ public:
         ticks_.set_capacity(1);
         ticks_.on_room([this] { tick(); });
         period_ = period;
-        last_tick_ = owner_.loop_.now();
+        last_tick_ = owner_.now();
         alarm_.at(period.after(last_tick_));
     }
 
@@ -48,7 +48,7 @@ private:
     // While the last tick is undelivered the alarm stays unset, and room brings us back here.
     void tick()
     {
-        const auto periods = (owner_.loop_.now() - last_tick_) / period_.duration();
+        const auto periods = (owner_.now() - last_tick_) / period_.duration();
         if (ticks_.emit(static_cast<std::uint64_t>(periods)) == emitted::accepted) {
             last_tick_ += periods * period_.duration();
             alarm_.at(period_.after(last_tick_));
@@ -72,7 +72,7 @@ private:
     time_point last_tick_;
 };
 
-timer_service::timer_service(const initiator& loop) : loop_{loop} {}
+timer_service::timer_service(const initiator& loop) : handle_{loop, *this} {}
 
 timer_service::~timer_service() = default;
 

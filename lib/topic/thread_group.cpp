@@ -3,12 +3,14 @@
 #include "proactor/waiting.hpp"
 
 #include <act/core/alarm.hpp>
+#include <act/core/detail/process_epoch.hpp>
 #include <act/proactor/proactor.hpp>
 
 #include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
 #include <fmt/format.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <stdexcept>
@@ -19,7 +21,33 @@
 
 namespace act {
 
-class thread_group::state {
+namespace {
+
+struct group_context : asio::io_context {
+    group_context() : io_context{1} {}
+
+    /// Destroys the handlers that are still queued.
+    using execution_context::shutdown;
+};
+
+/// A handle whose copies keep the io_context alive, as the destructor of its driver needs it.
+class owning_initiator : public initiator {
+public:
+    owning_initiator(std::shared_ptr<group_context> io, const initiator& loop)
+        : initiator{{std::make_shared<owned>(owned{std::move(io), loop}), loop.driver().get()}}
+    {
+    }
+
+private:
+    struct owned {
+        std::shared_ptr<group_context> io;
+        initiator loop;
+    };
+};
+
+} // namespace
+
+class thread_group::state : public std::enable_shared_from_this<state> {
 public:
     explicit state(std::string group_name) : name{std::move(group_name)} { release_.at_shutdown(); }
 
@@ -28,19 +56,26 @@ public:
 
     ~state()
     {
-        shutdown();
+        proactor_.reset();
+        io_.shutdown(); // A queued handler may hold a copy of `loop`, and so its own io_context.
+    }
+
+    /// Starts no more turns. What the callbacks use may already be destroyed.
+    void close() noexcept
+    {
+        closing_ = true;
+        io_.stop();
         if (has_thread()) {
-            thread_.join();
-        } else {
-            run_to_end();
+            thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
         }
+        proactor_.reset();
     }
 
     [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
 
     void start_thread()
     {
-        thread_ = std::thread{[this] {
+        thread_ = std::thread{[this, keep = shared_from_this()] {
             constexpr std::size_t longest_name = 15;
             pthread_setname_np(pthread_self(), name.substr(0, longest_name).c_str());
             run_to_end();
@@ -97,6 +132,7 @@ public:
     }
 
     const std::string name;
+    const detail::process_epoch epoch;
 
 private:
     [[nodiscard]] bool is_inside() noexcept { return io_.get_executor().running_in_this_thread(); }
@@ -110,7 +146,7 @@ private:
 
     void run_catching()
     {
-        for (io_.restart(); !io_.stopped();) {
+        for (io_.restart(); !closing_ && !io_.stopped();) {
             try {
                 io_.run();
             } catch (...) {
@@ -132,16 +168,19 @@ private:
         run_catching(); // For a call that came just before the end.
     }
 
-    asio::io_context io_{1};
+    std::shared_ptr<group_context> context_ = std::make_shared<group_context>();
+    group_context& io_ = *context_;
     asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
+    std::optional<proactor> proactor_{std::in_place, io_};
 
 public:
-    proactor loop{io_};
+    const initiator loop = owning_initiator{context_, *proactor_};
 
 private:
     alarm release_{loop, [this] { work_.reset(); }};
     std::thread thread_;
     bool has_thread_ = false;
+    std::atomic<bool> closing_ = false;
 
     std::mutex mutex_;
     std::condition_variable changed_;
@@ -150,7 +189,7 @@ private:
 };
 
 thread_group::thread_group(std::string name, const thread_group_options& chosen)
-    : state_{std::make_unique<state>(std::move(name))}
+    : state_{std::make_shared<state>(std::move(name))}
 {
     if (chosen.driver == driven_by::own_thread) {
         state_->start_thread();
@@ -158,25 +197,41 @@ thread_group::thread_group(std::string name, const thread_group_options& chosen)
         throw std::invalid_argument{"only a thread group with its own thread can be pinned"};
     }
     if (chosen.core) {
-        state_->pin(*chosen.core);
+        try {
+            state_->pin(*chosen.core);
+        } catch (...) {
+            state_->close();
+            throw;
+        }
     }
 }
 
-thread_group::~thread_group() = default;
+thread_group::~thread_group()
+{
+    state_->epoch.is_inherited() ? detail::never_destroy(state_) : state_->close();
+}
+
+std::shared_ptr<thread_group::state> thread_group::own_state() const
+{
+    if (state_->epoch.is_inherited()) {
+        throw system_error{detail::inherited_error("thread_group")};
+    }
+    return state_;
+}
 
 const std::string& thread_group::name() const noexcept
 {
     return state_->name;
 }
 
-const initiator& thread_group::loop() const noexcept
+const initiator& thread_group::loop() const
 {
-    return state_->loop;
+    return own_state()->loop;
 }
 
 void thread_group::dispatch(detail::unique_function<void()> task)
 {
-    state_->dispatch(std::move(task));
+    own_state()->dispatch(std::move(task));
 }
 
 bool thread_group::spin_once(timeout patience)
@@ -184,21 +239,24 @@ bool thread_group::spin_once(timeout patience)
     if (state_->has_thread()) {
         throw std::logic_error{"a thread group with its own thread cannot be spun"};
     }
-    return state_->spin_once(patience.after(clock::now()));
+    return own_state()->spin_once(patience.after(clock::now()));
 }
 
 void thread_group::shutdown()
 {
-    state_->shutdown();
+    if (!state_->epoch.is_inherited()) {
+        state_->shutdown();
+    }
 }
 
 bool thread_group::wait_for_shutdown(timeout patience)
 {
     const time_point deadline = patience.after(clock::now());
-    if (state_->has_thread()) {
-        return state_->wait_for_thread(deadline);
+    const std::shared_ptr<state> group = own_state();
+    if (group->has_thread()) {
+        return group->wait_for_thread(deadline);
     }
-    while (state_->spin_once(deadline)) {
+    while (group->spin_once(deadline)) {
         if (clock::now() >= deadline) {
             return false;
         }

@@ -45,25 +45,30 @@ act::error topic_state::open(const topic_description& offered)
             pool_->close();
         }
     }
+    std::vector<subscriber_queue*> staying;
+    staying.reserve(queues_.size()); // So that none is lost halfway.
     description_ = offered;
-    std::erase_if(queues_, [this](subscriber_queue* queue) { return !accept(*queue); });
+    for (subscriber_queue* const queue : std::exchange(queues_, std::move(staying))) {
+        enlist(*queue);
+    }
     return {};
 }
 
-bool topic_state::accept(subscriber_queue& queue)
+void topic_state::enlist(subscriber_queue& queue)
 {
     if (description_) {
         if (const act::error mismatch = compare(name_, *description_, queue.expected())) {
             queue.end(mismatch);
-            return false;
+            return;
         }
     }
     if (closed_) {
         queue.end(*closed_);
-        return false;
+        return;
     }
+    queue.position = queues_.size();
+    queues_.push_back(&queue);
     queue.set_ready(description_.has_value());
-    return true;
 }
 
 void topic_state::close(act::error reason)
@@ -92,15 +97,17 @@ bool topic_state::is_closed()
 void topic_state::add(subscriber_queue& queue)
 {
     const lock held = acquire();
-    if (accept(queue)) {
-        queues_.push_back(&queue);
-    }
+    enlist(queue);
 }
 
 void topic_state::remove(subscriber_queue& queue) noexcept
 {
     lock held = acquire();
-    std::erase(queues_, &queue);
+    if (queue.position < queues_.size() && queues_[queue.position] == &queue) {
+        queues_.back()->position = queue.position;
+        queues_[queue.position] = queues_.back();
+        queues_.pop_back();
+    }
     queue.set_ready(false);
     serve(std::move(held));
 }
@@ -117,6 +124,9 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
     {
         const lock held = acquire();
         for (const subscriber_queue* const queue : queues_) {
+            if (queue->is_inherited()) {
+                return inherited_error("topic");
+            }
             if (const act::error deadlock = check_may_block(queue->loop())) {
                 return deadlock;
             }

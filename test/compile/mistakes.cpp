@@ -168,6 +168,14 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #ifdef REMOTE_TOPIC // this type cannot be serialised
     act::subscriber<opaque> planner{loop, act::rpc::remote_topics{client}, "pose"};
 #endif
+#ifdef REDUCE_BORROWED_RANGE // a reducer cannot borrow its objects
+    std::vector<int> objects;
+    act::reduce::reducer{loop, summing}.add_local("here", pool, objects);
+#endif
+#ifdef REDUCE_BORROWED_CLIENT // a reducer cannot borrow this client
+    opaque transport;
+    act::reduce::reducer{loop, summing}.add_remote("east", transport);
+#endif
 #ifdef REDUCE_WORKER // this type cannot be serialised
     act::reduce::reducer{loop, summing}.serve(server);
 #endif

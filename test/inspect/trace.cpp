@@ -1,7 +1,9 @@
 #include "inspected_loop.hpp"
+#include "support/child_process.hpp"
 #include "support/chrome_trace.hpp"
 #include "support/fixture.hpp"
 
+#include <iostream>
 #include <sstream>
 
 namespace act::test {
@@ -80,7 +82,11 @@ TEST_CASE_METHOD(inspected_loop, "a trace's times are the loop's, or count from 
     };
     CHECK(start_from({}) == 100'000'001.5);
     CHECK(start_from({.origin = recorded.epoch + 99s}) == 1'000'001.5);
-    CHECK(start_from({.origin = recorded.epoch + 101s}) == -999'998.5);
+    CHECK(start_from({.origin = recorded.epoch + 101s}) == 0);
+    const std::string early = json_of({&recorded, 1}, {.origin = recorded.epoch + 101s});
+    CHECK_THAT(early, !contains(R"("ts":-)"));
+    CHECK_THAT(early, contains(R"("started_before_origin_ns":999998500,"duration_ns":0)"));
+    CHECK(chrome_trace{{early}}.arrows.size() == 1);
     CHECK(std::chrono::abs(std::chrono::system_clock::now() - (recorded.epoch + 100s)) < 1h);
 }
 
@@ -108,6 +114,19 @@ TEST_CASE("a trace keeps its epoch once the proactor is gone")
     const auto epoch = inspected.trace().epoch;
     loop.reset();
     CHECK((inspected.trace().epoch - epoch).count() == 0);
+}
+
+TEST_CASE_METHOD(loop_fixture, "the child of a fork does not repeat its parent's span ids")
+{
+    const inspector inspected{loop, {.trace_capacity = 10}};
+    const auto next_id = [&] {
+        const ticket<void> work = loop.start<void>(recorder<void>{});
+        return std::to_string(inspected.trace().spans.at(0).id);
+    };
+    const process_result child = run_forked([&] { std::cerr << next_id(); });
+    CHECK(child.exit_code == 0);
+    CHECK(child.err != next_id());
+    run();
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 #include "../services/gate.hpp"
+#include "support/deferred.hpp"
 #include "support/fixture.hpp"
 
 #include <act/reduce.hpp>
@@ -11,6 +12,7 @@
 #include <functional>
 #include <numeric>
 #include <random>
+#include <span>
 #include <thread>
 
 namespace act::test {
@@ -87,10 +89,10 @@ TEST_CASE_METHOD(spelling_fixture, "reduce: takes each object once, and merges i
 {
     const int count = GENERATE(0, 1, 2, 7, 1000);
     const std::size_t slices = GENERATE(0U, 1U, 5U, 256U, 5000U);
-    const std::vector<int> borrowed = numbers(count, 2 * count);
+    const auto shared = std::make_shared<const std::vector<int>>(numbers(count, 2 * count));
     speller subject = make_speller();
     subject.add_local("z", pool, numbers(0, count), {.slices = slices});
-    subject.add_local("a", pool, borrowed, {.slices = slices});
+    subject.add_local("a", pool, shared, {.slices = slices});
     start(subject);
     run();
     CHECK_FALSE(done.only().error);
@@ -292,7 +294,7 @@ TEST_CASE_METHOD(loop_fixture, "reduce: a floating-point sum has the same bits o
         reduce::reducer subject{
             loop, reduce::handler{
                       .name = "sum", .make = [] { return 0.0; }, .evaluate = add, .merge = add}};
-        subject.add_local("terms", pool, terms);
+        subject.add_local("terms", pool, std::vector{terms});
         for (int again = 0; again < 20; ++again) {
             subject.async_run(loop.by_index(sums));
         }
@@ -332,18 +334,91 @@ TEST_CASE_METHOD(loop_fixture, "reduce: takes a parameter, a filter and a move-o
 
 TEST_CASE_METHOD(loop_fixture, "reduce: a for-each changes objects in place")
 {
-    std::vector prices{10, 0, 30};
+    const auto prices = std::make_shared<std::vector<int>>(std::vector{10, 0, 30});
     thread_pool pool{loop};
     reduce::reducer subject{loop,
                             reduce::for_each{.name = "raise",
                                              .evaluate = [](int& price, int by) { price += by; },
                                              .filter = [](int price) { return price != 0; }}};
     subject.add_local("prices", pool, prices);
-    prices.push_back(40);
+    prices->push_back(40);
     std::future<void> raised = subject.async_run(5, asio::use_future);
     run();
     raised.get();
-    CHECK(prices == std::vector{15, 0, 35, 45});
+    CHECK(*prices == std::vector{15, 0, 35, 45});
+}
+
+template <class Range>
+constexpr bool is_owning = reduce::detail::owns_elements<Range>();
+
+using plain_list = std::vector<int>;
+static_assert(is_owning<plain_list> && is_owning<std::array<int, 2>>);
+static_assert(is_owning<decltype(plain_list{} | std::views::reverse)>);
+static_assert(is_owning<decltype(std::views::iota(0, 9) | std::views::reverse)&>);
+static_assert(!is_owning<plain_list&> && !is_owning<const plain_list&> && !is_owning<int (&)[2]>);
+static_assert(!is_owning<std::span<int>> && !is_owning<std::span<int>&>);
+static_assert(
+    !is_owning<decltype(std::declval<plain_list&>() | std::views::transform(std::negate{}))>);
+
+TEST_CASE_METHOD(spelling_fixture, "reduce: a run keeps the objects that their owner lets go of")
+{
+    on_object = [this](int /*number*/) { door.pass(); };
+    auto objects = std::make_shared<std::vector<int>>(numbers(0, 50));
+    speller subject = make_speller();
+    subject.add_local("shared", pool, objects);
+    start(subject);
+    run_until([this] { return door.arrived() != 0; });
+    objects.reset();
+    door.open();
+    run();
+    CHECK(done.only().value == spelled(0, 50));
+    CHECK_THROWS_AS(subject.add_local("null", pool, objects), std::invalid_argument);
+}
+
+TEST_CASE_METHOD(spelling_fixture, "reduce: a partition whose pool is gone is missing")
+{
+    speller subject = make_speller();
+    auto brief = std::make_unique<thread_pool>(loop, pool_options{.threads = 1});
+    subject.add_local("a", pool, numbers(0, 10));
+    subject.add_local("b", *brief, numbers(10, 20));
+    brief.reset();
+    start(subject);
+    check_missing(errc::cancelled, "missing 1 of 2 partitions: b (its pool was destroyed)");
+}
+
+TEST_CASE_METHOD(spelling_fixture, "reduce: a ticket of another proactor is refused")
+{
+    const proactor other{io};
+    speller subject = make_speller();
+    subject.add_local("a", pool, numbers(0, 10));
+    subject.run(other.start<std::string>(done), {});
+    check_missing(errc::unsupported, "act::relay");
+}
+
+TEST_CASE_METHOD(spelling_fixture, "reduce: a lazy run whose reducer is gone ends as cancelled")
+{
+    auto lazy = make_speller().async_run(deferred);
+    std::error_code outcome;
+    std::move(lazy)([&](std::error_code error, const std::string& /*text*/) { outcome = error; });
+    run();
+    CHECK(outcome == errc::cancelled);
+}
+
+TEST_CASE_METHOD(loop_fixture, "reduce: a run keeps the text of a string_view parameter")
+{
+    std::atomic<int> matches = 0;
+    thread_pool pool{loop, {.threads = 1}};
+    const auto match = [&](const std::string& word, std::string_view wanted) {
+        matches += word == wanted ? 1 : 0;
+    };
+    reduce::reducer subject{loop, reduce::for_each{.name = "match", .evaluate = match}};
+    subject.add_local("words", pool, std::vector{std::string(40, 'a'), std::string{"b"}});
+    const recorder<void> ended;
+    subject.async_run(std::string(40, 'a'), loop.by_index(ended));
+    subject.async_run(std::string_view{std::string(40, 'a')}, loop.by_index(ended));
+    subject.async_run("b", loop.by_index(ended));
+    run();
+    CHECK(matches == 3);
 }
 
 } // namespace

@@ -26,17 +26,17 @@ struct transport_fixture : loop_fixture {
 
     bool answer(std::size_t call, const std::string& text)
     {
-        return loop.complete(post.calls.at(call), text);
+        return loop.complete(post->calls.at(call), text);
     }
 
     void wait_for_calls(std::size_t count)
     {
-        run_until([&] { return post.calls.size() == count; });
+        run_until([&] { return post->calls.size() == count; });
     }
 
     using joining = reduce::handler<decltype(&blank), decltype(&append), decltype(&append)>;
 
-    mailbox post{loop};
+    std::shared_ptr<mailbox> post = std::make_shared<mailbox>(mailbox{loop});
     recorder<std::string> done;
     reduce::reducer<joining> subject{loop, {"join", blank, append, append}};
 };
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(transport_fixture, "reduce: answers merge in partition order, o
     subject.add_remote("b", post);
     subject.add_remote("a", post);
     subject.async_run(loop.by_index(done));
-    CHECK(post.methods == std::vector<std::string>{"join.b", "join.a"});
+    CHECK(post->methods == std::vector<std::string>{"join.b", "join.a"});
     CHECK(answer(1, "second"));
     CHECK_FALSE(answer(1, "again"));
     io.poll();
@@ -60,24 +60,24 @@ TEST_CASE_METHOD(transport_fixture, "reduce: the late answer of an earlier attem
 {
     subject.add_remote("a", post, reduce::fail_over(3));
     subject.async_run(loop.by_index(done));
-    loop.fail(post.calls.at(0), errc::timed_out);
+    loop.fail(post->calls.at(0), errc::timed_out);
     wait_for_calls(2);
     CHECK_FALSE(answer(0, "late"));
     CHECK(answer(1, "replica"));
     run();
     CHECK(done.only().value == "replica");
-    CHECK(post.calls.size() == 2);
+    CHECK(post->calls.size() == 2);
 }
 
 TEST_CASE_METHOD(transport_fixture, "reduce: a silent worker gives way to a replica")
 {
-    mailbox silent{loop};
-    subject.add_replicas("a", std::vector{&silent, &post},
+    const auto silent = std::make_shared<mailbox>(mailbox{loop});
+    subject.add_replicas("a", std::vector{silent, post},
                          reduce::fail_over(2, std::chrono::milliseconds{5}));
     subject.async_run(loop.by_index(done));
     run();
-    CHECK(silent.calls.size() == 1);
-    CHECK(post.calls.size() == 1);
+    CHECK(silent->calls.size() == 1);
+    CHECK(post->calls.size() == 1);
     CHECK(done.only().error == errc::timed_out);
 }
 
@@ -85,9 +85,9 @@ TEST_CASE_METHOD(transport_fixture, "reduce: a handler's own failure is not trie
 {
     subject.add_remote("a", post, reduce::fail_over(3));
     subject.async_run(loop.by_index(done));
-    loop.fail(post.calls.at(0), explain(errc::failed, "overflow"));
+    loop.fail(post->calls.at(0), explain(errc::failed, "overflow"));
     run();
-    CHECK(post.calls.size() == 1);
+    CHECK(post->calls.size() == 1);
     CHECK(done.only().error.message() == "join is missing 1 of 1 partitions: a (overflow)");
 }
 
@@ -106,7 +106,8 @@ TEST_CASE_METHOD(transport_fixture, "reduce: a timeout names only the partitions
 
 TEST_CASE_METHOD(transport_fixture, "reduce: a partition needs a worker")
 {
-    CHECK_THROWS_AS(subject.add_replicas("a", std::vector<mailbox*>{}), std::invalid_argument);
+    CHECK_THROWS_AS(subject.add_replicas("a", std::vector<std::shared_ptr<mailbox>>{}),
+                    std::invalid_argument);
 }
 
 } // namespace

@@ -194,7 +194,7 @@ TEST_CASE_METHOD(remote_reduce_fixture, "reduce: a replica stands in for a worke
 
 TEST_CASE_METHOD(remote_reduce_fixture, "reduce: a for-each runs on a worker")
 {
-    std::vector counters{1, 2, 3};
+    const auto counters = std::make_shared<std::vector<int>>(std::vector{1, 2, 3});
     const reduce::for_each increment{.name = "increment",
                                      .evaluate = [](int& counter) { ++counter; }};
     reduce::reducer worker{loop, increment};
@@ -207,7 +207,28 @@ TEST_CASE_METHOD(remote_reduce_fixture, "reduce: a for-each runs on a worker")
     coordinator.async_run(loop.by_index(visited));
     run_until([&] { return visited.size() == 1; });
     CHECK_FALSE(visited.only().error);
-    CHECK(counters == std::vector{2, 3, 4});
+    CHECK(*counters == std::vector{2, 3, 4});
+}
+
+TEST_CASE_METHOD(remote_reduce_fixture, "reduce: a client may be destroyed, moved or a temporary")
+{
+    auto brief = std::make_unique<rpc::client>(loop, west.client.remote());
+    total.add_remote("east", rpc::client{loop, east.client.remote()});
+    SECTION("destroyed")
+    {
+        total.add_replicas("west", std::vector{brief.get()});
+        brief.reset();
+        start();
+        check_missing(errc::disconnected, "missing 1 of 2 partitions: west");
+    }
+    SECTION("moved")
+    {
+        total.add_remote("west", *brief);
+        const rpc::client moved = std::move(*brief);
+        brief.reset();
+        start();
+        CHECK(outcome().value.sum == 199 * 100);
+    }
 }
 
 } // namespace

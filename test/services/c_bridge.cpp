@@ -118,5 +118,23 @@ TEST_CASE_METHOD(bridge_fixture, "bridge: a buffer outlives its proactor until t
     CHECK(watched.expired());
 }
 
+TEST_CASE_METHOD(loop_fixture, "bridge: a loan outlives its bridge, and its handler still waits")
+{
+    using brief_bridge = c_bridge<int, std::string>;
+    static_assert(std::is_trivially_destructible_v<brief_bridge>, "a static one outlasts exit");
+    const recorder<int> results;
+    void* const cookie = std::make_unique<brief_bridge>()->lend(loop.start<int>(results), "state");
+    io.poll();
+    CHECK(results.size() == 0);
+
+    CHECK_FALSE(c_bridge<int>::reclaim_any(cookie));
+    auto back = brief_bridge::reclaim_any(cookie);
+    REQUIRE(back);
+    CHECK(back->state == "state");
+    std::move(back->ticket).complete(5);
+    run();
+    CHECK(results.only().value == 5);
+}
+
 } // namespace
 } // namespace act::test

@@ -2,6 +2,9 @@
 
 #include <asio/use_future.hpp>
 
+#include <ctime>
+#include <functional>
+#include <ranges>
 #include <thread>
 
 namespace act::test {
@@ -221,6 +224,114 @@ TEST_CASE_METHOD(topic_fixture, "publishers on several threads are each heard in
     CHECK(gaps == all.stats().dropped());
     CHECK(gaps + all.numbers().size() == std::size_t{2} * each);
     CHECK((policy != overflow::push_back || gaps == 0));
+}
+
+namespace {
+
+/// Calls `use` whenever it is copied, moved or destroyed.
+struct meddler {
+    meddler() = default;
+    explicit meddler(int given) : number{given} {}
+    meddler(const meddler& other) : number{other.number} { use(); }
+    ~meddler() { use(); }
+
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): it holds only a number.
+    meddler& operator=(const meddler& other)
+    {
+        if (std::exchange(refuses, false)) {
+            throw std::runtime_error{"no copy"};
+        }
+        number = other.number;
+        use();
+        return *this;
+    }
+
+    static inline std::function<void()> use = [] {};
+    static inline bool refuses = false;
+    int number = 0;
+};
+
+} // namespace
+
+TEST_CASE_METHOD(topic_fixture, "a message's copies and destructor may use its topic")
+{
+    const topic<meddler> meddlers = bus.open<meddler>("meddlers");
+    const topic_listener<meddler> latest{
+        loop, bus, "meddlers", {.queue_size = 1, .when_full = overflow::overwrite_oldest}};
+    const topic_listener<meddler> all{loop, bus, "meddlers", {.queue_size = 2}};
+    meddler::use = [&] { static_cast<void>(meddlers.subscribers()); };
+    const recorder<void> published;
+    CHECK_FALSE(meddlers.try_publish(meddler{1}));
+    CHECK_FALSE(meddlers.publish(meddler{2}));
+    meddlers.async_publish(loop, meddler{3}, loop.by_index(published));
+    run_until([&] { return all.seen.size() == 3; });
+    meddlers.close();
+    run();
+    meddler::use = [] {};
+    CHECK_FALSE(published.only().error);
+    CHECK(all.seen.events().at(2).value.data.number == 3);
+    CHECK(latest.seen.events().at(0).value.data.number == 2);
+}
+
+TEST_CASE_METHOD(topic_fixture, "a message that a subscriber cannot copy ends that subscription")
+{
+    const topic<meddler> meddlers = bus.open<meddler>("meddlers");
+    const topic_listener<meddler> heard{loop, bus, "meddlers"};
+    CHECK_FALSE(meddlers.try_publish(meddler{1}));
+    meddler::refuses = true;
+    run();
+    CHECK(heard.end().error.message() == "no copy");
+    CHECK(heard.end().value.missed == 1);
+}
+
+TEST_CASE_METHOD(topic_fixture,
+                 "a refused message is left as it was, and a sole subscriber's is moved")
+{
+    const auto lists = bus.open<std::vector<int>>("lists");
+    const topic_listener<std::vector<int>> heard{loop, bus, "lists", {.queue_size = 1}};
+    std::vector first{1};
+    const int* const elements = first.data();
+    std::vector second{2};
+    CHECK_FALSE(lists.try_publish(std::move(first)));
+    CHECK(lists.try_publish(std::move(second)) == errc::overloaded);
+    CHECK(second == std::vector{2}); // NOLINT(bugprone-use-after-move): the point of the test.
+    lists.close();
+    run();
+    CHECK(heard.seen.events().at(0).value.data.data() == elements);
+}
+
+TEST_CASE_METHOD(topic_fixture, "ending a subscription takes no longer among many")
+{
+    // The thread's own processor time, which other work on the machine does not add to.
+    const auto processor_time = [] {
+        timespec used{};
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+        return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+    };
+    const auto time_for_each = [&](int count) {
+        const subscriber<int> lossy{
+            loop, numbers, "numbers", {.queue_size = 1, .when_full = overflow::refuse_newest}};
+        const subscriber<int> full{loop, numbers, "numbers", {.queue_size = 1}};
+        const auto ignore = [](const auto& /*event*/) {};
+        std::vector<token> tokens;
+        tokens.reserve(static_cast<std::size_t>(count));
+        for (int index = 0; index < count; ++index) {
+            tokens.push_back(
+                (index < count / 2 ? lossy : full).async_subscribe(loop.by_index(ignore)));
+        }
+        publish_range(numbers, 1, 1);
+        numbers.async_publish(loop, 2, loop.by_index(ignore)); // It tries again as each one leaves.
+        const auto began = processor_time();
+        for (const token each : tokens | std::views::reverse) {
+            loop.cancel(each);
+        }
+        const auto taken = processor_time() - began;
+        run();
+        CHECK(numbers.subscribers() == 0);
+        return taken.count() / count;
+    };
+    const auto among_few = time_for_each(400);
+    CHECK(time_for_each(20'000) < 10 * among_few);
 }
 
 } // namespace act::test

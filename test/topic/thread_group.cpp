@@ -1,7 +1,13 @@
+#include "support/child_process.hpp"
 #include "topic/listener.hpp"
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <fstream>
+#include <iostream>
 
 namespace act::test {
 
@@ -61,6 +67,79 @@ TEST_CASE_METHOD(topic_fixture,
     publish_range(numbers, 1, 1);
     CHECK_THROWS_WITH(failing.wait_for_shutdown(patience), "first");
     CHECK(numbers.subscribers() == 0);
+}
+
+TEST_CASE_METHOD(topic_fixture,
+                 "a thread group's destructor calls nothing, and its handles outlive it")
+{
+    std::optional<subscriber<int>> outliving;
+    const auto handler_alive = std::make_shared<int>();
+    int calls = 0;
+    {
+        thread_group brief{"brief",
+                           {.driver = GENERATE(driven_by::own_thread, driven_by::spin_once)}};
+        outliving.emplace(brief.loop(), bus, "numbers");
+        brief.call([&] {
+            outliving->async_subscribe(
+                brief.loop().by_index([&calls, handler_alive](event<message<int>>) { ++calls; }));
+        });
+    }
+    CHECK(calls == 0);
+    CHECK(handler_alive.use_count() == 1);
+    CHECK(numbers.subscribers() == 0);
+    outliving.reset();
+}
+
+TEST_CASE_METHOD(topic_fixture, "a callback may destroy its own thread group")
+{
+    const driven_by driver = GENERATE(driven_by::own_thread, driven_by::spin_once);
+    const std::size_t before = open_descriptors(); // Its thread closes the last of them.
+    auto owned = std::make_unique<thread_group>("owned", thread_group_options{.driver = driver});
+    std::atomic<int> calls = 0;
+    owned->call([&] {
+        subscriber<int>{owned->loop(), bus, "numbers"}.async_subscribe(
+            owned->loop().by_index([&](event<message<int>>) {
+                owned.reset();
+                ++calls;
+            }));
+    });
+    publish_range(numbers, 1, 2);
+    if (driver == driven_by::spin_once) {
+        CHECK(owned->wait_for_shutdown(patience));
+    }
+    run_until(
+        [&] { return calls != 0 && numbers.subscribers() == 0 && open_descriptors() == before; });
+    CHECK(calls == 1);
+}
+
+TEST_CASE_METHOD(topic_fixture, "an inherited thread group refuses, and holds up no publisher")
+{
+    std::optional<thread_group> worker{std::in_place, "worker"};
+    const subscriber<int> source{worker->loop(), bus, "numbers", {.queue_size = 1}};
+    worker->call(
+        [&] { source.async_subscribe(worker->loop().by_index([](event<message<int>>) {})); });
+    // Until it sleeps, its thread can hold a lock that the child would never see released.
+    const pid_t thread = worker->call([] { return gettid(); });
+    run_until([&] {
+        std::string state;
+        std::getline(std::ifstream{"/proc/self/task/" + std::to_string(thread) + "/stat"}, state);
+        return state.find(") S") != std::string::npos;
+    });
+
+    const process_result child = run_forked([&] {
+        try {
+            worker->call([] {});
+        } catch (const std::system_error& refusal) {
+            std::cerr << refusal.what() << '\n';
+        }
+        std::cerr << (numbers.publish(1) ? "" : numbers.publish(2).message());
+        worker->shutdown();
+        worker.reset();
+    });
+    CHECK(child.exit_code == 0);
+    CHECK_THAT(child.err, contains("act: this thread_group was made before a fork"));
+    CHECK_THAT(child.err, contains("act: this topic was made before a fork"));
+    CHECK(worker->call([] { return 1; }) == 1);
 }
 
 } // namespace act::test

@@ -54,7 +54,8 @@ struct trace {
 struct trace_format {
     std::string process_name = "act";
     /// Times are those of the loop's clock, which the processes of one machine share. To merge
-    /// traces from several machines, give each the same recent time here, to count from.
+    /// traces from several machines, give each the same recent time here, to count from. What
+    /// came before it is drawn at zero, with its true start and duration as arguments.
     std::optional<std::chrono::system_clock::time_point> origin = {};
 };
 

@@ -2,6 +2,7 @@
 
 #include <act/reduce/detail/fan_out.hpp>
 #include <act/reduce/detail/local_partition.hpp>
+#include <act/reduce/detail/ownership.hpp>
 #include <act/reduce/detail/remote_partition.hpp>
 #include <act/reduce/handler.hpp>
 #include <act/reduce/options.hpp>
@@ -12,6 +13,7 @@
 #include <ranges>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -20,8 +22,8 @@ namespace act::reduce {
 
 /// Runs a `handler` or a `for_each` over named partitions, here and in other processes.
 ///
-/// It belongs to its proactor's thread or strand. The pools and clients that it is given must be of
-/// that proactor, and outlive it. Destroying it cancels its runs.
+/// It belongs to its proactor's thread or strand. Destroying it cancels its runs. A partition whose
+/// pool or client has been destroyed is missing from a run.
 ///
 /// Partitions merge in the order in which they were added. Adding one throws
 /// `std::invalid_argument` if its name is empty, has a dot, or is taken.
@@ -35,7 +37,7 @@ public:
     using parameter_type = typename steps::parameter;
 
     reducer(const initiator& loop, Handler chosen)
-        : loop_{loop},
+        : handle_{loop, *this},
           definition_{std::make_shared<detail::definition<steps>>(loop, steps{std::move(chosen)})}
     {
     }
@@ -47,64 +49,85 @@ public:
     /// Adds objects that the threads of `pool` evaluate. An element may also be a `weak_ptr`, a
     /// pointer or an optional, which is skipped if it is empty when its turn comes.
     ///
-    /// An rvalue is moved in. An lvalue is borrowed, and may change between runs. A run uses it
-    /// until its handler is called or the pool is destroyed, so declare it before the pool.
-    template <std::ranges::random_access_range Objects>
-        requires std::ranges::sized_range<Objects>
+    /// `objects` is a sized random-access range that is moved in, or a `std::shared_ptr` to one,
+    /// which may change between runs. Throws `std::invalid_argument` for a pool of another
+    /// proactor.
+    template <class Objects>
     void add_local(const std::string& name, thread_pool& pool, Objects&& objects,
                    const local_options& chosen = {})
     {
-        if (pool.loop().state() != loop_.state()) {
-            throw std::invalid_argument{"the pool belongs to another proactor"};
+        if constexpr (!detail::shared_pointer<Objects> && !detail::owns_elements<Objects>()) {
+            static_assert(act::detail::allowed<Objects>,
+                          "act: a reducer cannot borrow its objects: pass std::move(objects), or "
+                          "a std::shared_ptr to them");
+        } else {
+            auto kept = detail::keep(std::forward<Objects>(objects));
+            static_assert(std::ranges::random_access_range<decltype(*kept)> &&
+                              std::ranges::sized_range<decltype(*kept)>,
+                          "act: a partition must be a sized random-access range, such as a vector");
+            if (pool.loop().state() != loop().state()) {
+                throw std::invalid_argument{"the pool belongs to another proactor"};
+            }
+            auto start = std::make_shared<const partition>(
+                detail::local_partition<steps>(pool, std::move(kept), chosen));
+            members_.push_back(
+                {definition_->names.enrol(name), std::move(start), /*is_local=*/true});
         }
-        auto start = std::make_shared<const partition>(detail::local_partition<steps>(
-            pool, std::views::all(std::forward<Objects>(objects)), chosen));
-        members_.push_back({definition_->names.enrol(name), std::move(start), /*is_local=*/true});
     }
 
-    /// Adds a partition that a worker serves under the same name. `client` is anything with
-    /// `async_call<T>(method, arguments, tag)`, such as an `rpc::client`.
+    /// Adds a partition that a worker serves under the same name. `client` is an `rpc::client` or
+    /// `rpc::peer`. Anything else with `async_call<T>(method, arguments, tag)` is moved in, or
+    /// comes in a `std::shared_ptr`.
     ///
     /// It gets one attempt; or through a broker a `backup_policy`, unless this is a `for_each`.
     template <class Client>
-    void add_remote(const std::string& name, Client& client)
+    void add_remote(const std::string& name, Client&& client)
     {
-        if constexpr (detail::may_be_brokered<Client> && !std::is_void_v<result_type>) {
-            if (client.is_brokered()) {
-                add_remote(name, client, backup_policy{});
-                return;
+        with_client(std::forward<Client>(client), [&]<class Kept>(std::shared_ptr<Kept> kept) {
+            if constexpr (detail::may_be_brokered<Kept> && !std::is_void_v<result_type>) {
+                if (kept->is_brokered()) {
+                    add_backed_up(name, std::move(kept), backup_policy{});
+                    return;
+                }
             }
-        }
-        add_remote(name, client, fail_over(1));
+            add_in_turn(name, std::vector{std::move(kept)}, fail_over(1));
+        });
     }
 
     template <class Client>
-    void add_remote(const std::string& name, Client& client, const retry_policy& policy)
+    void add_remote(const std::string& name, Client&& client, const retry_policy& policy)
     {
-        add_replicas(name, std::vector{&client}, policy);
+        with_client(std::forward<Client>(client),
+                    [&](auto kept) { add_in_turn(name, std::vector{std::move(kept)}, policy); });
     }
 
     template <class Client, std::same_as<backup_policy> Policy>
-    void add_remote(const std::string& name, Client& client, const Policy& policy)
+    void add_remote(const std::string& name, Client&& client, const Policy& policy)
     {
-        add_member(name, [&](const std::string& method) {
-            return detail::backed_up_partition<steps>(loop_, method, &client, policy);
-        });
+        with_client(std::forward<Client>(client),
+                    [&](auto kept) { add_backed_up(name, std::move(kept), policy); });
     }
 
     /// The same for workers that hold the same objects. They are tried in turn, by default once
     /// each, and only one answer counts. A `for_each` may then visit an object more than once.
+    /// An element is a client as above, or a pointer to an `rpc::client`.
     template <class Client>
-    void add_replicas(const std::string& name, std::vector<Client*> replicas,
+    void add_replicas(const std::string& name, std::vector<Client> replicas,
                       const std::optional<retry_policy>& policy = {})
     {
         if (replicas.empty()) {
             throw std::invalid_argument{"partition '" + name + "' needs at least one worker"};
         }
-        const retry_policy attempts = policy.value_or(fail_over(replicas.size()));
-        add_member(name, [&](const std::string& method) {
-            return detail::remote_partition<steps>(loop_, method, std::move(replicas), attempts);
-        });
+        if constexpr (detail::can_keep_client<Client>) {
+            std::vector<decltype(detail::keep_client(std::declval<Client>()))> kept;
+            kept.reserve(replicas.size());
+            for (Client& each : replicas) {
+                kept.push_back(detail::keep_client(std::move(each)));
+            }
+            add_in_turn(name, std::move(kept), policy.value_or(fail_over(replicas.size())));
+        } else {
+            detail::refuse_client<Client>();
+        }
     }
 
     /// Makes this process a worker: binds the method `HANDLER.PARTITION` for each local partition
@@ -129,12 +152,19 @@ public:
     template <class Token>
     auto async_run(parameter_type parameter, Token&& token) const
     {
-        return loop_.async<result_type>(
+        return handle_.template async<result_type>(
             std::forward<Token>(token),
-            [this](ticket<result_type> work, parameter_type given) {
-                run(std::move(work), std::move(given));
+            [](const reducer& self, ticket<result_type> work, parameter_type given) {
+                self.run(std::move(work), std::move(given));
             },
             std::move(parameter));
+    }
+
+    template <std::same_as<std::string_view> Text, class Token>
+        requires std::same_as<parameter_type, std::string>
+    auto async_run(Text parameter, Token&& token) const
+    {
+        return async_run(std::string{parameter}, std::forward<Token>(token));
     }
 
     template <class Token>
@@ -144,12 +174,16 @@ public:
         return async_run({}, std::forward<Token>(token));
     }
 
-    /// The same for a service that already has a ticket, which must be from this proactor.
+    /// The same for a service that already has a ticket. One of another proactor is refused.
     void run(ticket<result_type> work, parameter_type parameter) const
     {
+        if (!handle_.accepts(work)) {
+            return;
+        }
+        work.on_cancel(nullptr); // That of its last holder, who may be gone by then.
         work.default_label("reduce");
         detail::fan_out<steps>(
-            loop_, std::move(work), invoke(definition_, std::move(parameter)), members_.size(),
+            loop(), std::move(work), invoke(definition_, std::move(parameter)), members_.size(),
             [this](std::size_t index) -> const partition& { return *members_[index].start; });
     }
 
@@ -175,6 +209,37 @@ private:
         std::weak_ptr<const partition> start;
     };
 
+    [[nodiscard]] const initiator& loop() const noexcept { return handle_.loop(); }
+
+    /// Gives `add` a `std::shared_ptr` to something that makes the client's calls.
+    template <class Client, class Add>
+    static void with_client([[maybe_unused]] Client&& client, [[maybe_unused]] Add add)
+    {
+        if constexpr (detail::can_keep_client<Client>) {
+            add(detail::keep_client(std::forward<Client>(client)));
+        } else {
+            detail::refuse_client<Client>();
+        }
+    }
+
+    template <class Client>
+    void add_in_turn(const std::string& name, std::vector<std::shared_ptr<Client>> replicas,
+                     const retry_policy& policy)
+    {
+        add_member(name, [&](const std::string& method) {
+            return detail::remote_partition<steps>(loop(), method, std::move(replicas), policy);
+        });
+    }
+
+    template <class Client>
+    void add_backed_up(const std::string& name, std::shared_ptr<Client> client,
+                       const backup_policy& policy)
+    {
+        add_member(name, [&](const std::string& method) {
+            return detail::backed_up_partition<steps>(loop(), method, std::move(client), policy);
+        });
+    }
+
     /// `make(method)` gives the partition, which is remote.
     template <class Make>
     void add_member(const std::string& name, Make make)
@@ -191,7 +256,7 @@ private:
                                                                  std::move(parameter));
     }
 
-    initiator loop_;
+    act::detail::service_handle<const reducer> handle_;
     std::shared_ptr<detail::definition<steps>> definition_;
     std::vector<member> members_;
 };

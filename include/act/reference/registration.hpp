@@ -14,7 +14,7 @@ namespace detail {
 class directory;
 }
 
-/// Keeps an object registered under its name. Declare it after whatever the handler uses.
+/// Keeps an object registered under its name.
 ///
 /// Once it is destroyed or reset, which the handler itself may do, the handler is never called
 /// again, and the operations that were sealed for it are cancelled. Loop only.

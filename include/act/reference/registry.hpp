@@ -30,6 +30,8 @@ struct registry_options {
 /// It belongs to its loop's thread or strand, and no member runs a handler. Destroying it cancels
 /// the operations that it sealed. Mistakes in setting up, such as a weak key, a name that is taken
 /// or unknown, or a field that is too long, throw `std::invalid_argument`.
+///
+/// In the child of a `fork` it becomes another registry, as after a restart.
 class registry {
 public:
     explicit registry(const initiator& loop, const registry_options& chosen = {});
@@ -113,6 +115,9 @@ private:
     };
 
     struct state;
+
+    /// The state, made this process's own if a fork has copied it.
+    state& own_state() const;
 
     registration add(std::shared_ptr<detail::named_object> object);
     detail::reference_handler handler_for(std::string_view name, std::string&& cookie) const;

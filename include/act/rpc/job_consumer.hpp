@@ -2,6 +2,7 @@
 
 #include <act/reference/registry.hpp>
 #include <act/rpc/methods.hpp>
+#include <act/services/detail/service_handle.hpp>
 
 #include <concepts>
 #include <memory>
@@ -50,9 +51,11 @@ public:
     auto async_submit(const peer& provider, std::string_view method, const reference& reply_to,
                       const std::tuple<Args...>& args, Token&& token)
     {
-        return loop_.async<void>(
+        return handle_.async<void>(
             std::forward<Token>(token),
-            [this](ticket<void> queued, const submission& job) { submit(std::move(queued), job); },
+            [](job_consumer& self, ticket<void> queued, const submission& job) {
+                self.submit(std::move(queued), job);
+            },
             submission{provider, std::string{method}, reply_to.text(),
                        value::of(std::tuple_cat(std::tie(reply_to.text()), args)),
                        cancel_unless_started(reply_to)});
@@ -72,7 +75,7 @@ private:
 
     void submit(ticket<void> queued, const submission& job);
 
-    initiator loop_;
+    act::detail::service_handle<job_consumer> handle_;
     std::shared_ptr<registry> registry_;
 };
 

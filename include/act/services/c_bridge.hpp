@@ -1,13 +1,12 @@
 #pragma once
 
 #include <act/core/ticket.hpp>
-#include <act/services/detail/cookie_mint.hpp>
+#include <act/services/detail/loan_table.hpp>
 
 #include <cstdint>
-#include <memory_resource>
-#include <mutex>
+#include <memory>
 #include <optional>
-#include <unordered_map>
+#include <type_traits>
 #include <utility>
 #include <variant>
 
@@ -18,8 +17,8 @@ namespace act {
 /// The pointer is only ever looked up, so a stale, repeated or made-up one does no harm. `State` is
 /// whatever else the library's callback needs, such as its control block.
 ///
-/// A bridge belongs to no proactor: it serves any number and may outlive them. It must outlive the
-/// library's last callback, which a variable with static storage does.
+/// A bridge belongs to no proactor, and holds nothing: it is only a name for its loans. A loan
+/// lasts until its pointer comes back, whatever is destroyed first.
 template <class T, class State = std::monostate>
 class c_bridge {
 public:
@@ -28,29 +27,33 @@ public:
         State state;
     };
 
+    c_bridge() { detail::loan_table::forget_refusals(this); }
+    c_bridge(const c_bridge&) = delete;
+    c_bridge& operator=(const c_bridge&) = delete;
+    ~c_bridge() = default;
+
     /// Loop only, in the turn that started the operation. Gives the pointer for the library.
     ///
     /// The ticket is held: after a cancel or a timeout, the handler and the buffer that it keeps
     /// alive still wait for the library. To pass a cancel on, call `on_cancel` before this.
-    [[nodiscard]] void* lend(ticket<T> work, State state = {})
+    [[nodiscard]] void* lend(ticket<T> work, [[maybe_unused]] State state = {})
     {
+        std::shared_ptr<void> kept;
+        if constexpr (has_state) {
+            kept = std::make_shared<State>(std::move(state));
+        }
         work.hold();
-        const std::scoped_lock held{mutex_};
-        void* const cookie = mint_.next();
-        loans_.emplace(cookie, loan{std::move(work), std::move(state)});
-        return cookie;
+        return detail::loan_table::add({this, &typeid(c_bridge), std::move(work), std::move(kept)});
     }
 
     /// Any thread. Takes back what was lent, or gives nothing and counts a refusal.
-    [[nodiscard]] std::optional<loan> reclaim(void* cookie)
+    [[nodiscard]] std::optional<loan> reclaim(void* cookie) { return take(cookie, this); }
+
+    /// The same for a callback that has no bridge at hand: it takes a loan of any bridge of this
+    /// type.
+    [[nodiscard]] static std::optional<loan> reclaim_any(void* cookie)
     {
-        const std::scoped_lock held{mutex_};
-        auto found = loans_.extract(cookie);
-        if (!found) {
-            ++refused_;
-            return std::nullopt;
-        }
-        return std::move(found.mapped());
+        return take(cookie, nullptr);
     }
 
     /// Any thread. Reclaims a ticket and completes it. False if `cookie` is refused.
@@ -75,18 +78,24 @@ public:
     }
 
     /// Any thread. How many pointers have been refused.
-    [[nodiscard]] std::uint64_t refused() const
-    {
-        const std::scoped_lock held{mutex_};
-        return refused_;
-    }
+    [[nodiscard]] std::uint64_t refused() const { return detail::loan_table::refusals(this); }
 
 private:
-    mutable std::mutex mutex_;
-    detail::cookie_mint mint_;
-    std::pmr::unsynchronized_pool_resource memory_;
-    std::pmr::unordered_map<void*, loan> loans_{&memory_};
-    std::uint64_t refused_ = 0;
+    static constexpr bool has_state = !std::is_same_v<State, std::monostate>;
+
+    static std::optional<loan> take(void* cookie, const void* bridge)
+    {
+        auto back = detail::loan_table::take(cookie, bridge, typeid(c_bridge));
+        if (!back) {
+            return std::nullopt;
+        }
+        auto work = ticket<T>::restore(std::move(back->ticket));
+        if constexpr (has_state) {
+            return loan{std::move(work), std::move(*static_cast<State*>(back->state.get()))};
+        } else {
+            return loan{std::move(work), {}};
+        }
+    }
 };
 
 } // namespace act

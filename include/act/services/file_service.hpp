@@ -1,12 +1,16 @@
 #pragma once
 
+#include <act/core/detail/process_epoch.hpp>
 #include <act/proactor/initiator.hpp>
+#include <act/services/detail/service_handle.hpp>
 #include <act/services/file.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <system_error>
 #include <utility>
@@ -32,6 +36,7 @@ struct file_options {
 ///
 /// It belongs to its proactor's thread or strand. Operations run in any order. Their errors are the
 /// system's. Destroying it cancels them, and waits until the kernel has let go of every buffer.
+/// In the child of a `fork`, its operations are `errc::unsupported`.
 ///
 /// Cancellation: an operation that has not begun ends at once. One that has is waited for, and what
 /// it did is reported.
@@ -73,8 +78,19 @@ public:
     auto async_write(const file& target, std::uint64_t offset, std::span<const std::byte> buffer,
                      Token&& token)
     {
+        return start<std::size_t, &file_service::write>(
+            std::forward<Token>(token), target.descriptor_, offset, buffer, nullptr);
+    }
+
+    /// The same for a temporary or moved container, such as a vector, which the write keeps.
+    template <std::convertible_to<std::span<const std::byte>> Bytes, class Token>
+        requires(!std::ranges::borrowed_range<Bytes> && std::ranges::range<Bytes>)
+    auto async_write(const file& target, std::uint64_t offset, Bytes&& bytes, Token&& token)
+    {
+        const auto kept = std::make_shared<const Bytes>(std::forward<Bytes>(bytes));
         return start<std::size_t, &file_service::write>(std::forward<Token>(token),
-                                                        target.descriptor_, offset, buffer);
+                                                        target.descriptor_, offset,
+                                                        std::span<const std::byte>{*kept}, kept);
     }
 
     /// Makes durable the writes that have completed. Signature: `void(std::error_code)`.
@@ -100,23 +116,27 @@ private:
     template <class T, auto Serve, class Token, class... Args>
     auto start(Token&& token, Args&&... args)
     {
-        return loop_.async<T>(
+        return handle_.async<T>(
             std::forward<Token>(token),
-            [this](ticket<T> work, auto&&... given) {
-                (this->*Serve)(std::move(work), std::forward<decltype(given)>(given)...);
+            [](file_service& self, ticket<T> work, auto&&... given) {
+                if (self.admits(work)) {
+                    (self.*Serve)(std::move(work), std::forward<decltype(given)>(given)...);
+                }
             },
             std::forward<Args>(args)...);
     }
 
+    [[nodiscard]] bool admits(any_ticket& work);
     void open(ticket<file> work, const std::filesystem::path& path, const open_options& how);
     void read(ticket<std::size_t> work, shared_descriptor source, std::uint64_t offset,
               std::span<std::byte> buffer);
     void write(ticket<std::size_t> work, shared_descriptor target, std::uint64_t offset,
-               std::span<const std::byte> buffer);
+               std::span<const std::byte> buffer, std::shared_ptr<const void> owner);
     void sync(ticket<void> work, shared_descriptor target);
     void close(ticket<void> work, shared_descriptor target);
 
-    initiator loop_;
+    detail::service_handle<file_service> handle_;
+    detail::process_epoch epoch_;
     act::error ring_refusal_;
     std::shared_ptr<detail::file_backend> backend_;
 };

@@ -5,6 +5,7 @@
 #include <act/services/detail/job_queue.hpp>
 
 #include <cstddef>
+#include <memory>
 #include <utility>
 
 namespace act {
@@ -19,11 +20,12 @@ struct pool_options {
 /// Runs functions on threads of its own, oldest first, and gives their results to the loop.
 ///
 /// It belongs to its proactor's thread or strand. Destroying it ends the queued jobs as
-/// `errc::cancelled`, asks the running ones to stop, and waits for them.
+/// `errc::cancelled`, asks the running ones to stop, and waits for them. If a job drops the last
+/// reference to it, the loop does that. In the child of a `fork`, its jobs are `errc::unsupported`.
 class thread_pool {
 public:
     explicit thread_pool(const initiator& loop, const pool_options& chosen = {})
-        : loop_{loop}, jobs_{loop, chosen.threads, chosen.max_queued}
+        : jobs_{new detail::job_queue{loop, chosen.threads, chosen.max_queued}}
     {
     }
 
@@ -39,25 +41,29 @@ public:
     auto async_run(Function function, Token&& token)
     {
         using result = detail::job_result<Function>;
-        return loop_.async<result>(
+        return jobs_->handle().async<result>(
             std::forward<Token>(token),
-            [this](ticket<result> work, Function&& job) { run(std::move(work), std::move(job)); },
+            [](detail::job_queue& jobs, ticket<result> work, Function&& job) {
+                jobs.push<detail::function_job<result, Function>>(std::move(work), std::move(job));
+            },
             std::move(function));
     }
 
-    /// The same for a service that already has a ticket, which must be from this pool's proactor.
+    /// The same for a service that already has a ticket. One of another proactor is refused.
     template <class T, detail::job_function Function>
     void run(ticket<T> work, Function function)
     {
-        jobs_.push<detail::function_job<T, Function>>(std::move(work), std::move(function));
+        jobs_->push<detail::function_job<T, Function>>(std::move(work), std::move(function));
     }
 
-    [[nodiscard]] std::size_t size() const noexcept { return jobs_.thread_count(); }
-    [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
+    [[nodiscard]] std::size_t size() const noexcept { return jobs_->thread_count(); }
+    [[nodiscard]] const initiator& loop() const noexcept { return jobs_->handle().loop(); }
+
+    /// For the library's own layers.
+    [[nodiscard]] const auto& handle() const noexcept { return jobs_->handle(); }
 
 private:
-    initiator loop_;
-    detail::job_queue jobs_;
+    const std::unique_ptr<detail::job_queue, detail::job_queue::deleter> jobs_;
 };
 
 } // namespace act

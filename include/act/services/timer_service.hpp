@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/proactor/initiator.hpp>
+#include <act/services/detail/service_handle.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -25,19 +26,21 @@ public:
     template <class Token>
     auto async_wait(timeout delay, Token&& token)
     {
-        return loop_.async<void>(std::forward<Token>(token), [this, delay](ticket<void> work) {
-            const time_point now = loop_.now();
-            wait(std::move(work), delay.after(now), now);
-        });
+        return handle_.async<void>(std::forward<Token>(token),
+                                   [delay](timer_service& self, ticket<void> work) {
+                                       const time_point now = self.now();
+                                       self.wait(std::move(work), delay.after(now), now);
+                                   });
     }
 
     /// As `async_wait`, for a time on the clock of `loop.now()`.
     template <class Token>
     auto async_wait_until(time_point when, Token&& token)
     {
-        return loop_.async<void>(std::forward<Token>(token), [this, when](ticket<void> work) {
-            wait(std::move(work), when, loop_.now());
-        });
+        return handle_.async<void>(std::forward<Token>(token),
+                                   [when](timer_service& self, ticket<void> work) {
+                                       self.wait(std::move(work), when, self.now());
+                                   });
     }
 
     /// Ticks at each multiple of `period` from now, until it is cancelled. Ticks that the handler
@@ -49,19 +52,21 @@ public:
     template <class Token>
     auto async_every(timeout period, Token&& token)
     {
-        return loop_.async<std::uint64_t>(
-            std::forward<Token>(token),
-            [this, period](ticket<std::uint64_t> work) { repeat(std::move(work), period); });
+        return handle_.async<std::uint64_t>(
+            std::forward<Token>(token), [period](timer_service& self, ticket<std::uint64_t> work) {
+                self.repeat(std::move(work), period);
+            });
     }
 
 private:
     class timer;
 
+    [[nodiscard]] time_point now() const noexcept { return handle_.loop().now(); }
     void wait(ticket<void> work, time_point when, time_point now);
     void repeat(ticket<std::uint64_t> work, timeout period);
     timer& idle_timer();
 
-    initiator loop_;
+    detail::service_handle<timer_service> handle_;
     std::vector<std::unique_ptr<timer>> timers_;
     timer* first_idle_ = nullptr;
 };

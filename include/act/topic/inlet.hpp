@@ -65,10 +65,12 @@ public:
     /// subscriber pushes back and the transport does not `throttle`, it is counted as refused.
     void put(T data, time_point published = {})
     {
+        detail::queued<T> message(std::move(data));
+        detail::overwritten<T> replaced;
         const auto held = state_->acquire();
         if (!state_->queues().empty()) {
             static_cast<detail::message_queue<T>*>(state_->queues().front())
-                ->put(std::move(data), published);
+                ->put(std::move(message), published, replaced);
             waker_.at_end_of_turn();
         }
     }

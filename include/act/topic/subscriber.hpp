@@ -59,7 +59,6 @@ public:
     /// or pool. A handler that runs only once, such as a coroutine, gets the next message.
     ///
     /// Signature: `void(std::error_code, message<T>)`. A cancel or timeout discards what is queued.
-    /// Call it on the loop's thread.
     template <class Token>
     auto async_subscribe(Token&& token) const
     {

@@ -30,6 +30,9 @@ struct thread_group_options {
 ///
 /// On its own thread, an exception from a callback shuts the group down, and `wait_for_shutdown`
 /// throws it. Otherwise it leaves through `spin_once`, which may be called again.
+///
+/// In the child of a `fork`, `loop`, `call`, `spin_once` and `wait_for_shutdown` throw
+/// `std::system_error` with `errc::unsupported`.
 class thread_group {
 public:
     /// Throws `std::system_error` if the thread cannot be started or pinned.
@@ -37,13 +40,14 @@ public:
     thread_group(const thread_group&) = delete;
     thread_group& operator=(const thread_group&) = delete;
 
-    /// Shuts down, and delivers the final events. Not from a callback of this group.
+    /// Waits for the turn that is under way, unless that is the caller, and destroys the pending
+    /// handlers uncalled. To deliver their events, call `shutdown` and `wait_for_shutdown` first.
     ~thread_group();
 
     [[nodiscard]] const std::string& name() const noexcept;
 
-    /// Any thread may copy it, or make a subscriber with it. Operations start inside `call`.
-    [[nodiscard]] const initiator& loop() const noexcept;
+    /// Any thread may copy it, or make a subscriber with it. Copies may outlive the group.
+    [[nodiscard]] const initiator& loop() const;
 
     /// Runs `function()` on the loop's thread, and gives its result or its exception. Throws
     /// `std::system_error` with `errc::shut_down` if the group's own thread has ended.
@@ -64,7 +68,8 @@ public:
     void shutdown();
 
     /// Waits until the group is shut down and has delivered its last event; false if `patience`
-    /// runs out first. It spins a group that has no thread. Not from a callback of this group.
+    /// runs out first. It spins a group that has no thread. In a callback of this group it
+    /// throws `std::errc::resource_deadlock_would_occur`.
     bool wait_for_shutdown(timeout patience = timeout::never());
 
 private:
@@ -72,7 +77,10 @@ private:
 
     void dispatch(detail::unique_function<void()> task);
 
-    std::unique_ptr<state> state_;
+    /// Throws in the child of a fork. The result outlives a callback that destroys the group.
+    [[nodiscard]] std::shared_ptr<state> own_state() const;
+
+    std::shared_ptr<state> state_;
 };
 
 } // namespace act

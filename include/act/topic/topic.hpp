@@ -16,9 +16,8 @@ class bus;
 /// A message goes to all subscribers or to none, and they all see the same order. Errors:
 /// - `errc::shut_down`: the topic is closed;
 /// - `errc::too_large`: a buffer is over the topic's largest size;
-/// - `std::errc::resource_deadlock_would_occur`: the call would block a subscriber's thread.
-///
-/// `T` is copied, and may be destroyed, under the topic's lock, so neither may use the topic.
+/// - `std::errc::resource_deadlock_would_occur`: the call would block a subscriber's thread;
+/// - `errc::unsupported`: it would block for a subscription from before a `fork`.
 template <topic_data T>
 class topic {
     static constexpr bool has_pool = std::same_as<T, buffer>;
@@ -46,7 +45,7 @@ public:
     /// Waits on `loop` while a subscriber pushes back. Messages keep the order of their calls.
     ///
     /// Signature: `void(std::error_code)`. After a cancel or timeout, an error means that nobody
-    /// got the message. Call it on the loop's thread.
+    /// got the message.
     template <class Token>
     auto async_publish(const initiator& loop, T data, Token&& token) const
     {
@@ -59,8 +58,9 @@ public:
                     return;
                 }
                 state->await(std::move(work),
-                             [&to = *state, kept = std::move(given)](detail::no_value&) mutable {
-                                 return deliver(to, std::move(kept));
+                             [&to = *state, kept = detail::queued<T>(std::move(given)),
+                              replaced = detail::overwritten<T>{}](detail::no_value&) mutable {
+                                 return deliver(to, std::move(kept), replaced);
                              });
             },
             std::move(data));
@@ -88,8 +88,7 @@ public:
 
     /// Waits on `loop` while the pool is empty.
     ///
-    /// Signature: `void(std::error_code, loaned_buffer)`. A cancelled wait takes no block. Call it
-    /// on the loop's thread.
+    /// Signature: `void(std::error_code, loaned_buffer)`. A cancelled wait takes no block.
     template <class Token>
     auto async_loan(const initiator& loop, std::size_t size, Token&& token) const
         requires has_pool
@@ -137,7 +136,7 @@ private:
 
     /// An attempt. The last subscriber gets the original.
     template <class Data>
-    static errc deliver(detail::topic_state& state, Data&& data)
+    static errc deliver(detail::topic_state& state, Data&& data, detail::overwritten<T>& replaced)
     {
         const errc refusal = state.check_room();
         const auto queues = state.queues();
@@ -145,9 +144,9 @@ private:
             return refusal;
         }
         time_point published;
-        const auto give = [&published](detail::subscriber_queue* queue, auto&& given) {
+        const auto give = [&](detail::subscriber_queue* queue, auto&& given) {
             static_cast<detail::message_queue<T>*>(queue)->put(std::forward<decltype(given)>(given),
-                                                               published);
+                                                               published, replaced);
             queue->wake();
         };
         for (detail::subscriber_queue* const queue : queues.first(queues.size() - 1)) {
@@ -163,8 +162,22 @@ private:
         if (!fits(*state_, data)) {
             return errc::too_large;
         }
-        return persist(
-            *state_, [&] { return deliver(*state_, std::forward<Data>(data)); }, patience);
+        detail::overwritten<T> replaced;
+        if constexpr (detail::queued_in_place<T>) {
+            return persist(
+                *state_, [&] { return deliver(*state_, std::forward<Data>(data), replaced); },
+                patience);
+        } else {
+            detail::shared_message<T> message{std::forward<Data>(data)};
+            act::error refusal = persist(
+                *state_, [&] { return deliver(*state_, std::move(message), replaced); }, patience);
+            if constexpr (!std::is_reference_v<Data>) {
+                if (refusal) {
+                    std::move(message).assign_to(data); // NOLINT(bugprone-use-after-move)
+                }
+            }
+            return refusal;
+        }
     }
 
     /// Makes an attempt, and blocks for it if `patience` is set.

@@ -77,16 +77,20 @@ template <class Accumulator>
     return is_cheap ? 256 : pool.size();
 }
 
-template <class Steps, std::ranges::view Objects>
-[[nodiscard]] partition<Steps> local_partition(thread_pool& pool, Objects objects,
+template <class Steps, class Objects>
+[[nodiscard]] partition<Steps> local_partition(thread_pool& pool, std::shared_ptr<Objects> objects,
                                                const local_options& chosen)
 {
     const std::size_t slices =
         chosen.slices != 0 ? chosen.slices : default_slices<typename Steps::accumulator>(pool);
-    return [&pool, held = std::make_shared<Objects>(std::move(objects)),
+    return [pool = pool.handle().watch(), objects = std::move(objects),
             slices](any_ticket work, const shared_invocation<Steps>& call) {
-        sliced_run::start(std::make_unique<local_run<Steps, Objects>>(call, held, slices),
-                          std::move(work), pool, call->of->runs);
+        if (pool->service == nullptr) {
+            std::move(work).fail(explain(errc::cancelled, "its pool was destroyed"));
+            return;
+        }
+        sliced_run::start(std::make_unique<local_run<Steps, Objects>>(call, objects, slices),
+                          std::move(work), *pool->service, call->of->runs);
     };
 }
 

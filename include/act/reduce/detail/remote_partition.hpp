@@ -11,7 +11,6 @@
 #include <act/reduce/options.hpp>
 
 #include <memory>
-#include <ranges>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -72,7 +71,8 @@ void run_round(const initiator& loop, const backup_policy& policy, ticket<T> rou
 
 template <class Steps, class Client>
 [[nodiscard]] partition<Steps> backed_up_partition(const initiator& loop, const std::string& method,
-                                                   Client* client, const backup_policy& policy)
+                                                   std::shared_ptr<Client> client,
+                                                   const backup_policy& policy)
 {
     using result = typename Steps::result;
     return [=](ticket<result> work, const shared_invocation<Steps>& call) {
@@ -108,8 +108,6 @@ template <class Steps, class Start>
     if constexpr (std::same_as<parameter, no_parameter>) {
         return [start](ticket<result> work) { start(std::move(work), no_parameter{}); };
     } else {
-        static_assert(!std::ranges::borrowed_range<parameter>,
-                      "a parameter that travels must own its bytes: use std::string");
         return [start](ticket<result> work, parameter given) {
             start(std::move(work), std::move(given));
         };

@@ -22,8 +22,8 @@ public:
     virtual ~sliced_run() = default;
 
     /// Starts one child of `work` for each thread, and answers once they have all ended.
-    static void start(std::unique_ptr<sliced_run> run, any_ticket work, thread_pool& pool,
-                      group_ref owner);
+    static void start(std::unique_ptr<sliced_run> run, any_ticket work,
+                      act::detail::job_queue& pool, group_ref owner);
 
 protected:
     /// No objects still make one slice, whose accumulator is the result.

@@ -3,11 +3,14 @@
 // Gives both forms of handler, with a parameter or without, one shape.
 
 #include <act/core/detail/storage.hpp>
+#include <act/reduce/detail/ownership.hpp>
 #include <act/reduce/handler.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <string>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -15,6 +18,16 @@
 namespace act::reduce::detail {
 
 struct no_parameter {};
+
+/// A run outlasts the call that starts it, so it keeps a parameter that owns its bytes.
+template <class Parameter>
+struct owning : std::type_identity<Parameter> {
+    static_assert(!std::ranges::borrowed_range<Parameter> || owns_elements<Parameter>(),
+                  "act: a reduce's parameter must own its elements: take a const std::vector&");
+};
+
+template <>
+struct owning<std::string_view> : std::type_identity<std::string> {};
 
 /// The type of the argument that `Step` takes after its `Own` ones, or else `Otherwise`.
 template <class Step, std::size_t Own, class Otherwise>
@@ -29,7 +42,7 @@ struct parameter_of<Step, Own, Otherwise>
 template <class Result, class... Args, std::size_t Own, class Otherwise>
     requires(sizeof...(Args) == Own + 1)
 struct parameter_of<std::function<Result(Args...)>, Own, Otherwise>
-    : std::remove_cvref<std::tuple_element_t<Own, std::tuple<Args...>>> {};
+    : owning<std::remove_cvref_t<std::tuple_element_t<Own, std::tuple<Args...>>>> {};
 
 template <class Step, std::size_t Own, class Otherwise = no_parameter>
 using parameter_or = typename parameter_of<Step, Own, Otherwise>::type;

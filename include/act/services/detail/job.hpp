@@ -11,9 +11,13 @@
 
 namespace act::detail {
 
+struct unrecycled_tag;
+
 /// Work for a pool's thread, and the ticket that it answers.
-class job : public list_node<job> {
+class job : public list_node<job>, public list_node<unrecycled_tag> {
 public:
+    using list_node<job>::unlink;
+
     /// Does the work, and keeps the outcome.
     virtual void run(const std::stop_token& stop) noexcept = 0;
     /// Gives the ticket back with that outcome, on any thread.

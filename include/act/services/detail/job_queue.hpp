@@ -1,7 +1,9 @@
 #pragma once
 
 #include <act/core/alarm.hpp>
+#include <act/core/detail/process_epoch.hpp>
 #include <act/services/detail/job.hpp>
+#include <act/services/detail/service_handle.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +17,12 @@ class crew;
 /// The loop's side of a thread pool. It gathers the jobs of a turn, and hands them over at once.
 class job_queue {
 public:
-    job_queue(const issuer& loop, std::size_t threads, std::size_t max_queued);
+    /// Destroys a queue on its loop, even if a job drops the last reference to the pool.
+    struct deleter {
+        void operator()(job_queue* ended) const noexcept;
+    };
+
+    job_queue(const initiator& loop, std::size_t threads, std::size_t max_queued);
     job_queue(const job_queue&) = delete;
     job_queue& operator=(const job_queue&) = delete;
     ~job_queue();
@@ -30,13 +37,21 @@ public:
     }
 
     [[nodiscard]] std::size_t thread_count() const noexcept { return thread_count_; }
+    [[nodiscard]] const service_handle<job_queue>& handle() const noexcept { return handle_; }
 
 private:
     [[nodiscard]] bool admits(any_ticket& work) noexcept;
     void stage(job& added);
     void hand_over() noexcept;
     void cancel(job& target, act::error reason) noexcept;
+    void on_bell() noexcept;
+    void on_close() noexcept;
+    void fail_inherited_jobs() noexcept;
 
+    service_handle<job_queue> handle_;
+    process_epoch epoch_;
+    /// Only the loop changes this list, so it is whole after a fork, unlike those of the threads.
+    list<job, unrecycled_tag> unrecycled_;
     list<job> staged_;
     std::size_t staged_count_ = 0;
     std::uint64_t staged_batch_ = 0;
@@ -46,6 +61,8 @@ private:
     std::size_t thread_count_;
     alarm end_of_turn_;
     alarm end_of_gathering_;
+    alarm closing_;
+    std::shared_ptr<void> fork_watch_;
     std::shared_ptr<crew> crew_;
     block_pool& memory_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/item_source.hpp>
+#include <act/topic/detail/shared_message.hpp>
 #include <act/topic/detail/topic_state.hpp>
 
 #include <bit>
@@ -40,13 +41,16 @@ public:
 
     /// Under the topic's lock. `published` is read from the clock if it is needed and not set.
     template <class Data>
-    void put(Data&& data, time_point& published)
+    void put(Data&& data, time_point& published, [[maybe_unused]] overwritten<T>& replaced)
     {
         const std::uint64_t number = offered_++;
         if (is_full()) [[unlikely]] {
             if (when_full_ != overflow::overwrite_oldest) {
                 subscriber_->refused.fetch_add(1, std::memory_order_relaxed);
                 return;
+            }
+            if constexpr (!queued_in_place<T>) {
+                replaced.push_back(std::move(front().data));
             }
             subscriber_->overwritten.fetch_add(1, std::memory_order_relaxed);
             pop();
@@ -63,7 +67,7 @@ public:
 
 private:
     struct slot {
-        T data;
+        queued<T> data;
         std::uint64_t number;
         time_point published;
     };
@@ -74,6 +78,7 @@ private:
             return found;
         }
         std::uint64_t number = 0;
+        [[maybe_unused]] shared_message<T> shared;
         {
             const auto held =
                 when_full_ == overflow::overwrite_oldest ? line_.acquire() : waiting_line::lock{};
@@ -81,12 +86,24 @@ private:
                 return pulled::later; // The copy that was to replace the oldest threw.
             }
             slot& oldest = front();
-            next.data = std::move(oldest.data);
+            if constexpr (queued_in_place<T>) {
+                next.data = std::move(oldest.data);
+            } else {
+                shared = std::move(oldest.data);
+            }
             next.published = oldest.published;
             number = oldest.number;
             pop();
         }
         offer_room();
+        if constexpr (!queued_in_place<T>) {
+            try {
+                std::move(shared).assign_to(next.data);
+            } catch (...) {
+                finish(to_error(std::current_exception()), number + 1 - next_number());
+                return pulled::none;
+            }
+        }
         return admit(number, next.published, next.missed) ? pulled::item : pulled::later;
     }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/process_epoch.hpp>
 #include <act/topic/detail/waiting_line.hpp>
 #include <act/topic/subscription.hpp>
 
@@ -25,7 +26,13 @@ public:
     [[nodiscard]] const topic_description& expected() const noexcept { return expected_; }
     [[nodiscard]] const initiator& loop() const noexcept { return subscriber_->loop; }
 
+    /// After a fork, the thread that would empty it is gone.
+    [[nodiscard]] bool is_inherited() const noexcept { return epoch_.is_inherited(); }
+
     // Under the topic's lock
+
+    /// Where it was last put in its topic's list.
+    std::size_t position = 0;
 
     [[nodiscard]] bool pushes_back() noexcept
     {
@@ -94,6 +101,8 @@ protected:
         return true;
     }
 
+    [[nodiscard]] std::uint64_t next_number() const noexcept { return next_number_; }
+
     /// No publisher touches the queue afterwards.
     void leave() noexcept;
 
@@ -117,6 +126,7 @@ private:
 
     const std::shared_ptr<topic_state> topic_;
     const topic_description expected_;
+    const process_epoch epoch_;
     std::atomic<std::thread::id> waker_;
 
     // Each side writes only its own cache line, and reads the other's position when it must.

@@ -3,7 +3,6 @@
 #include <act/topic/detail/buffer_pool.hpp>
 #include <act/topic/detail/subscriber_queue.hpp>
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -47,10 +46,14 @@ public:
     [[nodiscard]] std::span<subscriber_queue* const> queues() const noexcept { return queues_; }
 
     /// An attempt that succeeds if a message can be published now.
-    [[nodiscard]] errc check_room() const noexcept
+    [[nodiscard]] errc check_room() noexcept
     {
-        for (subscriber_queue* const queue : queues_) {
-            if (queue->pushes_back()) {
+        // From the one that was full last time, or each subscriber that leaves would cost a search.
+        std::size_t index = last_full_;
+        for (std::size_t left = queues_.size(); left != 0; --left, ++index) {
+            index = index < queues_.size() ? index : 0;
+            if (queues_[index]->pushes_back()) {
+                last_full_ = index;
                 return errc::overloaded;
             }
         }
@@ -58,10 +61,11 @@ public:
     }
 
 private:
-    /// False if it ended the subscription instead.
-    bool accept(subscriber_queue& queue);
+    /// Adds it to the list, or else ends its subscription.
+    void enlist(subscriber_queue& queue);
 
     std::vector<subscriber_queue*> queues_;
+    std::size_t last_full_ = 0;
     std::optional<act::error> closed_;
     std::string name_;
     std::optional<topic_description> description_;

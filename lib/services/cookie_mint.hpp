@@ -5,7 +5,7 @@
 namespace act::detail {
 
 /// Makes the `void*` values that stand for operations. They are never null, never repeat, and are
-/// scattered by a random key, so that one of another mint or with a bit changed names nothing.
+/// scattered by a random key, so that one that is made up or has a bit changed names nothing.
 class cookie_mint {
 public:
     cookie_mint();

@@ -1,0 +1,73 @@
+#include <act/services/detail/loan_table.hpp>
+
+#include "services/cookie_mint.hpp"
+
+#include <memory_resource>
+#include <mutex>
+#include <unordered_map>
+
+#include <pthread.h>
+
+namespace act::detail::loan_table {
+namespace {
+
+struct table {
+    std::mutex mutex;
+    cookie_mint mint;
+    std::pmr::unsynchronized_pool_resource memory;
+    std::pmr::unordered_map<void*, entry> loans{&memory};
+    std::unordered_map<const void*, std::uint64_t> refusals;
+};
+
+table& the_table()
+{
+    static table* const made = [] {
+        auto* const fresh = new table;
+        // A fork must not find the lock held by a thread that the child will lack.
+        const auto unlock = [] { the_table().mutex.unlock(); };
+        pthread_atfork([] { the_table().mutex.lock(); }, unlock, unlock);
+        return fresh;
+    }();
+    return *made;
+}
+
+} // namespace
+
+void* add(entry lent)
+{
+    table& all = the_table();
+    const std::scoped_lock held{all.mutex};
+    void* const cookie = all.mint.next();
+    all.loans[cookie] = std::move(lent);
+    return cookie;
+}
+
+std::optional<entry> take(void* cookie, const void* bridge, const std::type_info& type)
+{
+    table& all = the_table();
+    const std::scoped_lock held{all.mutex};
+    const auto found = all.loans.find(cookie);
+    if (found == all.loans.end() || *found->second.type != type ||
+        (bridge != nullptr && found->second.bridge != bridge)) {
+        ++all.refusals[bridge];
+        return std::nullopt;
+    }
+    return std::move(all.loans.extract(found).mapped());
+}
+
+std::uint64_t refusals(const void* bridge)
+{
+    table& all = the_table();
+    const std::scoped_lock held{all.mutex};
+    const auto found = all.refusals.find(bridge);
+    return found != all.refusals.end() ? found->second : 0;
+}
+
+void forget_refusals(const void* bridge)
+{
+    table& all = the_table();
+    const std::scoped_lock held{all.mutex};
+    all.refusals.erase(bridge);
+}
+
+} // namespace act::detail::loan_table
