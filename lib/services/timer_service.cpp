@@ -90,6 +90,7 @@ void timer_service::wait(ticket<void> work, time_point when, time_point now)
 void timer_service::repeat(ticket<std::uint64_t> work, timeout period)
 {
     work.default_label("periodic timer");
+    work.make_revocable();
     if (period.duration() == clock::duration::zero()) {
         std::move(work).fail(explain(errc::bad_arguments, "a timer's period must be above zero"));
     } else {

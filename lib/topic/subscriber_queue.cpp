@@ -19,6 +19,12 @@ subscriber_queue::subscriber_queue(std::shared_ptr<topic_state> topic,
 {
 }
 
+bool subscriber_queue::waits_for_this_thread() const noexcept
+{
+    return consumer_.load(std::memory_order_relaxed) == std::this_thread::get_id() &&
+           head_.load(std::memory_order_relaxed) != tail_.load(std::memory_order_relaxed);
+}
+
 void subscriber_queue::set_ready(bool ready) noexcept
 {
     if (std::exchange(ready_, ready) != ready) {
@@ -55,6 +61,7 @@ void subscriber_queue::leave() noexcept
 
 bool subscriber_queue::find_messages() noexcept
 {
+    consumer_.store(std::this_thread::get_id(), std::memory_order_relaxed);
     known_tail_ = tail_.load(std::memory_order_acquire);
     return has_known_message();
 }

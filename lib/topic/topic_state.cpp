@@ -4,8 +4,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace act::detail {
 namespace {
+
+/// How long another thread has to take over a subscriber's loop from the thread that is publishing.
+constexpr std::chrono::seconds take_over_time{3};
 
 act::error compare(const std::string& name, const topic_description& actual,
                    const topic_description& wanted)
@@ -132,7 +137,31 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
             }
         }
     }
+    const time_point began = clock::now();
+    const time_point deadline = patience.after(began);
+    // Before `io.run()`, or between spins, nothing shows yet whether this thread is the only one.
+    if (deadline > began + take_over_time && is_consumed_here(line)) {
+        const act::error outcome = line.block([&] { return attempt(); }, take_over_time);
+        if (outcome != errc::timed_out) {
+            return outcome;
+        }
+        if (is_consumed_here(line)) {
+            return {std::make_error_code(std::errc::resource_deadlock_would_occur),
+                    "act: a subscriber waits for this thread to run its loop: use async_publish, "
+                    "try_publish or their loans"};
+        }
+        patience = patience.is_finite() ? deadline - clock::now() : patience;
+    }
     return line.block(std::move(attempt), patience);
+}
+
+bool topic_state::is_consumed_here(const waiting_line& line)
+{
+    const lock held = acquire();
+    // Any queued buffer keeps its block from the pool, but only a full queue holds up a message.
+    return std::ranges::any_of(queues_, [&](subscriber_queue* queue) {
+        return queue->waits_for_this_thread() && (&line != this || queue->pushes_back());
+    });
 }
 
 } // namespace act::detail

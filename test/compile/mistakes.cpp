@@ -168,6 +168,16 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #ifdef REMOTE_TOPIC // this type cannot be serialised
     act::subscriber<opaque> planner{loop, act::rpc::remote_topics{client}, "pose"};
 #endif
+#ifdef LOCAL_TOPIC_OF_VIEWS // a message must own its bytes
+    static_cast<void>(act::bus{}.open<std::string_view>("words"));
+#endif
+#ifdef POOL_JOB_RETURNS_VIEW // a job's result must own its bytes
+    pool.run(act::ticket<std::string_view>{},
+             [text = std::string{"word"}] { return std::string_view{text}; });
+#endif
+#ifdef REGISTERED_VIEW // an object's result must own its bytes
+    static_cast<void>(registry.add<std::string_view>("words", [](act::event<std::string_view>) {}));
+#endif
 #ifdef REDUCE_BORROWED_RANGE // a reducer cannot borrow its objects
     std::vector<int> objects;
     act::reduce::reducer{loop, summing}.add_local("here", pool, objects);

@@ -1,3 +1,4 @@
+#include "support/deferred.hpp"
 #include "support/fixture.hpp"
 
 #include <act/rpc.hpp>
@@ -110,6 +111,26 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: a submission that is refused ends its refe
                                    loop.by_index(queued, {.parent = token::from_bits(1)}));
     settle(customer, 1);
     CHECK(customer.results[0].error == errc::cancelled);
+}
+
+TEST_CASE_METHOD(jobs_fixture, "jobs: a lazy submission may outlive its consumer, or die elsewhere")
+{
+    auto customer = std::make_unique<job_customer>(loop, address);
+    const auto lazily = [&] {
+        const reference reply_to = issue(*customer, "1");
+        return customer->consumer.async_submit(customer->client, "hold", reply_to, std::tuple{1},
+                                               deferred);
+    };
+    std::jthread{[dropped = lazily()] {}}.join();
+    settle(*customer, 1);
+    CHECK(customer->results[0].error == errc::cancelled);
+
+    auto late = lazily();
+    customer.reset();
+    std::error_code outcome;
+    std::move(late)([&](std::error_code error) { outcome = error; });
+    run_until([&] { return static_cast<bool>(outcome); });
+    CHECK(outcome == errc::cancelled);
 }
 
 TEST_CASE_METHOD(jobs_fixture, "jobs: a result that is nested too deeply is that job's error")

@@ -1,7 +1,9 @@
 #include "server_process.hpp"
 #include "support/system.hpp"
 
+#include <act/proactor/proactor.hpp>
 #include <act/reference/registry.hpp>
+#include <act/rpc/client.hpp>
 
 #include <asio/ip/tcp.hpp>
 #include <fmt/format.h>
@@ -61,6 +63,41 @@ TEST_CASE("job_consumer is killed, and gets its results after a restart with the
     const process_result ended = provider.wait();
     CHECK(ended.exit_code == 0);
     CHECK(ended.err.empty());
+}
+
+TEST_CASE("job_consumer opens its references however its key file was saved")
+{
+    const std::string key = registry::make_key();
+    const std::string mark = "\xef\xbb\xbf";
+    const std::vector<std::pair<std::string, std::string>> files_and_sealing_keys{
+        {key, key},         {key + "\r\n", key},      {mark + key + "\r\n", key},
+        {key + " \n", key}, {key + " \n", key + " "}, {mark + key + "\r\n", mark + key + "\r"}};
+    const temporary_folder folder;
+    const std::string key_file = folder.path() / "key";
+    const server_process provider{"job_provider"};
+    for (const auto& [saved, sealing] : files_and_sealing_keys) {
+        CAPTURE(saved, sealing);
+        std::ofstream{key_file} << saved;
+        server_process consumer{
+            "job_consumer",
+            {"--provider", provider.address(), "--key-file", key_file, "--jobs", "1", "--resume"}};
+
+        asio::io_context io;
+        const proactor loop{io};
+        registry earlier{loop, {.keys = {sealing}}};
+        const registration squares = earlier.add<int>("squares", [](event<int>) {});
+        const rpc::client client{loop, consumer.address()};
+        client.async_call<rpc::value>(
+            "job.done", std::tuple{earlier.issue("squares", "3").text(), 9},
+            loop.by_index([&](const event<rpc::value>& /*answer*/) { io.stop(); }));
+        io.run();
+        CHECK(consumer.read_line() == "job 3 = 9 (from before a restart)");
+    }
+
+    std::ofstream{key_file} << "\xff\xfe" << key.front() << '\0' << key;
+    const process_result refused = run_process(
+        sample_command("job_consumer", {"--provider", provider.address(), "--key-file", key_file}));
+    CHECK_THAT(refused.err, contains("is UTF-16: save it as UTF-8"));
 }
 
 std::string http_get(const server_process& server, std::string_view path, std::string_view cookies)

@@ -334,4 +334,16 @@ TEST_CASE_METHOD(topic_fixture, "ending a subscription takes no longer among man
     CHECK(time_for_each(20'000) < 10 * among_few);
 }
 
+TEST_CASE_METHOD(topic_fixture, "a publisher does not wait for ever for a loop that only it runs")
+{
+    const topic_listener<int> heard{loop, bus, "numbers", {.queue_size = 1}};
+    publish_range(numbers, 1, 1);
+    const act::error refusal = numbers.publish(2);
+    CHECK(refusal == std::errc::resource_deadlock_would_occur);
+    CHECK_THAT(refusal.message(), contains("async_publish"));
+    numbers.close();
+    run();
+    CHECK(heard.numbers() == numbers_and_gaps{{1, 0}});
+}
+
 } // namespace act::test

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,6 +44,8 @@ public:
     template <class T, std::invocable<reference_event<T>> Handler>
     registration add(std::string name, Handler handler)
     {
+        static_assert(!std::ranges::enable_borrowed_range<T>,
+                      "act: an object's result must own its bytes: use std::string or std::vector");
         return add(std::make_shared<detail::typed_object<T>>(std::move(name), std::move(handler)));
     }
 

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -24,6 +25,9 @@ public:
         requires(!std::same_as<T, buffer>)
     [[nodiscard]] topic<T> open(const std::string& name) const
     {
+        static_assert(
+            !std::ranges::enable_borrowed_range<T>,
+            "act: a message must own its bytes: use std::string, std::vector or act::buffer");
         return topic<T>{open_state(name, topic_description::of<T>({}))};
     }
 

@@ -29,6 +29,9 @@ public:
     /// After a fork, the thread that would empty it is gone.
     [[nodiscard]] bool is_inherited() const noexcept { return epoch_.is_inherited(); }
 
+    /// It has messages, and no other thread has come for them since this one last did.
+    [[nodiscard]] bool waits_for_this_thread() const noexcept;
+
     // Under the topic's lock
 
     /// Where it was last put in its topic's list.
@@ -150,6 +153,7 @@ private:
     std::uint64_t head_at_sleep_ = 0;
     time_point next_look_;
     std::optional<time_point> give_up_at_;
+    std::atomic<std::thread::id> consumer_ = std::this_thread::get_id();
     bool left_ = false;
 };
 

@@ -63,6 +63,8 @@ public:
 private:
     /// Adds it to the list, or else ends its subscription.
     void enlist(subscriber_queue& queue);
+    /// Whether room in `line` may depend on a subscriber that this thread was the last to run.
+    [[nodiscard]] bool is_consumed_here(const waiting_line& line);
 
     std::vector<subscriber_queue*> queues_;
     std::size_t last_full_ = 0;
