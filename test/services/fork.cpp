@@ -3,6 +3,7 @@
 #include "file_fixture.hpp"
 #include "gate.hpp"
 #include "support/child_process.hpp"
+#include "support/threads.hpp"
 
 #include <fmt/format.h>
 
@@ -42,7 +43,7 @@ TEST_CASE_METHOD(loop_fixture, "fork: an inherited pool ends every job, and the 
     const auto start = [&] { return pool->async_run([&] { door.pass(); }, loop.by_index(ended)); };
     const token running = start();
     start();
-    run_until([&] { return door.arrived() == 1; });
+    run_until([&] { return door.arrived() == 1 && other_threads_sleep(); });
 
     const int use = GENERATE(0, 1, 2, 3);
     const std::string said = output_of_child([&] {
@@ -69,6 +70,7 @@ TEST_CASE_METHOD(file_fixture, "fork: an inherited file service refuses, and wri
     serve_both_ways({.threads = 1});
     const auto path = make("kept", "abc");
     const file target = open(path, {.access = file_access::write});
+    run_until(other_threads_sleep);
     write(target, 0, "p");
 
     CHECK(output_of_child([&] {

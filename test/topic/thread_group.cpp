@@ -1,12 +1,11 @@
 #include "support/child_process.hpp"
+#include "support/threads.hpp"
 #include "topic/listener.hpp"
 
 #include <pthread.h>
 #include <sched.h>
-#include <unistd.h>
 
 #include <atomic>
-#include <fstream>
 #include <iostream>
 
 namespace act::test {
@@ -118,13 +117,7 @@ TEST_CASE_METHOD(topic_fixture, "an inherited thread group refuses, and holds up
     const subscriber<int> source{worker->loop(), bus, "numbers", {.queue_size = 1}};
     worker->call(
         [&] { source.async_subscribe(worker->loop().by_index([](event<message<int>>) {})); });
-    // Until it sleeps, its thread can hold a lock that the child would never see released.
-    const pid_t thread = worker->call([] { return gettid(); });
-    run_until([&] {
-        std::string state;
-        std::getline(std::ifstream{"/proc/self/task/" + std::to_string(thread) + "/stat"}, state);
-        return state.find(") S") != std::string::npos;
-    });
+    run_until(other_threads_sleep);
 
     const process_result child = run_forked([&] {
         try {
