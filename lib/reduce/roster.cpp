@@ -38,7 +38,7 @@ act::error roster::missing(std::span<const act::error> outcomes, act::error stop
     std::vector<std::string_view> names;
     std::map<std::string, std::vector<std::string_view>> names_by_cause;
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
-        if (const act::error error = outcomes[index]) {
+        if (const act::error& error = outcomes[index]) {
             leading = leading ? leading : error;
             names.emplace_back(in_order_[index]);
             names_by_cause[error.message()].push_back(names.back());

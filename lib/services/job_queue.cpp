@@ -77,9 +77,6 @@ job_queue::~job_queue()
 
 bool job_queue::admits(any_ticket& work) noexcept
 {
-    if (!handle_.accepts(work)) [[unlikely]] {
-        return false;
-    }
     work.default_label("pool job");
     if (epoch_.is_inherited()) [[unlikely]] {
         fail_inherited_jobs();

@@ -33,12 +33,12 @@ table& the_table()
 
 } // namespace
 
-void* add(entry lent)
+void* add(entry&& lent)
 {
     table& all = the_table();
     const std::scoped_lock held{all.mutex};
     void* const cookie = all.mint.next();
-    all.loans[cookie] = std::move(lent);
+    all.loans.try_emplace(cookie, std::move(lent));
     return cookie;
 }
 

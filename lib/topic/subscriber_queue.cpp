@@ -19,12 +19,6 @@ subscriber_queue::subscriber_queue(std::shared_ptr<topic_state> topic,
 {
 }
 
-bool subscriber_queue::waits_for_this_thread() const noexcept
-{
-    return consumer_.load(std::memory_order_relaxed) == std::this_thread::get_id() &&
-           head_.load(std::memory_order_relaxed) != tail_.load(std::memory_order_relaxed);
-}
-
 void subscriber_queue::set_ready(bool ready) noexcept
 {
     if (std::exchange(ready_, ready) != ready) {

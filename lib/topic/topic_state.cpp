@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace act::detail {
 namespace {
@@ -137,15 +138,18 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
             }
         }
     }
+    const auto is_consumed_here = [&] {
+        return is_held_up_by(line, std::mem_fn(&subscriber_queue::was_last_read_here));
+    };
     const time_point began = clock::now();
     const time_point deadline = patience.after(began);
     // Before `io.run()`, or between spins, nothing shows yet whether this thread is the only one.
-    if (deadline > began + take_over_time && is_consumed_here(line)) {
-        const act::error outcome = line.block([&] { return attempt(); }, take_over_time);
+    if (deadline > began + take_over_time && is_consumed_here()) {
+        act::error outcome = line.block([&] { return attempt(); }, take_over_time);
         if (outcome != errc::timed_out) {
             return outcome;
         }
-        if (is_consumed_here(line)) {
+        if (is_consumed_here()) {
             return {std::make_error_code(std::errc::resource_deadlock_would_occur),
                     "act: a subscriber waits for this thread to run its loop: use async_publish, "
                     "try_publish or their loans"};
@@ -155,12 +159,25 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
     return line.block(std::move(attempt), patience);
 }
 
-bool topic_state::is_consumed_here(const waiting_line& line)
+bool topic_state::may_await_after_fork(const waiting_line& line, const dispatcher* waiting,
+                                       any_ticket& work)
+{
+    const bool stranded = is_held_up_by(line, [waiting](const subscriber_queue& queue) {
+        return queue.is_inherited() && queue.loop().state().get() != waiting;
+    });
+    if (stranded) {
+        std::move(work).fail(inherited_error("topic"));
+    }
+    return !stranded;
+}
+
+bool topic_state::is_held_up_by(const waiting_line& line,
+                                const unique_function<bool(const subscriber_queue&)>& fits)
 {
     const lock held = acquire();
     // Any queued buffer keeps its block from the pool, but only a full queue holds up a message.
     return std::ranges::any_of(queues_, [&](subscriber_queue* queue) {
-        return queue->waits_for_this_thread() && (&line != this || queue->pushes_back());
+        return (&line == this ? queue->pushes_back() : !queue->is_empty()) && fits(*queue);
     });
 }
 

@@ -287,14 +287,17 @@ TEST_CASE_METHOD(topic_fixture, "a message that a subscriber cannot copy ends th
 TEST_CASE_METHOD(topic_fixture,
                  "a refused message is left as it was, and a sole subscriber's is moved")
 {
-    const auto lists = bus.open<std::vector<int>>("lists");
-    const topic_listener<std::vector<int>> heard{loop, bus, "lists", {.queue_size = 1}};
-    std::vector first{1};
-    const int* const elements = first.data();
-    std::vector second{2};
-    CHECK_FALSE(lists.try_publish(std::move(first)));
-    CHECK(lists.try_publish(std::move(second)) == errc::overloaded);
-    CHECK(second == std::vector{2}); // NOLINT(bugprone-use-after-move): the point of the test.
+    using words = std::vector<std::string>;
+    const auto lists = bus.open<words>("lists");
+    const topic_listener<words> heard{loop, bus, "lists", {.queue_size = 1}};
+    words first{"a"};
+    const std::string* const elements = first.data();
+    words second{"b"};
+    const act::error accepted = lists.try_publish(std::move(first));
+    const act::error refused = lists.try_publish(std::move(second));
+    CHECK_FALSE(accepted);
+    CHECK(refused == errc::overloaded);
+    CHECK(second == words{"b"}); // NOLINT(bugprone-use-after-move): the point of the test.
     lists.close();
     run();
     CHECK(heard.seen.events().at(0).value.data.data() == elements);

@@ -126,12 +126,19 @@ TEST_CASE_METHOD(topic_fixture, "an inherited thread group refuses, and holds up
             std::cerr << refusal.what() << '\n';
         }
         std::cerr << (numbers.publish(1) ? "" : numbers.publish(2).message());
+        io.notify_fork(asio::io_context::fork_child);
+        numbers.async_publish(loop, 3, loop.by_index([](const event<void>& done) {
+            std::cerr << "\nlater, " << done.error.message();
+        }));
+        io.restart();
+        io.run();
         worker->shutdown();
         worker.reset();
     });
     CHECK(child.exit_code == 0);
     CHECK_THAT(child.err, contains("act: this thread_group was made before a fork"));
-    CHECK_THAT(child.err, contains("act: this topic was made before a fork"));
+    CHECK_THAT(child.err, contains("\nact: this topic was made before a fork"));
+    CHECK_THAT(child.err, contains("later, act: this topic was made before a fork"));
     CHECK(worker->call([] { return 1; }) == 1);
 }
 

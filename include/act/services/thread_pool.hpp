@@ -53,7 +53,9 @@ public:
     template <class T, detail::job_function Function>
     void run(ticket<T> work, Function function)
     {
-        jobs_->push<detail::function_job<T, Function>>(std::move(work), std::move(function));
+        if (jobs_->handle().accepts(work)) {
+            jobs_->push<detail::function_job<T, Function>>(std::move(work), std::move(function));
+        }
     }
 
     [[nodiscard]] std::size_t size() const noexcept { return jobs_->thread_count(); }

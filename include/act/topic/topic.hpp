@@ -17,7 +17,7 @@ class bus;
 /// - `errc::shut_down`: the topic is closed;
 /// - `errc::too_large`: a buffer is over the topic's largest size;
 /// - `std::errc::resource_deadlock_would_occur`: the call would block a subscriber's thread;
-/// - `errc::unsupported`: it would block for a subscription from before a `fork`.
+/// - `errc::unsupported`: it would wait for a subscription from before a `fork`.
 template <topic_data T>
 class topic {
     static constexpr bool has_pool = std::same_as<T, buffer>;
@@ -51,10 +51,13 @@ public:
     {
         return loop.async<void>(
             std::forward<Token>(token),
-            [state = state_](ticket<void> work, T given) {
+            [state = state_, on = loop.state().get()](ticket<void> work, T given) {
                 work.default_label("publish ", state->name());
                 if (!fits(*state, given)) {
                     std::move(work).fail(errc::too_large);
+                    return;
+                }
+                if (!state->may_await(*state, on, work)) {
                     return;
                 }
                 state->await(std::move(work),
@@ -94,11 +97,15 @@ public:
         requires has_pool
     {
         return loop.async<loaned_buffer>(
-            std::forward<Token>(token), [state = state_, size](ticket<loaned_buffer> work) {
+            std::forward<Token>(token),
+            [state = state_, on = loop.state().get(), size](ticket<loaned_buffer> work) {
                 work.default_label("loan ", state->name());
                 detail::buffer_pool& pool = state->pool();
                 if (size > pool.max_size()) {
                     std::move(work).fail(errc::too_large);
+                    return;
+                }
+                if (!state->may_await(pool, on, work)) {
                     return;
                 }
                 pool.await(std::move(work), [&pool, size](loaned_buffer& loaned) {

@@ -20,7 +20,7 @@ struct entry {
 };
 
 /// Gives the pointer that stands for `lent`.
-[[nodiscard]] void* add(entry lent);
+[[nodiscard]] void* add(entry&& lent);
 
 /// Nothing, and a refusal for `bridge`, unless that lent `cookie`. A null bridge is any of `type`.
 [[nodiscard]] std::optional<entry> take(void* cookie, const void* bridge,

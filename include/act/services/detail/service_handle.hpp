@@ -63,6 +63,7 @@ public:
         if (work && &owner_access::of(work) != loop().state().get()) [[unlikely]] {
             std::move(work).fail(explain(
                 errc::unsupported, "act: this ticket is of another proactor: use act::relay"));
+            return false;
         }
         return static_cast<bool>(work);
     }

@@ -124,11 +124,6 @@ private:
         return std::move(work_);
     }
 
-    [[nodiscard]] bool is_empty() const noexcept
-    {
-        return head_.load(std::memory_order_relaxed) == tail_.load(std::memory_order_relaxed);
-    }
-
     [[nodiscard]] slot& front() noexcept
     {
         return ring_[head_.load(std::memory_order_relaxed) & mask_];

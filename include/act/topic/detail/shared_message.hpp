@@ -17,8 +17,11 @@
 namespace act::detail {
 
 template <class T>
-concept queued_in_place =
+inline constexpr bool queued_in_place =
     std::is_trivially_copyable_v<T> || std::same_as<T, buffer> || std::same_as<T, std::string>;
+
+template <class T>
+inline constexpr bool queued_in_place<std::vector<T>> = std::is_trivially_copyable_v<T>;
 
 /// One message in any number of queues. Unlike a `std::shared_ptr`, its last holder can tell that
 /// the others have finished reading.

@@ -29,8 +29,16 @@ public:
     /// After a fork, the thread that would empty it is gone.
     [[nodiscard]] bool is_inherited() const noexcept { return epoch_.is_inherited(); }
 
-    /// It has messages, and no other thread has come for them since this one last did.
-    [[nodiscard]] bool waits_for_this_thread() const noexcept;
+    /// No other thread has come for its messages since this one last did.
+    [[nodiscard]] bool was_last_read_here() const noexcept
+    {
+        return consumer_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+    }
+
+    [[nodiscard]] bool is_empty() const noexcept
+    {
+        return head_.load(std::memory_order_relaxed) == tail_.load(std::memory_order_relaxed);
+    }
 
     // Under the topic's lock
 

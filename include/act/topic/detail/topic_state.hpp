@@ -41,6 +41,14 @@ public:
     [[nodiscard]] act::error block_in(waiting_line& line, unique_function<errc()> attempt,
                                       timeout patience);
 
+    /// Fails `work` if, after a fork, room in `line` may depend on a loop that is not `waiting` and
+    /// whose thread is gone.
+    [[nodiscard]] bool may_await(const waiting_line& line, const dispatcher* waiting,
+                                 any_ticket& work)
+    {
+        return !epoch_.is_inherited() || may_await_after_fork(line, waiting, work);
+    }
+
     // Under the lock
 
     [[nodiscard]] std::span<subscriber_queue* const> queues() const noexcept { return queues_; }
@@ -63,12 +71,16 @@ public:
 private:
     /// Adds it to the list, or else ends its subscription.
     void enlist(subscriber_queue& queue);
-    /// Whether room in `line` may depend on a subscriber that this thread was the last to run.
-    [[nodiscard]] bool is_consumed_here(const waiting_line& line);
+    [[nodiscard]] bool may_await_after_fork(const waiting_line& line, const dispatcher* waiting,
+                                            any_ticket& work);
+    /// Whether room in `line` may depend on a subscriber that `fits`.
+    [[nodiscard]] bool is_held_up_by(const waiting_line& line,
+                                     const unique_function<bool(const subscriber_queue&)>& fits);
 
     std::vector<subscriber_queue*> queues_;
     std::size_t last_full_ = 0;
     std::optional<act::error> closed_;
+    process_epoch epoch_;
     std::string name_;
     std::optional<topic_description> description_;
     std::shared_ptr<buffer_pool> pool_;
