@@ -55,6 +55,7 @@ void subscriber_queue::leave() noexcept
 
 bool subscriber_queue::find_messages() noexcept
 {
+    consumer_.store(std::this_thread::get_id(), std::memory_order_relaxed);
     known_tail_ = tail_.load(std::memory_order_acquire);
     return has_known_message();
 }

@@ -4,8 +4,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+
 namespace act::detail {
 namespace {
+
+/// How long another thread has to take over a subscriber's loop from the thread that is publishing.
+constexpr std::chrono::seconds take_over_time{3};
 
 act::error compare(const std::string& name, const topic_description& actual,
                    const topic_description& wanted)
@@ -45,25 +51,30 @@ act::error topic_state::open(const topic_description& offered)
             pool_->close();
         }
     }
+    std::vector<subscriber_queue*> staying;
+    staying.reserve(queues_.size()); // So that none is lost halfway.
     description_ = offered;
-    std::erase_if(queues_, [this](subscriber_queue* queue) { return !accept(*queue); });
+    for (subscriber_queue* const queue : std::exchange(queues_, std::move(staying))) {
+        enlist(*queue);
+    }
     return {};
 }
 
-bool topic_state::accept(subscriber_queue& queue)
+void topic_state::enlist(subscriber_queue& queue)
 {
     if (description_) {
         if (const act::error mismatch = compare(name_, *description_, queue.expected())) {
             queue.end(mismatch);
-            return false;
+            return;
         }
     }
     if (closed_) {
         queue.end(*closed_);
-        return false;
+        return;
     }
+    queue.position = queues_.size();
+    queues_.push_back(&queue);
     queue.set_ready(description_.has_value());
-    return true;
 }
 
 void topic_state::close(act::error reason)
@@ -92,15 +103,17 @@ bool topic_state::is_closed()
 void topic_state::add(subscriber_queue& queue)
 {
     const lock held = acquire();
-    if (accept(queue)) {
-        queues_.push_back(&queue);
-    }
+    enlist(queue);
 }
 
 void topic_state::remove(subscriber_queue& queue) noexcept
 {
     lock held = acquire();
-    std::erase(queues_, &queue);
+    if (queue.position < queues_.size() && queues_[queue.position] == &queue) {
+        queues_.back()->position = queue.position;
+        queues_[queue.position] = queues_.back();
+        queues_.pop_back();
+    }
     queue.set_ready(false);
     serve(std::move(held));
 }
@@ -117,12 +130,55 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
     {
         const lock held = acquire();
         for (const subscriber_queue* const queue : queues_) {
+            if (queue->is_inherited()) {
+                return inherited_error("topic");
+            }
             if (const act::error deadlock = check_may_block(queue->loop())) {
                 return deadlock;
             }
         }
     }
+    const auto is_consumed_here = [&] {
+        return is_held_up_by(line, std::mem_fn(&subscriber_queue::was_last_read_here));
+    };
+    const time_point began = clock::now();
+    const time_point deadline = patience.after(began);
+    // Before `io.run()`, or between spins, nothing shows yet whether this thread is the only one.
+    if (deadline > began + take_over_time && is_consumed_here()) {
+        act::error outcome = line.block([&] { return attempt(); }, take_over_time);
+        if (outcome != errc::timed_out) {
+            return outcome;
+        }
+        if (is_consumed_here()) {
+            return {std::make_error_code(std::errc::resource_deadlock_would_occur),
+                    "act: a subscriber waits for this thread to run its loop: use async_publish, "
+                    "try_publish or their loans"};
+        }
+        patience = patience.is_finite() ? deadline - clock::now() : patience;
+    }
     return line.block(std::move(attempt), patience);
+}
+
+bool topic_state::may_await_after_fork(const waiting_line& line, const dispatcher* waiting,
+                                       any_ticket& work)
+{
+    const bool stranded = is_held_up_by(line, [waiting](const subscriber_queue& queue) {
+        return queue.is_inherited() && queue.loop().state().get() != waiting;
+    });
+    if (stranded) {
+        std::move(work).fail(inherited_error("topic"));
+    }
+    return !stranded;
+}
+
+bool topic_state::is_held_up_by(const waiting_line& line,
+                                const unique_function<bool(const subscriber_queue&)>& fits)
+{
+    const lock held = acquire();
+    // Any queued buffer keeps its block from the pool, but only a full queue holds up a message.
+    return std::ranges::any_of(queues_, [&](subscriber_queue* queue) {
+        return (&line == this ? queue->pushes_back() : !queue->is_empty()) && fits(*queue);
+    });
 }
 
 } // namespace act::detail

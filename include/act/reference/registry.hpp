@@ -7,6 +7,7 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,6 +31,8 @@ struct registry_options {
 /// It belongs to its loop's thread or strand, and no member runs a handler. Destroying it cancels
 /// the operations that it sealed. Mistakes in setting up, such as a weak key, a name that is taken
 /// or unknown, or a field that is too long, throw `std::invalid_argument`.
+///
+/// In the child of a `fork` it becomes another registry, as after a restart.
 class registry {
 public:
     explicit registry(const initiator& loop, const registry_options& chosen = {});
@@ -41,6 +44,8 @@ public:
     template <class T, std::invocable<reference_event<T>> Handler>
     registration add(std::string name, Handler handler)
     {
+        static_assert(!std::ranges::enable_borrowed_range<T>,
+                      "act: an object's result must own its bytes: use std::string or std::vector");
         return add(std::make_shared<detail::typed_object<T>>(std::move(name), std::move(handler)));
     }
 
@@ -113,6 +118,9 @@ private:
     };
 
     struct state;
+
+    /// The state, made this process's own if a fork has copied it.
+    state& own_state() const;
 
     registration add(std::shared_ptr<detail::named_object> object);
     detail::reference_handler handler_for(std::string_view name, std::string&& cookie) const;
