@@ -24,7 +24,7 @@ void registration::reset() noexcept
 
 void registration::add_conversion(const void* result, detail::named_object::conversion conversion)
 {
-    if (!object_ || object_->type != result) {
+    if (!object_ || !detail::same_type(object_->type, result)) {
         throw std::invalid_argument{"a conversion must return its registered object's result type"};
     }
     object_->conversions.push_back(std::move(conversion));

@@ -41,8 +41,9 @@ wall_clock::time_point expiry_after(wall_clock::time_point now, timeout length)
 /// Throws unless the object takes values of `type`.
 std::shared_ptr<void> convert_for(const detail::named_object& object, const void* type, void* value)
 {
-    const auto found =
-        std::ranges::find(object.conversions, type, &detail::named_object::conversion::from);
+    const auto found = std::ranges::find_if(object.conversions, [type](const auto& each) {
+        return detail::same_type(each.from, type);
+    });
     if (found == object.conversions.end()) {
         throw std::invalid_argument{"it takes a result of another type"};
     }
@@ -176,7 +177,8 @@ reference registry::seal(any_ticket work, detail::reference_handler* handler, co
     if (handler != nullptr && !object) {
         return {};
     }
-    if (!object || state_->objects->find(object->name) != object || object->type != type) {
+    if (!object || state_->objects->find(object->name) != object ||
+        !detail::same_type(object->type, type)) {
         throw std::invalid_argument{"only an operation that was started with this registry's "
                                     "by_reference, and has its object's type, can be sealed"};
     }
@@ -247,7 +249,7 @@ act::error registry::answer(std::string_view text, outcome given)
     }
 
     std::shared_ptr<void> converted;
-    if (!given.error && given.type != object->type) {
+    if (!given.error && !detail::same_type(given.type, object->type)) {
         try {
             converted = convert_for(*object, given.type, given.value);
         } catch (const std::exception& refusal) {

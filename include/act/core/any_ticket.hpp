@@ -123,6 +123,12 @@ public:
         }
     }
 
+    /// For the library's own layers.
+    [[nodiscard]] bool belongs_to(const detail::dispatcher& loop) const noexcept
+    {
+        return owner_ == &loop;
+    }
+
     /// For the library's own layers. Null unless the operation started under an inspector.
     [[nodiscard]] detail::observation* observed() const noexcept
     {

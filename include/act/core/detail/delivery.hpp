@@ -70,11 +70,13 @@ public:
         slot.ops = &ops;
     }
 
-    /// The handler in `slot`, or null if that is gone or of another type.
+    /// The handler in `slot`, whose result is a `T`; null if it is gone or is not a reference's.
     [[nodiscard]] static Handler* handler_in(record& slot) noexcept
+        requires(token_kind_for<Handler> == token_kind::reference)
     {
-        return slot.ops == &ops && slot.phase != phase::delivered ? &handler_space::get(slot)
-                                                                  : nullptr;
+        const bool is_there =
+            slot.typed().token_is == token_kind::reference && slot.phase != phase::delivered;
+        return is_there ? &handler_space::get(slot) : nullptr;
     }
 
 private:

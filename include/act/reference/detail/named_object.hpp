@@ -133,7 +133,7 @@ void reference_handler::operator()(event<T>&& done)
     // Each move of a short string is a call to memcpy, so the last event takes the cookie directly.
     std::string copy;
     std::string& given = done.more ? (copy = cookie) : cookie;
-    if (alive->type == &type_identity<T>) {
+    if (same_type(alive->type, &type_identity<T>)) {
         static_cast<typed_object<T>&>(*alive).deliver(std::move(done), std::move(given),
                                                       maybe_replayed);
     } else {

@@ -60,7 +60,7 @@ public:
     /// Fails a ticket that another proactor issued, since its cancel would come on another thread.
     [[nodiscard]] bool accepts(any_ticket& work) const noexcept
     {
-        if (work && &owner_access::of(work) != loop().state().get()) [[unlikely]] {
+        if (work && !work.belongs_to(*loop().state())) [[unlikely]] {
             std::move(work).fail(explain(
                 errc::unsupported, "act: this ticket is of another proactor: use act::relay"));
             return false;
@@ -69,13 +69,6 @@ public:
     }
 
 private:
-    struct owner_access : any_ticket {
-        static dispatcher& of(const any_ticket& work) noexcept
-        {
-            return (work.*&owner_access::owner)();
-        }
-    };
-
     std::shared_ptr<state> state_;
 };
 
