@@ -29,21 +29,24 @@ act::error final_error(const record& ended) noexcept
     if (!ended.answered) {
         return stop;
     }
-    const act::error error = service_error(ended);
+    act::error error = service_error(ended);
     if (stop == errc{}) {
         return error;
     }
     // The service gave up because it was told to, so the cause is the answer.
     const bool gave_up = error == errc::abandoned || error == std::errc::operation_canceled;
     const bool revoked = ended.flags.revocable && stop != errc::timed_out;
-    return gave_up || revoked ? stop : error;
+    if (gave_up || revoked) {
+        return stop;
+    }
+    return error;
 }
 
 } // namespace
 
 act::error dispatcher::settle_error(const record& ended) noexcept
 {
-    const act::error error = final_error(ended);
+    act::error error = final_error(ended);
     if (error == errc::timed_out) {
         ++counts_.timed_out;
     } else if (error == errc::cancelled) {

@@ -3,15 +3,6 @@
 #include <act/core/detail/dispatcher.hpp>
 
 namespace act::detail {
-namespace {
-
-bool must_wait_for_children(const record& ended) noexcept
-{
-    return ended.has_holding_children() &&
-           (ended.is_stopped() || (ended.answered && ended.answer == answer::dropped));
-}
-
-} // namespace
 
 void dispatcher::hold(record& target) noexcept
 {
@@ -33,26 +24,24 @@ void dispatcher::count_as_holding(extras& holder) noexcept
          child = child->parent) {
         child->is_holding = true;
         ++child->parent->holding_children;
-        if (record& above = child->parent->owner;
-            above.phase == phase::ready && must_wait_for_children(above)) {
-            make_ready(above);
+        if (record& above = child->parent->owner; above.phase == phase::ready) {
+            waits_for_children(above);
         }
     }
 }
 
-void dispatcher::make_ready(record& ended) noexcept
+bool dispatcher::waits_for_children(record& ended) noexcept
 {
-    if (must_wait_for_children(ended)) [[unlikely]] {
-        ended.extras->waited_for_children = true;
-        ended.phase = phase::waiting;
-        ended.unlink();
-        if (!ended.is_stopped()) {
-            cancel_children(*ended.extras);
-        }
-        return;
+    if (!ended.is_stopped() && (!ended.answered || ended.answer != answer::dropped)) {
+        return false;
     }
-    ended.phase = phase::ready;
-    ready_.push_back(ended);
+    ended.extras->waited_for_children = true;
+    ended.phase = phase::waiting;
+    ended.unlink();
+    if (!ended.is_stopped()) {
+        cancel_children(*ended.extras);
+    }
+    return true;
 }
 
 void dispatcher::leave_parent(extras& finished) noexcept

@@ -7,7 +7,7 @@ namespace act::detail {
 void dispatcher::set_observer(detail::observer* watching) noexcept
 {
     observer_ = closed_ ? nullptr : watching;
-    plain_below_ = observer_ != nullptr ? 0 : max_pending_;
+    update_plain_limit();
 }
 
 void dispatcher::observe_earlier_endings()

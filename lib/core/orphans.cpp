@@ -9,11 +9,13 @@ namespace act::detail {
 void orphans::add(const pointer_record& dying, record& stand_in)
 {
     all_.push_back({ticket_address(dying), &stand_in});
+    has_any_.store(true, std::memory_order_relaxed);
 }
 
 void orphans::remove(const record& stand_in) noexcept
 {
     std::erase_if(all_, [&](const orphan& each) { return each.stand_in == &stand_in; });
+    has_any_.store(!all_.empty(), std::memory_order_relaxed);
 }
 
 record* orphans::stand_in_for(std::uintptr_t address) const noexcept

@@ -39,7 +39,7 @@ parent_scope::parent_scope(const issuer& loop, token parent)
     if (entry_.may_be_suspended && !state.in_turn()) { // A turn knows where its handlers end.
         entry_.handler_is_running = state.watch_handler();
     }
-    state.scopes().push(entry_);
+    state.push_scope(entry_);
 }
 
 } // namespace act

@@ -16,9 +16,22 @@ dispatcher::dispatcher(driver& outside, const limits& bounds)
 {
 }
 
+void dispatcher::update_plain_limit() noexcept
+{
+    plain_below_ = observer_ != nullptr || !scopes_.empty() ? 0 : max_pending_;
+}
+
+void dispatcher::push_scope(scope_stack::entry& innermost) noexcept
+{
+    scopes_.push(innermost);
+    needs_tidying_ = true;
+    update_plain_limit();
+}
+
 void dispatcher::relate(record& started, token parent, group_ref group, label name)
 {
     parent = parent ? parent : scopes_.parent();
+    update_plain_limit(); // A scope does not say when it ends.
     errc refusal{};
     try { // All that allocates comes before anything that cannot be taken back.
         if (observer_ != nullptr) [[unlikely]] {

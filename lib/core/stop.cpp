@@ -16,7 +16,7 @@ bool dispatcher::stop(record& target, errc reason) noexcept
         }
         target.stop.store(reason, std::memory_order_relaxed);
         if (target.extras != nullptr) {
-            stopped_.push_back(&target); // Its children have not heard.
+            note_stopped(target); // Its children have not heard.
         }
         return true;
     }
@@ -34,10 +34,16 @@ bool dispatcher::stop(record& target, errc reason) noexcept
         items->unpark(*this);
     }
     if (target.hook != nullptr || target.extras != nullptr) {
-        stopped_.push_back(&target);
+        note_stopped(target);
     }
     request_turn();
     return true;
+}
+
+void dispatcher::note_stopped(record& target) noexcept
+{
+    stopped_.push_back(&target);
+    needs_tidying_ = true;
 }
 
 void dispatcher::notify_stopped() noexcept

@@ -44,6 +44,12 @@ errc any_ticket::stop_kind_outside() const noexcept
     return kind;
 }
 
+detail::record& any_ticket::record_or_stand_in() const noexcept
+{
+    detail::record* const stand_in = owner_->orphans().stand_in_for(address_);
+    return stand_in != nullptr ? *stand_in : own_record();
+}
+
 void any_ticket::require_type_slowly(const void* type) const noexcept
 {
     with_record([&](const detail::record& of, const auto& /*held*/) {

@@ -42,7 +42,10 @@ dispatcher::turn::~turn()
     }
     owner_.stamps_outside_turn_ = 0;
     owner_.scopes_.clear();
-    owner_.scopes_.take_from(outer_scopes_);
+    if (!outer_scopes_.empty()) [[unlikely]] {
+        owner_.scopes_.take_from(outer_scopes_);
+        owner_.update_plain_limit();
+    }
     current_dispatcher = outer_ != nullptr && !outer_->closed_ ? outer_ : nullptr;
     const bool closed = owner_.closed_;
     if (owner_.has_ready_work()) {
@@ -61,13 +64,19 @@ void dispatcher::turn::read_clock() noexcept
     }
 }
 
+inline void dispatcher::tidy_after_task() noexcept
+{
+    if (needs_tidying_) [[unlikely]] {
+        scopes_.clear(); // Any that is left is in a suspended coroutine.
+        notify_stopped();
+        needs_tidying_ = false;
+    }
+}
+
 void dispatcher::turn::dispatch()
 {
     dispatcher& loop = owner_;
-    loop.scopes_.clear();
-    if (!loop.stopped_.empty()) [[unlikely]] {
-        loop.notify_stopped();
-    }
+    loop.tidy_after_task();
     loop.expire_due();
     int ran = 0;
     do {
@@ -75,10 +84,7 @@ void dispatcher::turn::dispatch()
         for (; ran < turn_limit && !loop.dispatching_.empty(); ++ran) {
             task& next = loop.dispatching_.pop_front();
             next.ops->run(loop, next);
-            loop.scopes_.clear(); // Any that is left is in a suspended coroutine.
-            if (!loop.stopped_.empty()) [[unlikely]] {
-                loop.notify_stopped();
-            }
+            loop.tidy_after_task();
         }
     } while (ran < follow_up_limit && !loop.ready_.empty());
 
@@ -87,7 +93,7 @@ void dispatcher::turn::dispatch()
     while (!loop.ending_.empty()) {
         task& next = loop.ending_.pop_front();
         next.ops->run(loop, next);
-        loop.scopes_.clear();
+        loop.tidy_after_task();
     }
 }
 

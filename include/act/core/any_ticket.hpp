@@ -160,21 +160,15 @@ protected:
 
     [[nodiscard]] detail::dispatcher& owner() const noexcept { return *owner_; }
 
-    [[nodiscard]] detail::record& record() const noexcept
+    [[nodiscard, gnu::always_inline]] detail::record& record() const noexcept
     {
-        if (by_pointer() && !owner_->orphans().empty()) [[unlikely]] {
-            if (detail::record* const stand_in = owner_->orphans().stand_in_for(address_)) {
-                return *stand_in;
-            }
-        }
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the flags keep a ticket at two words.
-        return *reinterpret_cast<detail::record*>(address_ & ~detail::address_flags);
+        return by_pointer() && !owner_->orphans().empty() ? record_or_stand_in() : own_record();
     }
 
     /// Stops the program unless the operation's result has this `type_identity`.
     void require_type(const void* type) const noexcept
     {
-        if (owner_ != nullptr && (by_pointer() || record().typed().type != type)) [[unlikely]] {
+        if (owner_ != nullptr && (by_pointer() || own_record().typed().type != type)) [[unlikely]] {
             require_type_slowly(type);
         }
     }
@@ -191,13 +185,13 @@ protected:
         if (owner_ == nullptr) {
             return;
         }
-        if (owner_->in_turn()) [[likely]] {
-            detail::record& answered = record();
+        if (owner_->in_turn() && owner_->orphans().empty()) [[likely]] {
+            detail::record& answered = own_record();
             __builtin_prefetch(answered.extras); // Its delivery follows in this turn.
             write(answered);
             std::exchange(owner_, nullptr)->take_ticket(answered);
         } else if (!by_pointer()) {
-            detail::record& answered = record();
+            detail::record& answered = own_record();
             write(answered);
             detail::dispatcher* const owner = std::exchange(owner_, nullptr);
             if (!owner->inbox().try_join_batch(answered)) {
@@ -242,6 +236,14 @@ private:
 
     /// Kept in the ticket, because a caller's record may be gone once its proactor is.
     [[nodiscard]] bool by_pointer() const noexcept { return (address_ & detail::pointer_bit) != 0; }
+
+    [[nodiscard]] detail::record& own_record() const noexcept
+    {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the flags keep a ticket at two words.
+        return *reinterpret_cast<detail::record*>(address_ & ~detail::address_flags);
+    }
+
+    [[nodiscard, gnu::cold, gnu::pure]] detail::record& record_or_stand_in() const noexcept;
 
     [[nodiscard]] errc stop_kind() const noexcept
     {

@@ -95,10 +95,17 @@ private:
         static void deliver(detail::dispatcher& loop, detail::task& ready)
         {
             auto& self = static_cast<operation&>(ready);
-            event<T> done = detail::take_final_event<T>(loop, self);
+            detail::dispatcher::succeeded_plainly(self) ? deliver_as<true>(loop, self)
+                                                        : deliver_as<false>(loop, self);
+        }
+
+        template <bool Plain>
+        static void deliver_as(detail::dispatcher& loop, operation& self)
+        {
+            event<T> done = detail::take_final_event<T, Plain>(loop, self);
             const bool muted = self.flags.muted;
-            static_cast<void>(loop.finish(self)); // Being held, it has its ticket back.
-            detail::destroy_value<T>(self);
+            static_cast<void>(loop.finish<true>(self)); // Being held, it has its ticket back.
+            detail::destroy_outcome<T, Plain>(self);
             loop.release(self);
             if (!muted) [[likely]] {
                 static_cast<void>(space::get(self)(std::move(done)));

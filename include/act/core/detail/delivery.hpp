@@ -4,6 +4,7 @@
 #include <act/core/detail/storage.hpp>
 
 #include <concepts>
+#include <type_traits>
 #include <utility>
 
 namespace act::detail {
@@ -17,27 +18,28 @@ template <class Handler>
 inline constexpr token_kind token_kind_for =
     requires { typename Handler::finds_named_object; } ? token_kind::reference : token_kind::index;
 
-template <class T>
-[[gnu::noinline]] event<T> take_unusual_event(dispatcher& loop, record& ended)
-{
-    const act::error error = loop.settle_error(ended);
-    stored_value<T>* value = nullptr;
-    if (ended.extras != nullptr && ended.extras->verdict) {
-        value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());
-    } else if (ended.answered && ended.has_value()) {
-        value = &value_cell<T>::get(ended);
-    }
-    return make_event<T>(ended, error, value, false);
-}
-
-/// Moves the outcome of an ended operation into its final event.
-template <class T>
+/// Moves the outcome of an ended operation into its final event. `Plain` is whether it
+/// `succeeded_plainly`, for which each delivery has a copy of its own that handles no error.
+template <class T, bool Plain>
 [[gnu::always_inline]] inline event<T> take_final_event(dispatcher& loop, record& ended)
 {
-    if (dispatcher::succeeded_plainly(ended)) [[likely]] {
+    if constexpr (Plain) {
         return make_event<T>(ended, loop.success(), &value_cell<T>::get(ended), false);
+    } else {
+        stored_value<T>* value = nullptr;
+        if (ended.extras != nullptr && ended.extras->verdict) {
+            value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());
+        } else if (ended.answered && ended.has_value()) {
+            value = &value_cell<T>::get(ended);
+        }
+        return make_event<T>(ended, loop.settle_error(ended), value, false);
     }
-    return take_unusual_event<T>(loop, ended);
+}
+
+template <class T, bool Plain>
+[[gnu::always_inline]] inline void destroy_outcome(record& ended) noexcept
+{
+    Plain ? value_cell<T>::destroy(ended) : destroy_value<T>(ended);
 }
 
 /// The typed half of a slot that holds a `Handler` for an `event<T>`.
@@ -80,20 +82,50 @@ public:
     }
 
 private:
-    // The slot is given back before the handler runs, so the handler's next operation reuses it.
     static void deliver(dispatcher& loop, task& ready)
     {
         auto& slot = static_cast<record&>(ready);
+        dispatcher::succeeded_plainly(slot) ? deliver_as<true>(loop, slot)
+                                            : deliver_unusual(loop, slot);
+    }
+
+    [[gnu::noinline]] static void deliver_unusual(dispatcher& loop, record& slot)
+    {
+        deliver_as<false>(loop, slot);
+    }
+
+    // The slot is given back before the handler runs, so the handler's next operation reuses it.
+    template <bool Plain>
+    [[gnu::always_inline]] static void deliver_as(dispatcher& loop, record& slot)
+    {
         Handler handler(std::move(handler_space::get(slot)));
         drop_handler(loop.pool(), slot);
-        event<T> done = take_final_event<T>(loop, slot);
         const bool muted = slot.flags.muted;
-        if (loop.finish(slot)) [[likely]] {
-            drop_value(loop.pool(), slot);
-            loop.slots().release(slot);
+        if constexpr (Plain && std::is_scalar_v<T>) {
+            // Built last, the event is the handler's parameter itself, and is not moved there.
+            const token issued = slot.token;
+            const T value = value_cell<T>::get(slot);
+            const std::uint32_t annotation = slot.annotation.load(std::memory_order_relaxed);
+            give_back<Plain>(loop, slot);
+            if (!muted) [[likely]] {
+                handler(event<T>{issued, loop.success(), value, false, annotation});
+            }
+        } else {
+            event<T> done = take_final_event<T, Plain>(loop, slot);
+            give_back<Plain>(loop, slot);
+            if (!muted) [[likely]] {
+                handler(std::move(done));
+            }
         }
-        if (!muted) [[likely]] {
-            handler(std::move(done));
+    }
+
+    template <bool Plain>
+    [[gnu::always_inline]] static void give_back(dispatcher& loop, record& slot) noexcept
+    {
+        if (loop.finish<Plain>(slot)) [[likely]] {
+            destroy_outcome<T, Plain>(slot);
+            value_cell<T>::release(loop.pool(), slot);
+            loop.slots().release(slot);
         }
     }
 

@@ -98,10 +98,10 @@ public:
         if (chosen.timeout.is_set()) {
             start_timeout(started, chosen.timeout);
         }
-        const bool refused_or_observed = pending() >= plain_below_;
+        const bool is_unusual = pending() >= plain_below_;
         ++started_;
-        if (refused_or_observed || chosen.parent || !scopes_.empty() || chosen.label ||
-            chosen.group.get() != nullptr) [[unlikely]] {
+        if (is_unusual || chosen.parent || chosen.label || chosen.group.get() != nullptr)
+            [[unlikely]] {
             relate(started, chosen.parent, chosen.group, chosen.label);
         }
         if (!in_turn()) [[unlikely]] {
@@ -141,7 +141,8 @@ public:
         return of.flags.stamped ? of.deadline - now().time_since_epoch() : of.deadline;
     }
 
-    [[nodiscard]] scope_stack& scopes() noexcept { return scopes_; }
+    void push_scope(scope_stack::entry& innermost) noexcept;
+    void on_suspension() noexcept { scopes_.on_suspension(); }
 
     [[nodiscard]] unique_function<bool()> watch_handler()
     {
@@ -217,13 +218,14 @@ public:
     [[nodiscard]] act::error settle_error(const record& ended) noexcept;
 
     /// Finishes an operation. True if its ticket is back, so that the record can be reused.
+    template <bool WasAnswered = false>
     [[nodiscard]] bool finish(record& ended) noexcept
     {
         ++finished_;
         if (ended.extras != nullptr) [[unlikely]] {
             release_extras(ended);
         }
-        if (ended.holder == holder::ticket) [[unlikely]] {
+        if (!WasAnswered && ended.holder == holder::ticket) [[unlikely]] {
             ended.phase = phase::delivered;
             return false;
         }
@@ -346,7 +348,16 @@ private:
     }
 
     /// Queues the handler, unless children that were told to stop still hold the caller's memory.
-    void make_ready(record& ended) noexcept;
+    void make_ready(record& ended) noexcept
+    {
+        if (!ended.has_holding_children() || !waits_for_children(ended)) [[likely]] {
+            ended.phase = phase::ready;
+            ready_.push_back(ended);
+        }
+    }
+
+    /// If `ended` ended early, takes it off the queue until its holding children have finished.
+    bool waits_for_children(record& ended) noexcept;
     void count_as_holding(extras& holder) noexcept;
     void leave_parent(extras& finished) noexcept;
     void cancel_children(extras& parent) noexcept;
@@ -376,6 +387,9 @@ private:
     static void release_feed(record& ended) noexcept;
     void release_delivered(record& ended) noexcept;
 
+    void update_plain_limit() noexcept;
+    void note_stopped(record& target) noexcept;
+    void tidy_after_task() noexcept;
     void tick() noexcept;
     void expire_due() noexcept;
     void enqueue(task_list& queue, task& work) noexcept;
@@ -390,13 +404,18 @@ private:
     task_list unstamped_;
     std::uint64_t started_ = 0;
     std::uint64_t finished_ = 0;
-    /// `max_pending_`, or zero while there is an observer, so that one test serves for both.
+    /// `max_pending_`, or zero while there is an observer or may be a scope: one test serves for
+    /// all.
     std::uint64_t plain_below_;
     scope_stack scopes_;
     const std::error_code success_;
     std::atomic<bool> closed_ = false;
     std::atomic<bool> shut_down_ = false;
     bool turn_requested_ = false;
+    /// A task has stopped an operation, or made a scope.
+    bool needs_tidying_ = false;
+
+    detail::orphans orphans_;
 
     driver& driver_;
     std::uint64_t max_pending_;
@@ -423,7 +442,6 @@ private:
     unsigned notify_depth_ = 0;
 
     pointer_index pointers_;
-    detail::orphans orphans_;
     block_pool pool_;
     deadline_wheel wheel_;
     detail::inbox inbox_;

@@ -2,6 +2,7 @@
 
 #include <act/core/detail/record.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -15,7 +16,8 @@ inline constexpr std::uintptr_t address_flags = 7;
 /// takes its answer instead. The loop changes this under the inbox's lock.
 class orphans {
 public:
-    [[nodiscard]] bool empty() const noexcept { return all_.empty(); }
+    /// Any thread, with no lock.
+    [[nodiscard]] bool empty() const noexcept { return !has_any_.load(std::memory_order_relaxed); }
 
     [[nodiscard]] static std::uintptr_t ticket_address(const pointer_record& of) noexcept
     {
@@ -36,6 +38,7 @@ private:
         record* stand_in;
     };
 
+    std::atomic<bool> has_any_ = false;
     std::vector<orphan> all_;
 };
 

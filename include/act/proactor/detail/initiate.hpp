@@ -35,7 +35,7 @@ template <class Token>
 void note_suspension([[maybe_unused]] dispatcher& loop) noexcept
 {
     if constexpr (!plain_callback<std::decay_t<Token>>) {
-        loop.scopes().on_suspension();
+        loop.on_suspension();
     }
 }
 

@@ -32,7 +32,7 @@ public:
         chosen.job = make_job(chosen.scope->work());
         chosen.take(std::move(work));
         added ? spawn(std::move(added)) : resume_last_idle();
-        loop.state()->scopes().on_suspension();
+        loop.state()->on_suspension();
     }
 
 private:
