@@ -7,6 +7,7 @@
 namespace act::fuzz {
 
 void scan_value(std::string_view input);
+void decode_typed(std::string_view input);
 void serve_rpc(std::string_view input);
 void call_rpc(std::string_view input);
 void open_reference(std::string_view input);
@@ -27,6 +28,7 @@ inline constexpr std::array targets{
     target{"rpc_client", call_rpc},        target{"reference", open_reference},
     target{"endpoint", parse_endpoint},    target{"dns", answer_dns},
     target{"memcached", answer_memcached}, target{"redis", answer_redis},
+    target{"typed", decode_typed},
 #ifdef FUZZ_HAS_NATS
     target{"nats", read_nats_message},
 #endif

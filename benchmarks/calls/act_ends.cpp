@@ -90,8 +90,8 @@ void act_ends::bind_echo(const scenario& setup)
         }
         break;
     case method::ticket:
-        server().bind("echo", [](act::ticket<payload> reply, std::string_view text) {
-            std::move(reply).complete(to_payload(text));
+        server().bind("echo", [](act::ticket<payload> reply, const payload& bytes) {
+            std::move(reply).complete(bytes);
         });
         break;
     case method::coroutine:
@@ -100,8 +100,8 @@ void act_ends::bind_echo(const scenario& setup)
     case method::shuffled:
         shuffler_.emplace(sides_.server(), setup.in_flight / 2,
                           [](held_reply&& held) { std::move(held.first).complete(held.second); });
-        server().bind("echo", [this](act::ticket<payload> reply, std::string_view text) {
-            shuffler_->add({std::move(reply), to_payload(text)});
+        server().bind("echo", [this](act::ticket<payload> reply, const payload& bytes) {
+            shuffler_->add({std::move(reply), bytes});
         });
         break;
     }

@@ -19,11 +19,10 @@ void argument_reader::throw_wrong_count(std::optional<std::size_t> expected) con
     throw explain(errc::bad_arguments, fmt::format("{} {}", quote_name(call_.method), problem));
 }
 
-void argument_reader::throw_wrong_type(const char* argument, std::string_view wanted) const
+void argument_reader::throw_wrong_type(const mismatch& wrong) const
 {
     throw explain(errc::bad_arguments,
-                  fmt::format("argument {} of {} must be {}, not {}", count_,
-                              quote_name(call_.method), wanted, describe(argument)));
+                  wrong.about(fmt::format("argument {} of {}", count_, quote_name(call_.method))));
 }
 
 } // namespace act::rpc::detail

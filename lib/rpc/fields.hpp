@@ -21,9 +21,7 @@ namespace act::rpc::detail {
 // pynvim sends a method's name as binary data.
 [[gnu::always_inline]] inline bool read_name(reader& in, std::string_view& name) noexcept
 {
-    const head found = in.step();
-    name = {in.position() - found.payload, found.payload};
-    return found.type == msgpack::type::STR || found.type == msgpack::type::BIN;
+    return in.read_bytes(name);
 }
 
 /// Steps into an array of at least `count` elements.

@@ -368,8 +368,11 @@ void session::throw_not_an_array()
                   "the arguments must pack as an array: put them in a std::tuple");
 }
 
-void session::throw_bad_result(const char* result)
+void session::throw_bad_result(const char* result, const mismatch& wrong)
 {
+    if (wrong.has_path()) {
+        throw explain(errc::bad_result, wrong.about("the result"));
+    }
     throw explain(errc::bad_result,
                   fmt::format("the result, {}, does not fit the type asked for", describe(result)));
 }

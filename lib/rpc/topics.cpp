@@ -102,10 +102,10 @@ void remote_topics::stream(const std::shared_ptr<any_inlet>& into,
                            got.value.as<detail::topic_wire::description>()))) {
                 into->loop().cancel(got.token);
             }
-        } catch (const std::bad_cast&) {
+        } catch (const detail::mismatch& wrong) {
             into->close(explain(
                 errc::bad_result,
-                fmt::format("a message of topic '{}' does not fit its type", into->topic())));
+                wrong.about(fmt::format("a message of topic '{}'", into->topic()))));
             into->loop().cancel(got.token);
         }
     };

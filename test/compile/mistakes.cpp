@@ -40,6 +40,9 @@ void correct(act::ticket<const int*> pointer, act::ticket<std::vector<int>> list
     client.notify("b", std::vector<opaque>{});
     client.notify("c", tree{});
     client.notify("d", std::tuple{"text", std::vector<bool>{}, std::make_shared<tree>()});
+    server.bind("e", [](has_a_view given, msgpack::object) { return given; });
+    server.bind("f", [](has_a_view) -> asio::awaitable<tree> { co_return tree{}; });
+    (void)packed.as<has_a_view>();
 }
 #endif
 
@@ -132,6 +135,36 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #ifdef RESULT_IS_A_VIEW // a result must own its bytes
     (void)client.call_blocking<std::string_view>("name", std::tuple{});
 #endif
+#ifdef RESULT_HOLDS_VIEWS // a result must own its bytes
+    (void)client.call_blocking<std::vector<std::span<const char>>>("names", std::tuple{});
+#endif
+#ifdef RESULT_HAS_A_VIEW_MEMBER // a result must own its bytes
+    (void)client.call_blocking<std::vector<has_a_view>>("names", std::tuple{});
+#endif
+#ifdef RESULT_HOLDS_AN_OBJECT // a result must own its bytes
+    (void)client.call_blocking<std::map<int, msgpack::object>>("all", std::tuple{});
+#endif
+#ifdef COROUTINE_RETURNS_A_VIEW // a result must own its bytes
+    server.bind("echo", [](std::string_view s) -> asio::awaitable<std::string_view> { co_return s; });
+#endif
+#ifdef TICKET_OF_A_VIEW // a result must own its bytes
+    server.bind("name", [](act::ticket<const char*>) {});
+#endif
+#ifdef VIEW_BESIDE_A_TICKET // with a ticket must own its bytes
+    server.bind("keep", [](act::ticket<int>, const has_a_view&) {});
+#endif
+#ifdef JOB_TAKES_A_VIEW // with a ticket must own its bytes
+    provider.bind("render", [](act::ticket<int>, act::rpc::value_view) {});
+#endif
+#ifdef TOPIC_OF_VIEWS // and so must an item or a message
+    act::subscriber<std::string_view> names{loop, act::rpc::remote_topics{client}, "names"};
+#endif
+#ifdef VIEW_OF_A_TEMPORARY // name the value
+    (void)act::rpc::value::of("text").as<std::string_view>();
+#endif
+#ifdef VALUE_AS_OBJECTS // a msgpack::object would dangle
+    (void)packed.as<std::vector<msgpack::object>>();
+#endif
 #ifdef NESTED_NOTIFICATION // this type cannot be serialised
     client.notify("paint", std::tuple{std::map<int, std::vector<std::optional<colour>>>{}});
 #endif
@@ -173,5 +206,11 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #endif
 #ifdef REDUCE_COORDINATOR // this type cannot be serialised
     act::reduce::reducer{loop, summing}.add_remote("east", client);
+#endif
+
+    // Temporaries in a co_await. Other compilers get these right.
+
+#ifdef AWAITED_PARAMS // g++ 12 destroys a temporary
+    (void)client.async_call<int>("add", std::tuple{has_text{"a"}, 1}, asio::use_awaitable);
 #endif
 }

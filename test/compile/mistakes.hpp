@@ -29,6 +29,17 @@ struct only_sent {
     MSGPACK_DEFINE(x)
 };
 
+struct has_a_view {
+    int id = 0;
+    std::optional<std::string_view> name;
+    MSGPACK_DEFINE_MAP(id, name)
+};
+
+struct has_text {
+    std::string text;
+    MSGPACK_DEFINE(text)
+};
+
 extern act::proactor& loop;
 extern asio::ip::tcp::socket& link_socket;
 extern asio::mutable_buffer buffer;
@@ -39,6 +50,7 @@ extern act::rpc::server& server;
 extern act::rpc::client& client;
 extern act::rpc::exported_topics& exported;
 extern act::rpc::job_provider& provider;
+extern act::rpc::value packed;
 
 void on_int(act::event<int> done);
 void on_text(act::event<std::string> done);

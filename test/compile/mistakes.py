@@ -20,6 +20,8 @@ SOURCE = HERE / "mistakes.cpp"
 compiler = Compiler(sys.argv[1])
 chosen = sys.argv[2:]
 expected = dict(re.findall(r"^#ifdef (\w+) +// (.+)$", SOURCE.read_text(), re.MULTILINE))
+macros = dict(re.findall(r"#define (\w+) (.*)", compiler.run("-dM", "-E", "-x", "c++", "/dev/null")[1]))
+is_old_gcc = "__clang__" not in macros and int(macros["__GNUC__"]) < 13
 
 
 def check(name):
@@ -32,6 +34,8 @@ def check(name):
         print(output)
     if name not in expected:
         return None if compiled else f"Correct code does not compile:\n{output}"
+    if name.startswith("AWAITED_") and not is_old_gcc:
+        return None if compiled else f"{name} is refused by a compiler that gets it right:\n{output}"
     if compiled:
         return f"{name} compiles"
     if expected[name] not in output:

@@ -7,6 +7,7 @@
 #include <act/channel/channel.hpp>
 #include <act/rpc.hpp>
 #include <act/services/file_service.hpp>
+#include <act/services/thread_pool.hpp>
 #include <act/services/timer_service.hpp>
 
 #include <asio/co_spawn.hpp>
@@ -145,12 +146,78 @@ asio::awaitable<int> on_a_remote_call(const initiator& loop)
     co_return sum.number;
 }
 
+struct counted_pair {
+    counted_number left;
+    int right = 0;
+    MSGPACK_DEFINE(left, right)
+};
+
+asio::awaitable<int> with_a_struct(const initiator& loop)
+{
+    rpc::server server{loop};
+    server.bind("add", [](const counted_pair& both) { return both.left.number + both.right; });
+    const rpc::client client{loop, server.listen("127.0.0.1:0")};
+    const counted_pair both{3, 4};
+    const std::tuple params{both};
+    const int tied = co_await client.async_call<int>("add", std::tie(both), asio::use_awaitable);
+    const int named = co_await client.async_call<int>("add", params, asio::use_awaitable);
+    co_return tied == named ? tied : 0;
+}
+
+asio::awaitable<int> on_a_pool(const initiator& loop)
+{
+    thread_pool pool{loop, {.threads = 1}};
+    const counted_number one{1};
+    const auto copied = [two = std::make_shared<int>(2)] { return *two; };
+    auto move_only = [four = std::make_unique<int>(4)] { return *four; };
+    int sum = co_await pool.async_run([&one] { return one.number; }, asio::use_awaitable);
+    sum += co_await pool.async_run(copied, asio::use_awaitable);
+    sum += co_await pool.async_run(moved(move_only), asio::use_awaitable);
+    co_return sum;
+}
+
+/// A service's lambda is a temporary, but of a function that has no co_await.
+template <class Token>
+auto async_seven(const initiator& loop, Token&& token)
+{
+    auto service = [seven = counted_number{7}](ticket<int> work) { std::move(work).complete(seven.number); };
+    static_assert(detail::names_awaitable_token<decltype(service)> || !detail::await_destroys_twice);
+    return loop.async<int>(std::forward<Token>(token), std::move(service));
+}
+
+asio::awaitable<int> on_a_written_service(const initiator& loop)
+{
+    co_return co_await async_seven(loop, asio::use_awaitable);
+}
+
+// The shapes that g++ 12 gets wrong are refused there, and only with a token that is awaited.
+
+template <class Given, class Token = const asio::use_awaitable_t<>&>
+constexpr bool is_refused = detail::unsafe_to_await<Token, Given>;
+
+[[maybe_unused]] auto make_owning_lambda()
+{
+    return [text = std::string{}] { return text; };
+}
+
+using owning_lambda = decltype(make_owning_lambda());
+
+static_assert(is_refused<owning_lambda> == detail::await_destroys_twice);
+static_assert(is_refused<counted_pair> == detail::await_destroys_twice);
+static_assert(is_refused<std::tuple<int, std::pair<counted_pair, int>>,
+                         with_options<asio::use_awaitable_t<>>> == detail::await_destroys_twice);
+static_assert(is_refused<std::tuple<counted_pair&&>> == detail::await_destroys_twice);
+static_assert(!is_refused<owning_lambda&> && !is_refused<std::tuple<const counted_pair&>> &&
+              !is_refused<std::tuple<std::string, std::vector<counted_pair>>> &&
+              !is_refused<retry_policy> && !is_refused<owning_lambda, tag<recorder<int>>>);
+
 } // namespace
 
 TEST_CASE_METHOD(loop_fixture, "each co_await in the docs destroys what it constructs, once")
 {
     const std::array shapes{on_a_service, on_a_socket,  on_a_combinator,
-                            on_files,     on_a_channel, on_a_remote_call};
+                            on_files,     on_a_channel, on_a_remote_call,
+ with_a_struct, on_a_pool, on_a_written_service};
     const std::size_t shape = GENERATE_COPY(range(std::size_t{0}, shapes.size()));
     CAPTURE(shape);
     // Tags and tokens hold the loop, so its count of owners counts them.

@@ -93,7 +93,10 @@ TEST_CASE_METHOD(service_fixture, "pynvim calls, gets errors, and is called back
                         "'later'\n"
                         "error: boom\n"
                         "error: \"add\" takes 2 arguments, not 1\n"
-                        "error: unknown method \"nope\"\n");
+                        "error: unknown method \"nope\"\n"
+                        "'\\ufffd' True\n"
+                        "'\\u20ac' True\n"
+                        "'u' True\n");
     CHECK(doubled == 42);
 }
 

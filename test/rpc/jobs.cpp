@@ -173,7 +173,7 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: a job that goes wrong tells its consumer w
     SECTION("its result is of another type")
     {
         provider->bind("nothing",
-                       [](ticket<void> work, std::string_view) { std::move(work).complete(); });
+                       [](ticket<void> work, const std::string&) { std::move(work).complete(); });
         REQUIRE(!submit(customer, issue(customer, "1"), "", "nothing"));
         expected = errc::bad_result;
     }

@@ -22,6 +22,13 @@ show("fail", "boom")
 show("add", 1)
 show("nope")
 
+# A decoder that is strict about UTF-8 must take each error, wherever its text was cut.
+for method, args in [("fail", [b"\xff\xe2\x82"]), ("fail", ["\u20ac" * 30000]), ("\u20ac" * 50, [])]:
+    try:
+        session.request(method, *args)
+    except RuntimeError as error:
+        print(ascii(str(error)[:1]), len(str(error).encode("utf-8", "strict")) <= 65536)
+
 # The server calls back, and then tells this side to stop.
 session.request("call_me", async_=True)
 session.run(lambda method, args: args[0] * 2, lambda method, args: session.stop())

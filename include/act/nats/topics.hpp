@@ -49,7 +49,7 @@ public:
     template <class T>
     void add(const topic<T>& offered, const subscriber_options& chosen = {})
     {
-        rpc::detail::require_packable<T>();
+        rpc::detail::require_packable_later<T>();
         auto send = [out = open(offered.name(), offered.description())](event<message<T>>&& got) {
             const message<T>& next = got.value;
             got.more ? out->send(got.token, next.missed, next.published,
@@ -83,7 +83,7 @@ public:
     template <class T>
     void attach(subscription<T> starting) const
     {
-        rpc::detail::require_readable<T>();
+        rpc::detail::require_receivable<T>();
         auto expected = topic_description::of<T>(starting.subscriber->options.buffers);
         const auto into = std::make_shared<inlet<T>>(std::move(starting));
         listen(into, std::move(expected),

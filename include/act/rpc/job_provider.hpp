@@ -77,7 +77,7 @@ public:
 
     /// Binds the method `name(reference, Args...)`, which answers "queued" at once, to
     /// `void work(act::ticket<T>, Args...)`. The ticket may be completed on any thread, and is
-    /// stopped when the reference expires. An argument that is a view lasts until `work` returns.
+    /// stopped when the reference expires. The arguments and the result must own their bytes.
     template <class Work>
     void bind(std::string name, Work work)
     {
@@ -114,7 +114,8 @@ private:
     void bind_as(std::string name, Work work,
                  std::type_identity<std::function<void(ticket<T>, Args...)>> /*signature*/)
     {
-        detail::require_packable<T>();
+        detail::require_packable_later<T>();
+        (detail::enforce<detail::owned_argument, std::remove_cvref_t<Args>>(), ...);
         front_->bind(std::move(name),
                      [queue = std::weak_ptr{queue_}, loop = loop_, work = std::move(work)](
                          const request& call, std::string_view reply_to, Args... args) mutable {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <act/proactor/blocking.hpp>
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/rpc/detail/kept_name.hpp>
+#include <act/rpc/detail/kept_params.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <memory>
@@ -17,15 +19,18 @@ namespace act::rpc {
 /// `params` is anything that packs as an array: a `std::tuple`, a vector, or a `request::params`.
 class peer {
 public:
-    /// Signature: `void(std::error_code, T)`. The arguments are encoded when the call starts, and
-    /// not used afterwards. A cancel or timeout ends the call at once, and reaches an `act` peer.
+    /// Signature: `void(std::error_code, T)`. The params are copied or encoded before this returns,
+    /// and so is what they view. A cancel or timeout ends the call at once, and reaches an `act` peer.
     /// The items of a method that streams come as events with `more` set.
     template <class T, class Params, class Token>
     [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
                                            Token&& token) const
     {
         check_call<T, std::remove_cvref_t<Params>>();
-        // A lazy token may start the call when the name and the client are gone.
+        act::detail::require_await_safe<Token, Params>();
+        // A lazy token may start the call when the name, the params and the client are gone.
+        using kept =
+            std::conditional_t<detail::may_dangle<Params, Token>, detail::kept_params, Params&&>;
         using name = std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_name>;
         auto line = [this] {
             if constexpr (starts_at_once<Token>) {
@@ -39,7 +44,7 @@ public:
             [line = std::move(line)](ticket<T> caller, std::string_view called, const auto& given) {
                 start_call(*line, std::move(caller), called, given);
             },
-            name{method}, std::forward<Params>(params));
+            name{method}, static_cast<kept>(std::forward<Params>(params)));
     }
 
     /// The same for a ticket of this loop that is handed down a forwarded chain.
@@ -102,11 +107,8 @@ private:
     template <class T, class Params>
     static constexpr void check_call()
     {
-        static_assert(!std::same_as<T, std::string_view> && !std::same_as<T, value_view> &&
-                          !std::same_as<T, msgpack::object>,
-                      "act: a result must own its bytes: use std::string or act::rpc::value");
         detail::require_params<Params>();
-        detail::require_readable<T>();
+        detail::require_receivable<T>();
     }
 
     template <class T, class Params>

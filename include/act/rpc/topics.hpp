@@ -31,7 +31,7 @@ public:
     template <class T>
     void add(const topic<T>& offered)
     {
-        detail::require_packable<T>();
+        detail::require_packable_later<T>();
         add(offered.name(), offered.description(),
             [offered](const initiator& loop, const subscriber_options& chosen,
                       const std::shared_ptr<ticket<value>>& stream) {
@@ -72,10 +72,16 @@ public:
     template <class T>
     void attach(subscription<T> starting) const
     {
-        detail::require_readable<T>();
+        detail::require_receivable<T>();
         const auto into = std::make_shared<inlet<T>>(std::move(starting));
         stream(into, [&into = *into](const value& packed) {
-            auto [missed, published, data] = packed.as<detail::topic_wire::item<T>>();
+            detail::reader in{packed.bytes()};
+            detail::arena memory;
+            // Read one by one, so that the path in an error starts at the data.
+            detail::enter_array_of(in, std::tuple_size_v<detail::topic_wire::item<T>>);
+            const auto missed = detail::decode_element<std::uint64_t>(in, memory, 0);
+            const auto published = detail::decode_element<std::int64_t>(in, memory, 1);
+            T data = detail::read_as<T>(in, memory);
             into.skip(missed);
             into.put(std::move(data), detail::topic_wire::decode_time(into.loop(), published));
         });

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <act/rpc/detail/reader.hpp>
-#include <act/rpc/detail/shape.hpp>
+#include <act/rpc/detail/struct_decoder.hpp>
+#include <act/rpc/detail/views.hpp>
 
 #include <fmt/format.h>
 
@@ -27,7 +28,8 @@ public:
 
     [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
 
-    /// Throws `msgpack::type_error` if the value does not fit `T`.
+    /// Throws `msgpack::type_error`, whose `what()` names the field, if the value does not fit `T`.
+    /// A view in the result is of these bytes.
     template <class T>
     [[nodiscard]] T as() const;
 
@@ -72,8 +74,15 @@ public:
     [[nodiscard]] std::string to_string() const { return view().to_string(); }
 
     template <class T>
-    [[nodiscard]] T as() const
+    [[nodiscard]] T as() const&
     {
+        return view().as<T>();
+    }
+
+    template <class T>
+    [[nodiscard]] T as() const&&
+    {
+        detail::enforce<detail::not_into_temporary, T>();
         return view().as<T>();
     }
 
@@ -108,21 +117,41 @@ constexpr void require_readable()
     }
 }
 
-/// Reads the next value as a `T`, or throws `msgpack::type_error`.
+/// The same for a result, an item or a message, which is used after its bytes are gone.
 template <class T>
-T read_as(reader& in, [[maybe_unused]] arena& memory)
+constexpr void require_receivable()
 {
-    if constexpr (std::same_as<T, value> || std::same_as<T, value_view>) {
-        return T{value_view::trust(in.skip())};
-    } else if constexpr (!unpackable<T>) {
+    require_readable<T>();
+    if constexpr (readable<T>) {
+        require_owned<T>();
+    }
+}
+
+/// The same for a value that is packed some time after it was given.
+template <class T>
+constexpr void require_packable_later()
+{
+    require_packable<T>();
+    if constexpr (packable<T>) {
+        require_owned<T>();
+    }
+}
+
+template <class T>
+    requires std::same_as<T, value> || std::same_as<T, value_view>
+struct decoder<T> {
+    static T make(reader& in, arena& /*memory*/) { return T{value_view::trust(in.skip())}; }
+};
+
+/// Reads the next value as a `T`, or throws `mismatch`.
+template <class T>
+T read_as([[maybe_unused]] reader& in, [[maybe_unused]] arena& memory)
+{
+    if constexpr (readable<T>) {
+        return decode<std::remove_const_t<T>>(in, memory);
+    } else {
         require_readable<T>();
         throw msgpack::type_error{};
-    } else {
-        const msgpack::object source = in.object(memory);
-        if (!shape<T>::fits(source)) {
-            throw msgpack::type_error{};
-        }
-        return source.as<T>();
     }
 }
 
@@ -131,7 +160,7 @@ T read_as(reader& in, [[maybe_unused]] arena& memory)
 template <class T>
 T value_view::as() const
 {
-    static_assert(!std::same_as<T, msgpack::object>, "it would dangle: keep an act::rpc::value");
+    detail::enforce<detail::no_object_tree, T>();
     detail::reader in{bytes_};
     detail::arena memory;
     return detail::read_as<T>(in, memory);

@@ -4,9 +4,7 @@
 #include <act/rpc/detail/reader.hpp>
 #include <act/rpc/request.hpp>
 
-#include <limits>
 #include <optional>
-#include <string>
 #include <type_traits>
 
 namespace act::rpc::detail {
@@ -35,36 +33,18 @@ public:
         } else if constexpr (ticket_param<Param>) {
             return type{};
         } else {
-            const char* const argument = in_.position();
             ++count_;
             try {
                 return read_as<type>(in_, memory_);
-            } catch (const std::bad_cast&) {
-                throw_wrong_type(argument, wanted<type>());
+            } catch (const mismatch& wrong) {
+                throw_wrong_type(wrong);
             }
         }
     }
 
 private:
-    template <class T>
-    static std::string wanted()
-    {
-        if constexpr (std::same_as<T, bool>) {
-            return "true or false";
-        } else if constexpr (std::integral<T>) {
-            return fmt::format("an integer from {} to {}", +std::numeric_limits<T>::min(),
-                               +std::numeric_limits<T>::max());
-        } else if constexpr (std::floating_point<T>) {
-            return "a number";
-        } else if constexpr (std::convertible_to<T, std::string_view>) {
-            return "a string";
-        } else {
-            return "of another shape";
-        }
-    }
-
     [[noreturn]] void throw_wrong_count(std::optional<std::size_t> expected) const;
-    [[noreturn]] void throw_wrong_type(const char* argument, std::string_view wanted) const;
+    [[noreturn]] void throw_wrong_type(const mismatch& wrong) const;
 
     const request& call_;
     arena& memory_;

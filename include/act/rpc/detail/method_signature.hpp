@@ -36,14 +36,18 @@ inline constexpr std::size_t ticket_count = (std::size_t{ticket_param<Params>} +
 template <class... Params>
 inline constexpr std::size_t wire_count = (std::size_t{wire_param<Params>} + ... + 0);
 
-template <class Param>
+/// A ticket may be kept for longer than the request's bytes are, and the arguments with it.
+template <class Param, bool HasTicket>
 void require_serialisable_param()
 {
     using type = std::remove_cvref_t<Param>;
     if constexpr (ticket_param<Param>) {
-        require_packable<typename type::value_type>();
+        require_packable_later<typename type::value_type>();
     } else if constexpr (wire_param<Param>) {
         require_readable<type>();
+        if constexpr (HasTicket && readable<type>) {
+            enforce<owned_argument, type>();
+        }
     }
 }
 
@@ -51,7 +55,7 @@ template <class Result>
 void require_serialisable_result()
 {
     if constexpr (is_awaitable<Result>) {
-        require_packable<typename Result::value_type>();
+        require_packable_later<typename Result::value_type>();
     } else {
         require_packable<Result>();
     }
@@ -87,7 +91,7 @@ struct method_rules<std::function<Result(Params...)>, TakesAnyParams> {
                       "act: a catch-all method finds its arguments in a const act::rpc::request&");
         static_assert(takes_temporaries,
                       "act: a method takes its ticket and arguments by value, const& or &&, not &");
-        (require_serialisable_param<Params>(), ...);
+        (require_serialisable_param<Params, ticket_count<Params...> != 0>(), ...);
         require_serialisable_result<Result>();
     }
 };

@@ -2,6 +2,7 @@
 
 #include <act/channel/byte_buffer.hpp>
 #include <act/rpc/detail/serialisable.hpp>
+#include <act/rpc/detail/time_encoding.hpp>
 
 #include <msgpack.hpp>
 
@@ -44,6 +45,14 @@ inline act::rpc::detail::packer& act::rpc::detail::packer::pack_double(double d)
     const auto bytes = act::rpc::detail::marked_big_endian(0xcb, std::bit_cast<std::uint64_t>(d));
     append_buffer(bytes.data(), bytes.size());
     return *this;
+}
+
+/// msgpack-cxx would take the length of a null pointer.
+template <>
+inline act::rpc::detail::packer&
+msgpack::v1::adaptor::pack<const char*>::operator()(act::rpc::detail::packer& o, const char* v) const
+{
+    return v != nullptr ? o.pack(std::string_view{v}) : o.pack_nil();
 }
 
 namespace act::rpc::detail {

@@ -52,6 +52,33 @@ public:
         return found;
     }
 
+    /// The same, but returns `use(head)`, which is inlined for each kind of head.
+    template <class Use>
+    [[gnu::always_inline]] auto step(Use use)
+    {
+        return with_head(at_, std::numeric_limits<std::size_t>::max(),
+                         [&](const head& found) __attribute__((always_inline)) {
+                             at_ += found.size + found.payload;
+                             return use(found);
+                         });
+    }
+
+    /// Steps over one item. True if it is a string or binary data, which `bytes` then views.
+    [[gnu::always_inline]] bool read_bytes(std::string_view& bytes) noexcept
+    {
+        const head found = step();
+        bytes = {at_ - found.payload, found.payload};
+        return found.type == msgpack::type::STR || found.type == msgpack::type::BIN;
+    }
+
+    /// Steps over the next item only if it is nil.
+    bool skip_nil() noexcept
+    {
+        const bool is_nil = *at_ == '\xc0';
+        at_ += is_nil ? 1 : 0;
+        return is_nil;
+    }
+
     /// The next item. Strings point into the input; a container has its size but no contents yet.
     [[gnu::always_inline]] msgpack::object shallow() noexcept
     {
@@ -84,13 +111,10 @@ private:
     /// True for a container.
     [[gnu::always_inline]] bool shallow_into(msgpack::object& item) noexcept
     {
-        return with_head(at_, std::numeric_limits<std::size_t>::max(),
-                         [&](const head& found) __attribute__((always_inline)) {
-                             at_ += found.size + found.payload;
-                             describe_last(found, item);
-                             return found.type == msgpack::type::ARRAY ||
-                                    found.type == msgpack::type::MAP;
-                         });
+        return step([&](const head& found) __attribute__((always_inline)) {
+            describe_last(found, item);
+            return found.type == msgpack::type::ARRAY || found.type == msgpack::type::MAP;
+        });
     }
 
     [[gnu::always_inline]] void describe_last(const head& found,

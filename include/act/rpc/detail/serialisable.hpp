@@ -81,6 +81,9 @@ template <class... Parts>
 struct parts_of<std::tuple<Parts...>> : type_list<Parts...> {};
 
 template <class... Parts>
+struct parts_of<msgpack::type::tuple<Parts...>> : type_list<Parts...> {};
+
+template <class... Parts>
 struct parts_of<std::variant<Parts...>> : type_list<Parts...> {};
 
 template <class First, class Second>

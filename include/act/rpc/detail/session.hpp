@@ -161,8 +161,8 @@ private:
             const char* const result = in.position();
             try {
                 return read_as<T>(in, memory_);
-            } catch (const std::bad_cast&) {
-                throw_bad_result(result);
+            } catch (const mismatch& wrong) {
+                throw_bad_result(result, wrong);
             }
         }
     }
@@ -186,7 +186,7 @@ private:
     }
 
     [[noreturn]] static void throw_not_an_array();
-    [[noreturn]] static void throw_bad_result(const char* result);
+    [[noreturn]] static void throw_bad_result(const char* result, const mismatch& wrong);
     void check_by_scanning(std::string_view message) const;
 
     [[nodiscard]] frame scan_then_read(std::string_view input);
