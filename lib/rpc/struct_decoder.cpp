@@ -25,20 +25,21 @@ void struct_layout::add_member_to(mismatch& wrong, std::size_t index) const
 
 layout_finder& layout_finder::pack_array(std::size_t count, const char* caller)
 {
-    begin(struct_layout::form::array, count,
-          std::string_view{caller}.ends_with("_define_array.hpp"));
+    begin(struct_layout::form::array, count, caller);
     return *this;
 }
 
 layout_finder& layout_finder::pack_map(std::size_t count, const char* caller)
 {
-    begin(struct_layout::form::map, count, std::string_view{caller}.ends_with("_define_map.hpp"));
+    begin(struct_layout::form::map, count, caller);
     return *this;
 }
 
-void layout_finder::begin(struct_layout::form form, std::size_t count, bool is_from_macro)
+void layout_finder::begin(struct_layout::form form, std::size_t count, const char* caller)
 {
-    is_by_hand_ = is_by_hand_ || !is_from_macro || found_.packed_as != struct_layout::form::by_hand;
+    if (!is_called_by_macro(caller) || found_.packed_as != struct_layout::form::by_hand) {
+        throw std::exception{}; // Code written by hand may not expect an empty object.
+    }
     found_.packed_as = form;
     count_ = count;
     expects_key_ = form == struct_layout::form::map;
@@ -71,14 +72,14 @@ bool layout_finder::is_regular() const noexcept
            found_.names.size() == count_;
 }
 
-bool member_locator::seek_key(std::size_t index)
+bool key_locator::seek(std::size_t index)
 {
-    if (index >= layout_.names.size()) [[unlikely]] {
+    if (index >= names_.size()) [[unlikely]] {
         return false;
     }
     if (left_ != 0) {
         reader ahead = in_;
-        if (std::string_view key; ahead.read_bytes(key) && key == layout_.names[index]) [[likely]] {
+        if (std::string_view key; ahead.read_bytes(key) && key == names_[index]) [[likely]] {
             in_ = ahead;
             --left_;
             return true;
@@ -93,29 +94,33 @@ bool member_locator::seek_key(std::size_t index)
 }
 
 // One pass, so that the time does not grow with members times entries.
-void member_locator::index_rest()
+void key_locator::index_rest()
 {
-    const std::vector<std::string>& names = layout_.names;
-    values_.resize(names.size() + 1);
+    values_.resize(names_.size() + 1);
     for (; left_ != 0; --left_) {
         std::string_view key;
         const bool is_name = reader{in_.skip()}.read_bytes(key);
         const char* const content = in_.skip().data();
-        const auto known = is_name ? std::ranges::find(names, key) : names.end();
+        const auto known = is_name ? std::ranges::find(names_, key) : names_.end();
         // Of several entries with one key, the first counts, as it does in msgpack-cxx.
-        const char*& place = values_[static_cast<std::size_t>(known - names.begin())];
+        const char*& place = values_[static_cast<std::size_t>(known - names_.begin())];
         place = place != nullptr ? place : content;
     }
     values_.back() = in_.position();
 }
 
-void member_locator::skip_rest()
+void key_locator::finish()
 {
     if (!values_.empty()) {
         in_ = reader{values_.back()};
     }
-    for (std::size_t items = is_map() ? 2 * left_ : left_; items != 0; --items) {
-        in_.skip();
+    skip_values(in_, 2 * left_);
+}
+
+void skip_values(reader& in, std::size_t count) noexcept
+{
+    for (; count != 0; --count) {
+        in.skip();
     }
 }
 

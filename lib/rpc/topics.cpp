@@ -103,9 +103,8 @@ void remote_topics::stream(const std::shared_ptr<any_inlet>& into,
                 into->loop().cancel(got.token);
             }
         } catch (const detail::mismatch& wrong) {
-            into->close(explain(
-                errc::bad_result,
-                wrong.about(fmt::format("a message of topic '{}'", into->topic()))));
+            into->close(explain(errc::bad_result, wrong.about(fmt::format("a message of topic '{}'",
+                                                                          into->topic()))));
             into->loop().cancel(got.token);
         }
     };

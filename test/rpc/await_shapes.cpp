@@ -180,8 +180,11 @@ asio::awaitable<int> on_a_pool(const initiator& loop)
 template <class Token>
 auto async_seven(const initiator& loop, Token&& token)
 {
-    auto service = [seven = counted_number{7}](ticket<int> work) { std::move(work).complete(seven.number); };
-    static_assert(detail::names_awaitable_token<decltype(service)> || !detail::await_destroys_twice);
+    auto service = [seven = counted_number{7}](ticket<int> work) {
+        std::move(work).complete(seven.number);
+    };
+    static_assert(detail::names_awaitable_token<decltype(service)> ||
+                  !detail::await_destroys_twice);
     return loop.async<int>(std::forward<Token>(token), std::move(service));
 }
 
@@ -215,9 +218,9 @@ static_assert(!is_refused<owning_lambda&> && !is_refused<std::tuple<const counte
 
 TEST_CASE_METHOD(loop_fixture, "each co_await in the docs destroys what it constructs, once")
 {
-    const std::array shapes{on_a_service, on_a_socket,  on_a_combinator,
-                            on_files,     on_a_channel, on_a_remote_call,
- with_a_struct, on_a_pool, on_a_written_service};
+    const std::array shapes{on_a_service,  on_a_socket,  on_a_combinator,
+                            on_files,      on_a_channel, on_a_remote_call,
+                            with_a_struct, on_a_pool,    on_a_written_service};
     const std::size_t shape = GENERATE_COPY(range(std::size_t{0}, shapes.size()));
     CAPTURE(shape);
     // Tags and tokens hold the loop, so its count of owners counts them.

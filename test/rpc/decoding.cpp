@@ -195,10 +195,10 @@ TEST_CASE("a struct needs each member but an optional, and ignores the rest")
     const rpc::value tea = array_of("tea", 2);
     const rpc::value longer = array_of("jam", 3, "ripe", map_of("x", array_of(1)), 7);
     const rpc::value items = array_of(tea, longer, tea);
-    const rpc::value whole = GENERATE_COPY(
-        map_of("id", 9, "items", items), map_of("items", items, "id", 9),
-        map_of("id", 9, array_of(1), tea, "items", items, "id", 8),
-        map_of("id", 9, "items", items, "off", msgpack::type::nil_t{}, "more", tea));
+    const rpc::value whole =
+        GENERATE_COPY(map_of("id", 9, "items", items), map_of("items", items, "id", 9),
+                      map_of("id", 9, array_of(1), tea, "items", items, "id", 8),
+                      map_of("id", 9, "items", items, "off", msgpack::type::nil_t{}, "more", tea));
     const auto [read, after] = array_of(whole, 5).as<std::pair<order, int>>();
     CHECK(read.id == 9);
     CHECK_FALSE(read.discount);
@@ -241,7 +241,8 @@ TEST_CASE("a program's own adaptor is called, on a value-initialised target")
     CHECK(complaint<std::vector<negated>>(array_of(1, "x")) ==
           "[1] is a string, which its type does not accept");
     CHECK(complaint<named_colour>("red") == "it fits");
-    CHECK(complaint<named_colour>("blue") == "the value is a string, which its type does not accept");
+    CHECK(complaint<named_colour>("blue") ==
+          "the value is a string, which its type does not accept");
 
     using wholes = std::tuple<std::vector<made_whole>, std::map<int, std::optional<made_whole>>,
                               std::array<made_whole, 1>, std::shared_ptr<made_whole>>;
@@ -315,7 +316,9 @@ TEST_CASE("a time is the timestamp extension, and a duration is nanoseconds")
     CHECK(sent(std::chrono::duration<int, std::ratio<1, 3>>{1}).count() == 1);
     CHECK(sent(std::chrono::duration<double>{-1.5}).count() == -1.5);
     const stamped given{precise{1'700'000'000s + 5ns},
-                        {std::chrono::sys_days{std::chrono::days{-3}}}, 20ms, nullptr};
+                        {std::chrono::sys_days{std::chrono::days{-3}}},
+                        20ms,
+                        nullptr};
     const stamped back = sent(given);
     CHECK((back.at == given.at && back.days == given.days && back.took == given.took));
 

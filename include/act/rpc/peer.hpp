@@ -2,7 +2,6 @@
 
 #include <act/proactor/blocking.hpp>
 #include <act/proactor/detail/await_safety.hpp>
-#include <act/rpc/detail/kept_name.hpp>
 #include <act/rpc/detail/kept_params.hpp>
 #include <act/rpc/detail/session.hpp>
 
@@ -20,8 +19,8 @@ namespace act::rpc {
 class peer {
 public:
     /// Signature: `void(std::error_code, T)`. The params are copied or encoded before this returns,
-    /// and so is what they view. A cancel or timeout ends the call at once, and reaches an `act` peer.
-    /// The items of a method that streams come as events with `more` set.
+    /// and so is what they view. A cancel or timeout ends the call at once, and reaches an `act`
+    /// peer. The items of a method that streams come as events with `more` set.
     template <class T, class Params, class Token>
     [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
                                            Token&& token) const
@@ -30,8 +29,11 @@ public:
         act::detail::require_await_safe<Token, Params>();
         // A lazy token may start the call when the name, the params and the client are gone.
         using kept =
-            std::conditional_t<detail::may_dangle<Params, Token>, detail::kept_params, Params&&>;
-        using name = std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_name>;
+            std::conditional_t<detail::may_dangle<Params, Token>,
+                               typename detail::kept_form<std::remove_cvref_t<Params>>::type,
+                               Params&&>;
+        using name =
+            std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
         auto line = [this] {
             if constexpr (starts_at_once<Token>) {
                 return line_.get();

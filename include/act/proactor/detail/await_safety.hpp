@@ -70,8 +70,8 @@ template <class Function>
 inline constexpr bool is_fragile<moved_function<Function>> = false;
 
 template <class Token, class... Given>
-concept unsafe_to_await = await_destroys_twice && (may_be_destroyed_twice<Given> || ...) &&
-                          names_awaitable_token<Token>;
+concept unsafe_to_await =
+    await_destroys_twice && (may_be_destroyed_twice<Given> || ...) && names_awaitable_token<Token>;
 
 /// Call it first in an operation, with the types that its forwarding references deduced.
 template <class Token, class... Given>

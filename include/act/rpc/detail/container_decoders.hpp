@@ -37,7 +37,14 @@ inline std::size_t enter(reader& in, item_type container)
     });
 }
 
-void enter_array_of(reader& in, std::size_t elements);
+inline void enter_array_of(reader& in, std::size_t elements)
+{
+    const char* const start = in.position();
+    const head found = in.step();
+    if (found.type != msgpack::type::ARRAY || found.number != elements) [[unlikely]] {
+        throw_wrong_length(start, elements);
+    }
+}
 
 /// Calls `read_element(index)` for each of `count` elements.
 template <class Read>
@@ -73,7 +80,7 @@ template <class Sequence>
 struct sequence_decoder {
     using element = typename Sequence::value_type;
 
-    static void read(reader& in, arena& memory, Sequence& target)
+    [[gnu::noinline]] static void read(reader& in, arena& memory, Sequence& target)
     {
         const std::size_t count = enter(in, msgpack::type::ARRAY);
         target.clear();
@@ -163,7 +170,7 @@ struct map_decoder {
     using key = std::remove_const_t<typename Map::value_type::first_type>;
     using mapped = typename Map::value_type::second_type;
 
-    static void read(reader& in, arena& memory, Map& target)
+    [[gnu::noinline]] static void read(reader& in, arena& memory, Map& target)
     {
         const std::size_t count = enter(in, msgpack::type::MAP);
         target.clear();
@@ -206,8 +213,8 @@ template <class... Parts>
 struct decoder<std::unordered_map<Parts...>> : map_decoder<std::unordered_map<Parts...>> {};
 
 template <class... Parts>
-struct decoder<std::unordered_multimap<Parts...>>
-    : map_decoder<std::unordered_multimap<Parts...>> {};
+struct decoder<std::unordered_multimap<Parts...>> : map_decoder<std::unordered_multimap<Parts...>> {
+};
 
 template <class Key, class T, class Compare, class Allocator>
 struct decoder<msgpack::type::assoc_vector<Key, T, Compare, Allocator>> {

@@ -38,7 +38,7 @@ struct adaptor_decoder {
 
 private:
     template <class Adaptor>
-    static auto adapt(reader& in, arena& memory, Adaptor adaptor)
+    [[gnu::noinline]] static auto adapt(reader& in, arena& memory, Adaptor adaptor)
     {
         const char* const start = in.position();
         try {

@@ -8,6 +8,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <string_view>
 #include <type_traits>
 
 namespace act::rpc::detail {
@@ -26,6 +27,12 @@ private:
     static inline no_output nowhere;
 };
 
+/// Whether a visitor's `pack_array` or `pack_map`, called from `file`, was called for a macro.
+inline bool is_called_by_macro(std::string_view file) noexcept
+{
+    return file.ends_with("_define_array.hpp") || file.ends_with("_define_map.hpp");
+}
+
 /// Only for `decltype`.
 template <class Owner>
 std::type_identity<Owner> owner_of(void (Owner::*)(const msgpack::object&));
@@ -33,7 +40,9 @@ std::type_identity<Owner> owner_of(void (Owner::*)(const msgpack::object&));
 /// One class declares all three functions, just as the macros do.
 template <class T, class Owner>
 concept defined_in = requires {
-    { &T::template msgpack_pack<member_visitor> } -> std::same_as<void (Owner::*)(member_visitor&) const>;
+    {
+        &T::template msgpack_pack<member_visitor>
+    } -> std::same_as<void (Owner::*)(member_visitor&) const>;
     {
         &T::template msgpack_object<member_visitor>
     } -> std::same_as<void (Owner::*)(member_visitor*, msgpack::zone&) const>;

@@ -2,11 +2,14 @@
 
 #include <act/proactor/detail/signature.hpp>
 #include <act/proactor/tags.hpp>
+#include <act/rpc/detail/kept_text.hpp>
 #include <act/rpc/detail/views.hpp>
 #include <act/rpc/value.hpp>
 
 #include <concepts>
 #include <exception>
+#include <string_view>
+#include <tuple>
 #include <type_traits>
 
 namespace act::rpc::detail {
@@ -73,5 +76,15 @@ private:
     byte_buffer packed_;
     std::exception_ptr failure_;
 };
+
+template <class Params>
+struct kept_form : std::type_identity<kept_params> {};
+
+/// Short strings are the usual views, and a copy of those needs no allocation.
+template <class... Parts>
+    requires((std::same_as<Parts, std::string_view> || is_self_contained<Parts>()) && ...)
+struct kept_form<std::tuple<Parts...>>
+    : std::type_identity<std::tuple<
+          std::conditional_t<std::same_as<Parts, std::string_view>, kept_text<64>, Parts>...>> {};
 
 } // namespace act::rpc::detail

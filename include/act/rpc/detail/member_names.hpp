@@ -60,7 +60,8 @@ struct any_reference {
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 template <class T, class... Members>
-concept has_no_more_than = !requires { T{Members{}..., {}}; } && !requires { T{Members{}..., any_reference{}}; };
+concept has_no_more_than =
+    !requires { T{Members{}..., {}}; } && !requires { T{Members{}..., any_reference{}}; };
 
 inline constexpr std::size_t most_named_members = 20;
 
@@ -79,12 +80,13 @@ constexpr std::size_t count_members()
 }
 #pragma GCC diagnostic pop
 
-#define ACT_BIND_MEMBERS(count, ...) \
-    template <class T> \
-    constexpr auto member_addresses(const T& whole, std::integral_constant<std::size_t, count>) \
-    { \
-        const auto& [__VA_ARGS__] = whole; \
-        return [](const auto&... each) { return std::tuple{std::addressof(each)...}; }(__VA_ARGS__); \
+#define ACT_BIND_MEMBERS(count, ...)                                                               \
+    template <class T>                                                                             \
+    constexpr auto member_addresses(const T& whole, std::integral_constant<std::size_t, count>)    \
+    {                                                                                              \
+        const auto& [__VA_ARGS__] = whole;                                                         \
+        return                                                                                     \
+            [](const auto&... each) { return std::tuple{std::addressof(each)...}; }(__VA_ARGS__);  \
     }
 ACT_BIND_MEMBERS(1, a)
 ACT_BIND_MEMBERS(2, a, b)
@@ -128,7 +130,8 @@ void add_name(const T& whole, std::vector<named_member>& names)
 {
     // A bit-field or a reference has no constant address.
     if constexpr (requires {
-                      signature_with<std::get<Index>(member_addresses(specimen_of<T>.whole, Count{}))>();
+                      signature_with<std::get<Index>(
+                          member_addresses(specimen_of<T>.whole, Count{}))>();
                   }) {
         const auto* const member = std::get<Index>(member_addresses(whole, Count{}));
         names.push_back(

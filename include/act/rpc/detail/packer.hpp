@@ -6,9 +6,11 @@
 
 #include <msgpack.hpp>
 
-#include <array>
+#include <endian.h>
+
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -17,14 +19,26 @@ namespace act::rpc::detail {
 
 using packer = msgpack::packer<byte_buffer>;
 
-template <class Bits>
-std::array<char, 1 + sizeof(Bits)> marked_big_endian(unsigned char marker, Bits bits) noexcept
+} // namespace act::rpc::detail
+
+/// Inlined, so that a head of a few bytes is a few stores and not a call to memcpy.
+template <>
+[[gnu::always_inline]] inline void act::rpc::detail::packer::append_buffer(const char* buf,
+                                                                           std::size_t len)
 {
-    std::array<char, 1 + sizeof(Bits)> bytes{static_cast<char>(marker)};
-    for (std::size_t index = sizeof(Bits); index != 0; --index, bits >>= 8U) {
-        bytes[index] = static_cast<char>(bits);
-    }
-    return bytes;
+    m_stream.write(buf, len);
+}
+
+namespace act::rpc::detail {
+
+template <class Bits>
+void write_marked(byte_buffer& out, unsigned char marker, Bits big_endian)
+{
+    const std::size_t size = out.size();
+    char* const at = out.room(1 + sizeof big_endian).data();
+    *at = static_cast<char>(marker);
+    std::memcpy(at + 1, &big_endian, sizeof big_endian);
+    out.resize(size + 1 + sizeof big_endian);
 }
 
 } // namespace act::rpc::detail
@@ -34,23 +48,22 @@ std::array<char, 1 + sizeof(Bits)> marked_big_endian(unsigned char marker, Bits 
 template <>
 inline act::rpc::detail::packer& act::rpc::detail::packer::pack_float(float d)
 {
-    const auto bytes = act::rpc::detail::marked_big_endian(0xca, std::bit_cast<std::uint32_t>(d));
-    append_buffer(bytes.data(), bytes.size());
+    act::rpc::detail::write_marked(m_stream, 0xca, htobe32(std::bit_cast<std::uint32_t>(d)));
     return *this;
 }
 
 template <>
 inline act::rpc::detail::packer& act::rpc::detail::packer::pack_double(double d)
 {
-    const auto bytes = act::rpc::detail::marked_big_endian(0xcb, std::bit_cast<std::uint64_t>(d));
-    append_buffer(bytes.data(), bytes.size());
+    act::rpc::detail::write_marked(m_stream, 0xcb, htobe64(std::bit_cast<std::uint64_t>(d)));
     return *this;
 }
 
 /// msgpack-cxx would take the length of a null pointer.
 template <>
 inline act::rpc::detail::packer&
-msgpack::v1::adaptor::pack<const char*>::operator()(act::rpc::detail::packer& o, const char* v) const
+msgpack::v1::adaptor::pack<const char*>::operator()(act::rpc::detail::packer& o,
+                                                    const char* v) const
 {
     return v != nullptr ? o.pack(std::string_view{v}) : o.pack_nil();
 }
@@ -75,7 +88,7 @@ void pack_into([[maybe_unused]] byte_buffer& out, [[maybe_unused]] const T& cont
     }
 }
 
-/// Numbers and strings are inlined whole, or each byte of their heads would be a call to memcpy.
+/// Numbers and strings are inlined whole.
 template <class T>
     requires is_flat<T> && packable<T>
 [[gnu::flatten]] void pack_into(byte_buffer& out, const T& content)

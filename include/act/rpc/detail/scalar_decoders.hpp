@@ -136,14 +136,29 @@ struct decoder<std::vector<Byte, Allocator>> {
     }
 };
 
-/// Fills the `size` bytes at `target`. What a shorter value leaves is zero.
-void decode_fixed_bytes(reader& in, void* target, std::size_t size, bool may_be_shorter);
+/// Fills the `Size` bytes at `target`. What a shorter value leaves is zero.
+template <std::size_t Size, bool MayBeShorter>
+void decode_fixed_bytes(reader& in, [[maybe_unused]] void* target)
+{
+    const char* const start = in.position();
+    std::string_view bytes;
+    if (!in.read_bytes(bytes) || (MayBeShorter ? bytes.size() > Size : bytes.size() != Size))
+        [[unlikely]] {
+        throw_wrong_bytes(start, Size, MayBeShorter);
+    }
+    if constexpr (MayBeShorter) {
+        std::memset(target, 0, Size);
+    }
+    if constexpr (Size != 0) {
+        std::memcpy(target, bytes.data(), MayBeShorter ? bytes.size() : Size);
+    }
+}
 
 template <byte_type Byte, std::size_t Size>
 struct decoder<std::array<Byte, Size>> {
     static void read(reader& in, arena& /*memory*/, std::array<Byte, Size>& target)
     {
-        decode_fixed_bytes(in, target.data(), Size, /*may_be_shorter=*/false);
+        decode_fixed_bytes<Size, /*MayBeShorter=*/false>(in, target.data());
     }
 };
 
@@ -153,7 +168,7 @@ struct decoder<Byte[Size]> {
     /// A `char[Size]` is a C string, which is packed only up to its null.
     static void read(reader& in, arena& /*memory*/, Byte (&target)[Size])
     {
-        decode_fixed_bytes(in, target, Size, std::same_as<Byte, char>);
+        decode_fixed_bytes<Size, std::same_as<Byte, char>>(in, std::data(target));
     }
 };
 // NOLINTEND(*-avoid-c-arrays)

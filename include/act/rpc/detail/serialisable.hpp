@@ -125,6 +125,11 @@ template <class Way, class T, class Enabler>
 concept adapted_by_stock = std::derived_from<typename Way::template adaptor<T>,
                                              typename Way::template stock_adaptor<T, Enabler>>;
 
+/// msgpack-cxx itself has the adaptor, so `parts_of` tells what `T` holds.
+template <class T>
+concept standard_type =
+    adapted_by_stock<packing, T, void> && !adapted_by_stock<packing, T, no_adaptor>;
+
 template <class Way, class T>
 auto find_obstacle()
 {
@@ -168,10 +173,9 @@ constexpr void require_packable()
 
 /// A type that msgpack-cxx packs, but never as an array. Others are checked once they are packed.
 template <class T>
-concept never_an_array =
-    adapted_by_stock<packing, T, void> && !adapted_by_stock<packing, T, no_adaptor> &&
-    (std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_view> ||
-     requires { typename T::mapped_type; });
+concept never_an_array = standard_type<T> && (std::is_arithmetic_v<T> ||
+                                              std::is_convertible_v<const T&, std::string_view> ||
+                                              requires { typename T::mapped_type; });
 
 template <class Params>
 constexpr void require_params()

@@ -146,7 +146,8 @@ private:
     {
         constexpr std::size_t depth = 1 + nesting<Content>;
         const std::size_t size = out.size() - start;
-        if (size > bounds_.items || (depth > 2 && std::min(depth, size) > bounds_.depth))
+        if (size > bounds_.items || (depth > 2 && std::min(depth, size) > bounds_.depth &&
+                                     1 + nesting_with_structs<Content>() > bounds_.depth))
             [[unlikely]] {
             check_by_scanning(out.view().substr(start));
         }

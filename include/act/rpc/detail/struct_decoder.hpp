@@ -42,15 +42,16 @@ struct struct_layout {
 class layout_finder : public member_visitor {
 public:
     template <class T>
-    static struct_layout find(T& sample)
+    [[gnu::noinline]] static struct_layout find(T& sample)
     {
         layout_finder finder{std::as_bytes(std::span{std::addressof(sample), 1}),
                              member_names(sample)};
         try {
             sample.msgpack_pack(finder);
             if (finder.is_regular()) {
-                const std::vector<msgpack::object> nils(2 * finder.found_.names.size());
-                sample.msgpack_unpack(no_members(finder.found_.packed_as, nils.data()));
+                // A function that expects its elements regardless finds these, and throws.
+                std::vector<msgpack::object> nils(2 * finder.found_.names.size());
+                unpack_nothing(sample, finder.found_.packed_as, nils.data());
                 return std::move(finder.found_);
             }
         } catch (const std::bad_alloc&) {
@@ -60,14 +61,16 @@ public:
         return {};
     }
 
-    /// An empty array or map, with which the macros' `msgpack_unpack` does nothing.
-    [[gnu::always_inline]] static msgpack::object no_members(struct_layout::form form,
-                                                             const msgpack::object* nils = nullptr)
+    /// With no elements, a macro's `msgpack_unpack` does nothing. One that was copied out by hand,
+    /// to add a step after the members are read, takes that step.
+    template <class T>
+    [[gnu::noinline, gnu::flatten]] static void unpack_nothing(T& target, struct_layout::form form,
+                                                               msgpack::object* nils = nullptr)
     {
         msgpack::object empty;
         empty.type = form == struct_layout::form::map ? msgpack::type::MAP : msgpack::type::ARRAY;
-        empty.via.array = {0, const_cast<msgpack::object*>(nils)}; // NOLINT(*-const-cast)
-        return empty;
+        empty.via.array = {0, nils};
+        target.msgpack_unpack(empty);
     }
 
     layout_finder& pack_array(std::size_t count, const char* caller = __builtin_FILE());
@@ -92,7 +95,7 @@ private:
     {
     }
 
-    void begin(struct_layout::form form, std::size_t count, bool is_from_macro);
+    void begin(struct_layout::form form, std::size_t count, const char* caller);
     void add_key(std::string_view name);
     void add_member(const void* address, std::size_t size);
     [[nodiscard]] bool is_regular() const noexcept;
@@ -105,49 +108,25 @@ private:
     bool is_by_hand_ = false;
 };
 
-/// Finds each member's value in a packed array or map.
-class member_locator {
+/// Finds each member's value in a packed map.
+class key_locator {
 public:
-    member_locator(reader& in, const struct_layout& layout)
-        : in_{in}, layout_{layout},
-          left_{enter(in, is_map() ? msgpack::type::MAP : msgpack::type::ARRAY)}
+    key_locator(reader& in, const struct_layout& layout)
+        : in_{in}, names_{layout.names}, left_{enter(in, msgpack::type::MAP)}
     {
-    }
-
-    [[nodiscard]] bool is_map() const noexcept
-    {
-        return layout_.packed_as == struct_layout::form::map;
     }
 
     /// Moves the reader to the value of member `index`, if it has one. Each is asked for in turn.
-    [[nodiscard, gnu::always_inline]] bool seek(std::size_t index)
-    {
-        if (is_map()) {
-            return seek_key(index);
-        }
-        if (left_ == 0) [[unlikely]] {
-            return false;
-        }
-        --left_;
-        return true;
-    }
-
-    /// Moves the reader past the whole struct.
-    void finish()
-    {
-        if (left_ != 0 || !values_.empty()) [[unlikely]] {
-            skip_rest();
-        }
-    }
+    [[nodiscard]] bool seek(std::size_t index);
+    /// Moves the reader past the whole map.
+    void finish();
 
 private:
-    bool seek_key(std::size_t index);
     void index_rest();
-    void skip_rest();
 
     reader& in_;
-    const struct_layout& layout_;
-    /// Elements or entries that the reader has not reached.
+    std::span<const std::string> names_;
+    /// Entries that the reader has not reached.
     std::size_t left_;
     /// Once a key is out of order: where each member's value is, and last where the map ends.
     std::vector<const char*> values_;
@@ -155,26 +134,37 @@ private:
 
 class member_reader : public member_visitor {
 public:
-    member_reader(reader& in, arena& memory, const struct_layout& layout)
-        : in_{in}, memory_{memory}, members_{in, layout}, expects_key_{members_.is_map()}
+    /// `keys` is null for an array, which has `elements`.
+    member_reader(reader& in, arena& memory, key_locator* keys, std::size_t elements)
+        : in_{in}, memory_{memory}, keys_{keys}, elements_{elements}
     {
     }
 
-    member_reader& pack_array(std::size_t /*count*/) noexcept { return *this; }
-    member_reader& pack_map(std::size_t /*count*/) noexcept { return *this; }
+    // The macros call one of these first, so the compiler drops the code for the other form.
+
+    member_reader& pack_array(std::size_t /*count*/) noexcept
+    {
+        keys_ = nullptr;
+        return *this;
+    }
+
+    member_reader& pack_map(std::size_t /*count*/) noexcept
+    {
+        expects_key_ = true;
+        return *this;
+    }
 
     template <class Given>
-    [[gnu::always_inline]] member_reader& pack([[maybe_unused]] Given&& given)
+    member_reader& pack([[maybe_unused]] Given&& given)
     {
         using type = std::remove_cvref_t<Given>;
         if constexpr (std::is_convertible_v<Given, std::string_view>) {
-            if (expects_key_) {
-                expects_key_ = false;
+            if (std::exchange(expects_key_, false)) {
                 return *this;
             }
         }
         if constexpr (fillable<Given>) {
-            if (members_.seek(index_)) [[likely]] {
+            if (keys_ != nullptr ? keys_->seek(index_) : index_ < elements_) [[likely]] {
                 // NOLINTNEXTLINE(*-const-cast): only `msgpack_pack` is const, and not the struct.
                 decode_into(in_, memory_, const_cast<type&>(given));
             } else if (!act::detail::instance_of<type, std::optional>) {
@@ -182,41 +172,55 @@ public:
             }
         }
         ++index_;
-        expects_key_ = members_.is_map();
+        expects_key_ = keys_ != nullptr;
         return *this;
     }
 
     [[nodiscard]] std::size_t index() const noexcept { return index_; }
-    void finish() { members_.finish(); }
 
 private:
     reader& in_;
     arena& memory_;
-    member_locator members_;
-    bool expects_key_;
+    key_locator* keys_;
+    std::size_t elements_;
+    bool expects_key_ = false;
     std::size_t index_ = 0;
 };
+
+void skip_values(reader& in, std::size_t count) noexcept;
 
 template <defined_struct T>
     requires(adapted_by_stock<unpacking, T, no_adaptor> && !msgpack::has_as<T>::value)
 struct decoder<T> {
-    static void read(reader& in, arena& memory, T& target)
+    /// One function for each struct, with its numbers and strings inlined.
+    [[gnu::flatten, gnu::noinline]] static void read(reader& in, arena& memory, T& target)
     {
+        // Never destroyed, as a loop on another thread may still read while the program exits.
         static const struct_layout& layout = *new struct_layout{layout_finder::find(target)};
         if (layout.packed_as == struct_layout::form::by_hand) [[unlikely]] {
             adaptor_decoder<T>::read(in, memory, target);
             return;
         }
-        member_reader members{in, memory, layout};
+        std::optional<key_locator> keys;
+        std::size_t elements = 0;
+        if (layout.packed_as == struct_layout::form::map) {
+            keys.emplace(in, layout);
+        } else {
+            elements = enter(in, msgpack::type::ARRAY);
+        }
+        member_reader members{in, memory, keys ? &*keys : nullptr, elements};
         try {
             target.msgpack_pack(members);
         } catch (mismatch& wrong) {
             layout.add_member_to(wrong, members.index());
             throw;
         }
-        members.finish();
-        // This does nothing, unless the macro was copied out by hand to add a step after it.
-        target.msgpack_unpack(layout_finder::no_members(layout.packed_as));
+        if (keys) {
+            keys->finish();
+        } else if (elements > members.index()) [[unlikely]] {
+            skip_values(in, elements - members.index());
+        }
+        layout_finder::unpack_nothing(target, layout.packed_as);
     }
 };
 

@@ -77,7 +77,8 @@ struct timestamp {
 template <class Duration>
 Duration fit_or_throw(std::optional<wide_count> count)
 {
-    const std::optional<Duration> fitted = count ? from_nanoseconds<Duration>(*count) : std::nullopt;
+    const std::optional<Duration> fitted =
+        count ? from_nanoseconds<Duration>(*count) : std::nullopt;
     if (!fitted) {
         throw msgpack::type_error{};
     }

@@ -29,11 +29,6 @@ inline constexpr bool is_view<std::reference_wrapper<T>> = true;
 template <class T>
 inline constexpr bool is_view<msgpack::type::array_ref<T>> = true;
 
-/// msgpack-cxx itself has the adaptor, so `parts_of` tells all that `T` holds.
-template <class T>
-concept standard_type =
-    adapted_by_stock<packing, T, void> && !adapted_by_stock<packing, T, no_adaptor>;
-
 // Each rule has a `check<T>()`, which does not compile for a `T` that it forbids.
 
 struct owned_result {
