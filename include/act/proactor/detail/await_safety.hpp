@@ -82,10 +82,10 @@ constexpr void require_await_safe()
                   "on the line before, and pass the name, std::tie(name) or act::moved(lambda)");
 }
 
-/// The same for `loop.async`. A lambda's name includes the function that it was written in. If that
+/// The same for a callable. A lambda's name includes the function that it was written in. If that
 /// takes the token, it is a service's own `async_` function, and has no co_await around this call.
 template <class Token, class Service, class... Args>
-constexpr void require_await_safe_service()
+constexpr void require_await_safe_callable()
 {
     if constexpr (unsafe_to_await<Token, Service, Args...>) {
         if constexpr (!names_awaitable_token<Service>) {
