@@ -31,7 +31,7 @@ struct catalogue {
     std::map<std::string, std::deque<std::int64_t>> series;
     std::tuple<bool, double, std::vector<unsigned char>> mixed;
     std::optional<std::set<std::uint8_t>> marks;
-    std::optional<std::chrono::sys_time<std::chrono::milliseconds>> changed;
+    std::optional<std::chrono::sys_time<std::chrono::nanoseconds>> changed;
     std::optional<std::shared_ptr<catalogue>> next;
     MSGPACK_DEFINE_MAP(entries, series, mixed, marks, changed, next)
 };

@@ -41,7 +41,7 @@ std::uint64_t status_for(errc kind) noexcept
 
 service_error::service_error(act::error error)
 {
-    const std::string text = error.message();
+    const std::string text = rpc::detail::wire::text_of(error);
     const std::string line = header_text(text);
     header_list::add(headers, header::error, line);
     header_list::add(headers, header::error_code, status_for(kind_of(error)));

@@ -199,7 +199,7 @@ private:
         const std::string& text = finished.reply_to.text();
         if (finished.error) {
             const std::uint64_t kind = wire::number_of(kind_of(finished.error));
-            const std::string message = finished.error.message();
+            const std::string message = wire::text_of(finished.error);
             consumer.async_call<value>(prefix + std::string{job_wire::failed},
                                        std::tie(text, kind, message), std::move(attempt));
         } else {

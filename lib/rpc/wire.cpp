@@ -43,14 +43,18 @@ errc kind_numbered(std::uint64_t number) noexcept
     return number - 1 < wire_kinds.size() ? wire_kinds[number - 1] : errc::failed;
 }
 
+std::string text_of(const act::error& error, std::size_t max_size)
+{
+    return act::detail::valid_utf8(error.message(), max_size);
+}
+
 void write_error(byte_buffer& out, std::uint64_t id, act::error error, bool with_kind,
                  std::size_t max_message)
 {
     constexpr std::size_t framing = 24;
-    const std::string text = error.message();
     packer rest{out};
     begin(rest, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
-    rest.pack(act::detail::valid_utf8(text, std::max(max_message, framing) - framing));
+    rest.pack(text_of(error, std::max(max_message, framing) - framing));
     if (with_kind) {
         rest.pack(number_of(kind_of(error)));
     }

@@ -7,6 +7,8 @@ coroutine show_remote_calls()
 #include "rpc/remote_calls.inc"
 }
 
+#include "rpc/values.inc"
+
 void show_gateways(act::rpc::server& gateway, act::rpc::client& upstream)
 {
 #include "rpc/gateways.inc"

@@ -148,6 +148,11 @@ struct negated {
     }
 };
 
+struct branch { // NOLINT(misc-no-recursion)
+    std::vector<branch> left, right;
+    MSGPACK_DEFINE(left, right)
+};
+
 struct viewing {
     std::string_view text;
     MSGPACK_DEFINE(text)
@@ -291,6 +296,16 @@ TEST_CASE("the other containers come back as they were sent")
     CHECK(sent(std::unique_ptr<int>{}) == nullptr);
 }
 
+#if defined(MSGPACK_USE_STD_VARIANT_ADAPTOR) && __has_include(<msgpack/adaptor/cpp17/variant.hpp>)
+TEST_CASE("what a variant holds is checked too")
+{
+    using either = std::variant<int, item>;
+    CHECK(std::get<item>(sent(either{item{"tea", 2, {}}})).quantity == 2);
+    CHECK(complaint<either>(array_of(1, array_of())) == "[1].product is missing");
+    CHECK(complaint<either>(array_of(2, 0)) != "it fits");
+}
+#endif
+
 TEST_CASE("room is not made for large elements that are not there")
 {
     // A terabyte, if the count were trusted.
@@ -362,10 +377,38 @@ TEST_CASE_METHOD(service_fixture, "a call's error names the field that does not 
     CHECK(array_of(static_cast<char*>(nullptr)) == array_of(msgpack::type::nil_t{}));
 }
 
+TEST_CASE("the message of any category of error goes out as valid UTF-8")
+{
+    struct latin1_category : std::error_category {
+        [[nodiscard]] const char* name() const noexcept override { return "latin1"; }
+        [[nodiscard]] std::string message(int /*code*/) const override { return "refus\xe9"; }
+    };
+    const latin1_category category;
+    CHECK(rpc::detail::wire::text_of({1, category}) == "refus\ufffd");
+}
+
+TEST_CASE_METHOD(service_fixture, "a struct that holds itself is held to the limit of nesting")
+{
+    const rpc::client client{loop, address};
+    branch deep;
+    for (int level = 0; level < 100; ++level) {
+        deep = branch{{std::move(deep)}, {}};
+    }
+    const recorder<rpc::value> refused;
+    client.async_call<rpc::value>("echo", std::tie(deep), loop.by_index(refused));
+    CHECK(outcome(refused).error == errc::too_deep);
+    check_serves(client);
+    CHECK(closes.empty());
+    CHECK(rpc::detail::nesting_with_structs<order>() < 10);
+}
+
 TEST_CASE_METHOD(service_fixture, "a call that starts later keeps what its params view")
 {
     server->bind("join", [](std::string_view first, viewing second, const std::string& third) {
         return fmt::format("{}{}{}", first, second.text, third);
+    });
+    server->bind("repeat", [](std::string_view text, std::size_t times) {
+        return std::string(text.size() * times, text.front());
     });
     const rpc::client client{loop, address};
     const auto prepare = [&](auto token) {
@@ -378,7 +421,12 @@ TEST_CASE_METHOD(service_fixture, "a call that starts later keeps what its param
         joined({.error = std::move(error), .value = std::move(text)});
     });
     asio::co_spawn(io, prepare(asio::use_awaitable), loop.by_index(joined));
-    run_until([&] { return joined.size() == 2; });
+    std::string text(40, 'x');
+    auto of_views = client.async_call<std::string>("repeat", std::tuple{std::string_view{text}, 3},
+                                                   asio::use_awaitable);
+    text.assign(40, 'y');
+    asio::co_spawn(io, std::move(of_views), loop.by_index(joined));
+    run_until([&] { return joined.size() == 3; });
     for (const event<std::string>& each : joined.events()) {
         CHECK(each.value == std::string(120, 'x'));
     }

@@ -34,7 +34,7 @@ public:
                       std::vector<unsigned char>(below(5), number<unsigned char>())};
         if (below(2) == 0) {
             made.marks = {number<std::uint8_t>(), number<std::uint8_t>()};
-            made.changed.emplace(std::chrono::milliseconds{number<std::int64_t>()});
+            made.changed.emplace(std::chrono::nanoseconds{number<std::int64_t>()});
         }
         if (below(3) == 0) {
             made.next = std::make_shared<fuzz::catalogue>(make());

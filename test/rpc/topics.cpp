@@ -122,7 +122,9 @@ TEST_CASE_METHOD(remote_topic_fixture, "a remote subscription says why it ended"
     const topic_listener<bool> misled{loop, remote, "numbers"};
     run_until([&] { return misled.is_ready(); });
     publish_range(numbers, 5, 5);
-    CHECK(error_of(misled) == errc::bad_result);
+    const act::error mistyped = error_of(misled);
+    CHECK(mistyped == errc::bad_result);
+    CHECK(mistyped.message() == "a message of topic 'numbers' must be true or false, not 5");
 
     const topic_listener<int> first{loop, remote, "numbers"};
     const topic_listener<int> second{loop, remote, "numbers"};

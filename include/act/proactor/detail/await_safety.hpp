@@ -88,7 +88,9 @@ template <class Token, class Service, class... Args>
 constexpr void require_await_safe_callable()
 {
     if constexpr (unsafe_to_await<Token, Service, Args...>) {
-        if constexpr (!names_awaitable_token<Service>) {
+        // A socket whose default token is awaitable names that token too.
+        if constexpr (!names_awaitable_token<Service> ||
+                      name_has<Service>("executor_with_default")) {
             require_await_safe<Token, Service, Args...>();
         }
     }

@@ -53,6 +53,7 @@ public:
         }
     }
 
+    // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept for later.
     kept_params(const kept_params& other) : failure_{other.failure_}
     {
         packed_.append(other.packed_.view());

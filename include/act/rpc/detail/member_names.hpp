@@ -135,7 +135,7 @@ void add_name(const T& whole, std::vector<named_member>& names)
                   }) {
         const auto* const member = std::get<Index>(member_addresses(whole, Count{}));
         names.push_back(
-            {member, sizeof *member,
+            {static_cast<const void*>(member), sizeof *member,
              signature_with<std::get<Index>(member_addresses(specimen_of<T>.whole, Count{}))>()});
     }
 }

@@ -113,6 +113,12 @@ struct msgpack::v1::adaptor::convert<std::chrono::sys_time<Duration>> {
     }
 };
 
+/// Newer releases have one that does not compile for minutes or days. Without it, `convert` is
+/// used.
+template <class Duration>
+    requires std::ratio_greater_v<typename Duration::period, std::ratio<1>>
+struct msgpack::v1::adaptor::as<std::chrono::sys_time<Duration>> {};
+
 template <class Rep, class Period>
 struct msgpack::v1::adaptor::pack<std::chrono::duration<Rep, Period>> {
     template <class Packer>

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -111,6 +112,9 @@ void write_notification(byte_buffer& out, std::string_view method, const Args&..
 
 /// Why a method cannot call or notify a caller that reached it through a broker.
 [[nodiscard]] act::error no_way_back();
+
+/// An error's message as valid UTF-8, which that of another category need not be.
+[[nodiscard]] std::string text_of(const act::error& error, std::size_t max_size = 64 << 10);
 
 /// `[1, id, [0, text], nil]`. An act peer gets the kind of error as a third element.
 void write_error(byte_buffer& out, std::uint64_t id, act::error error, bool with_kind,
