@@ -1,7 +1,7 @@
 #pragma once
 
 // Reads a typed value straight from bytes that a scanner has accepted, or throws `mismatch`.
-// This is the choice of a decoder; the decoders are in the files that decode.hpp lists.
+// This is the choice of a decoder; the decoders are in scalar_decoders.hpp and its neighbours.
 
 #include <act/rpc/detail/mismatch.hpp>
 #include <act/rpc/detail/reader.hpp>
