@@ -1,0 +1,228 @@
+#pragma once
+
+// Structs with MSGPACK_DEFINE and its kin. Each member must be there, unless it is an optional.
+
+#include <act/proactor/tags.hpp>
+#include <act/rpc/detail/container_decoders.hpp>
+#include <act/rpc/detail/defined_struct.hpp>
+#include <act/rpc/detail/member_names.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+// NOLINTBEGIN(misc-no-recursion): the scanner has bounded the depth.
+namespace act::rpc::detail {
+
+/// What a visitor is given may be a member to fill. `Given` is as a forwarding reference has it.
+template <class Given, class T = std::remove_cvref_t<Given>>
+concept fillable =
+    std::is_lvalue_reference_v<Given> &&
+    (unpackable<T> || has_own_adaptor<T> ||
+     requires(T& member, const msgpack::object& source) { member.msgpack_unpack(source); });
+
+/// What one look at a struct shows of its type.
+struct struct_layout {
+    enum class form : std::uint8_t { by_hand, array, map };
+
+    form packed_as = form::by_hand;
+    /// One for each member. In an array, it is empty if the name is not known.
+    std::vector<std::string> names;
+
+    void add_member_to(mismatch& wrong, std::size_t index) const;
+};
+
+/// Finds the layout, and tells the macros from functions of the same names that were written by
+/// hand. Those may do anything, so they must be called.
+class layout_finder : public member_visitor {
+public:
+    template <class T>
+    [[gnu::noinline]] static struct_layout find(T& sample)
+    {
+        layout_finder finder{std::as_bytes(std::span{std::addressof(sample), 1}),
+                             member_names(sample)};
+        try {
+            sample.msgpack_pack(finder);
+            if (finder.is_regular()) {
+                // A function that expects its elements regardless finds these, and throws.
+                std::vector<msgpack::object> nils(2 * finder.found_.names.size());
+                unpack_nothing(sample, finder.found_.packed_as, nils.data());
+                return std::move(finder.found_);
+            }
+        } catch (const std::bad_alloc&) {
+            throw;
+        } catch (...) { // NOLINT(bugprone-empty-catch): the macros throw nothing here.
+        }
+        return {};
+    }
+
+    /// With no elements, a macro's `msgpack_unpack` does nothing. One that was copied out by hand,
+    /// to add a step after the members are read, takes that step.
+    template <class T>
+    [[gnu::noinline, gnu::flatten]] static void unpack_nothing(T& target, struct_layout::form form,
+                                                               msgpack::object* nils = nullptr)
+    {
+        msgpack::object empty;
+        empty.type = form == struct_layout::form::map ? msgpack::type::MAP : msgpack::type::ARRAY;
+        empty.via.array = {0, nils};
+        target.msgpack_unpack(empty);
+    }
+
+    layout_finder& pack_array(std::size_t count, const char* caller = __builtin_FILE());
+    layout_finder& pack_map(std::size_t count, const char* caller = __builtin_FILE());
+
+    template <class Given>
+    layout_finder& pack(Given&& given)
+    {
+        if (!expects_key_) {
+            add_member(fillable<Given> ? std::addressof(given) : nullptr, sizeof given);
+        } else if constexpr (std::is_convertible_v<Given, std::string_view>) {
+            add_key(given);
+        } else {
+            is_by_hand_ = true;
+        }
+        return *this;
+    }
+
+private:
+    layout_finder(std::span<const std::byte> object, std::vector<named_member> known)
+        : object_{object}, known_{std::move(known)}
+    {
+    }
+
+    void begin(struct_layout::form form, std::size_t count, const char* caller);
+    void add_key(std::string_view name);
+    void add_member(const void* address, std::size_t size);
+    [[nodiscard]] bool is_regular() const noexcept;
+
+    std::span<const std::byte> object_;
+    std::vector<named_member> known_;
+    struct_layout found_;
+    std::size_t count_ = 0;
+    bool expects_key_ = false;
+    bool is_by_hand_ = false;
+};
+
+/// Finds each member's value in a packed map.
+class key_locator {
+public:
+    key_locator(reader& in, const struct_layout& layout)
+        : in_{in}, names_{layout.names}, left_{enter(in, msgpack::type::MAP)}
+    {
+    }
+
+    /// Moves the reader to the value of member `index`, if it has one. Each is asked for in turn.
+    [[nodiscard]] bool seek(std::size_t index);
+    /// Moves the reader past the whole map.
+    void finish();
+
+private:
+    void index_rest();
+
+    reader& in_;
+    std::span<const std::string> names_;
+    /// Entries that the reader has not reached.
+    std::size_t left_;
+    /// Once a key is out of order: where each member's value is, and last where the map ends.
+    std::vector<const char*> values_;
+};
+
+class member_reader : public member_visitor {
+public:
+    /// `keys` is null for an array, which has `elements`.
+    member_reader(reader& in, arena& memory, key_locator* keys, std::size_t elements)
+        : in_{in}, memory_{memory}, keys_{keys}, elements_{elements}
+    {
+    }
+
+    // The macros call one of these first, so the compiler drops the code for the other form.
+
+    member_reader& pack_array(std::size_t /*count*/) noexcept
+    {
+        keys_ = nullptr;
+        return *this;
+    }
+
+    member_reader& pack_map(std::size_t /*count*/) noexcept
+    {
+        expects_key_ = true;
+        return *this;
+    }
+
+    template <class Given>
+    member_reader& pack([[maybe_unused]] Given&& given)
+    {
+        using type = std::remove_cvref_t<Given>;
+        if constexpr (std::is_convertible_v<Given, std::string_view>) {
+            if (std::exchange(expects_key_, false)) {
+                return *this;
+            }
+        }
+        if constexpr (fillable<Given>) {
+            if (keys_ != nullptr ? keys_->seek(index_) : index_ < elements_) [[likely]] {
+                // NOLINTNEXTLINE(*-const-cast): only `msgpack_pack` is const, and not the struct.
+                decode_into(in_, memory_, const_cast<type&>(given));
+            } else if (!act::detail::instance_of<type, std::optional>) {
+                throw_missing();
+            }
+        }
+        ++index_;
+        expects_key_ = keys_ != nullptr;
+        return *this;
+    }
+
+    [[nodiscard]] std::size_t index() const noexcept { return index_; }
+
+private:
+    reader& in_;
+    arena& memory_;
+    key_locator* keys_;
+    std::size_t elements_;
+    bool expects_key_ = false;
+    std::size_t index_ = 0;
+};
+
+void skip_values(reader& in, std::size_t count) noexcept;
+
+template <defined_struct T>
+    requires(adapted_by_stock<unpacking, T, no_adaptor> && !msgpack::has_as<T>::value)
+struct decoder<T> {
+    /// One function for each struct, with its numbers and strings inlined.
+    [[gnu::flatten, gnu::noinline]] static void read(reader& in, arena& memory, T& target)
+    {
+        // Never destroyed, as a loop on another thread may still read while the program exits.
+        static const struct_layout& layout = *new struct_layout{layout_finder::find(target)};
+        if (layout.packed_as == struct_layout::form::by_hand) [[unlikely]] {
+            adaptor_decoder<T>::read(in, memory, target);
+            return;
+        }
+        std::optional<key_locator> keys;
+        std::size_t elements = 0;
+        if (layout.packed_as == struct_layout::form::map) {
+            keys.emplace(in, layout);
+        } else {
+            elements = enter(in, msgpack::type::ARRAY);
+        }
+        member_reader members{in, memory, keys ? &*keys : nullptr, elements};
+        try {
+            target.msgpack_pack(members);
+        } catch (mismatch& wrong) {
+            layout.add_member_to(wrong, members.index());
+            throw;
+        }
+        if (keys) {
+            keys->finish();
+        } else if (elements > members.index()) [[unlikely]] {
+            skip_values(in, elements - members.index());
+        }
+        layout_finder::unpack_nothing(target, layout.packed_as);
+    }
+};
+
+} // namespace act::rpc::detail
+// NOLINTEND(misc-no-recursion)
