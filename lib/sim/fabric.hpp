@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -16,13 +17,18 @@ class wire;
 struct acceptor {
     std::string host;
     network::accept_hook on_accept;
+    /// Of the server that `on_accept` points to, if that is known.
+    std::optional<std::weak_ptr<const void>> lifetime = {};
 };
 
 /// What a network shares with its connections and connectors, which may outlive it.
 struct fabric {
     using host_pair = std::pair<std::string, std::string>;
 
-    explicit fabric(world& in) noexcept : time{in.timeline()}, random{in.random()} {}
+    explicit fabric(world& in) noexcept
+        : time{in.timeline()}, random{in.random()}, world_lease{in.lease()}
+    {
+    }
 
     [[nodiscard]] static host_pair pair_of(const std::string& one, const std::string& other)
     {
@@ -32,7 +38,9 @@ struct fabric {
     [[nodiscard]] std::shared_ptr<acceptor> acceptor_at(const endpoint& address) const
     {
         const auto found = acceptors.find(address.to_string());
-        return found != acceptors.end() ? found->second.lock() : nullptr;
+        const auto accepting = found != acceptors.end() ? found->second.lock() : nullptr;
+        return accepting && accepting->lifetime && accepting->lifetime->expired() ? nullptr
+                                                                                  : accepting;
     }
 
     /// The range that systems give out by themselves, round and round.
@@ -43,6 +51,8 @@ struct fabric {
 
     timeline& time;
     random_source& random;
+    /// For the network and its open transports to lock. A connector alone touches nothing.
+    lease::weak_type world_lease;
     network_faults faults;
     network_statistics counts;
     std::map<std::string, std::weak_ptr<acceptor>> acceptors;

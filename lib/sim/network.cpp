@@ -40,7 +40,8 @@ std::unique_ptr<transport> dial(const std::shared_ptr<fabric>& net, const std::s
 
 } // namespace
 
-network::network(world& in, const network_faults& faults) : fabric_{std::make_shared<fabric>(in)}
+network::network(world& in, const network_faults& faults)
+    : world_{in.lease()}, fabric_{std::make_shared<fabric>(in)}
 {
     set_faults(faults);
 }
@@ -81,6 +82,11 @@ listener network::listen(const endpoint& local, accept_hook on_accept)
         std::make_shared<detail::acceptor>(detail::acceptor{bound.host(), std::move(on_accept)});
     fabric_->acceptors[bound.to_string()] = accepting;
     return {std::move(bound), std::move(accepting)};
+}
+
+void network::tie(const listener& listening, std::weak_ptr<const void> lifetime) noexcept
+{
+    listening.acceptor_->lifetime = std::move(lifetime);
 }
 
 act::connector network::connector(std::string host) const

@@ -20,6 +20,7 @@ void virtual_driver::close() noexcept
 {
     state()->close();
     time_.remove(wake_up_);
+    world_.reset();
 }
 
 void virtual_driver::settle() noexcept

@@ -12,12 +12,13 @@ namespace act::sim::detail {
 class virtual_driver final : public act::detail::asio_driver {
 public:
     virtual_driver(const asio::any_io_executor& executor, timeline& time, random_source& random,
-                   random_source& trace_ids, timeout lateness)
+                   random_source& trace_ids, timeout lateness, lease world)
         : asio_driver{executor},
           time_{time},
           random_{random},
           trace_ids_{trace_ids},
-          lateness_{lateness}
+          lateness_{lateness},
+          world_{std::move(world)}
     {
     }
 
@@ -35,6 +36,7 @@ private:
     random_source& random_;
     random_source& trace_ids_;
     timeout lateness_;
+    lease world_;
     std::optional<time_point> deadline_;
     std::optional<timeline::place> wake_up_;
 };

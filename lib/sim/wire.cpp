@@ -67,6 +67,7 @@ public:
         if (std::exchange(is_open_, false)) {
             --wire_->net_->counts.open;
             wire_->close(own_);
+            world_.reset();
         }
     }
 
@@ -92,6 +93,7 @@ private:
 
     std::shared_ptr<wire> wire_;
     side& own_;
+    lease world_ = wire_->net_->world_lease.lock();
     bool is_open_ = true;
 };
 

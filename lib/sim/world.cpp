@@ -15,13 +15,21 @@ world::world(std::uint64_t seed, const world_options& chosen) : random_{seed}, t
     asio::use_service<act::detail::driver_factory>(context).make =
         [this, lateness = chosen.lateness](const asio::any_io_executor& executor) {
             return std::make_shared<detail::virtual_driver>(executor, timeline_, random_,
-                                                            trace_ids_, lateness);
+                                                            trace_ids_, lateness, lease());
         };
 }
 
 world::~world()
 {
     timeline_.close(); // Events may hold executors.
+}
+
+world::users::~users()
+{
+    if (lease.use_count() != 1) {
+        act::detail::fatal("a sim::world was destroyed before something that was made on it: "
+                           "declare the world first");
+    }
 }
 
 void world::after(timeout delay, act::detail::unique_function<void()> action)

@@ -1,4 +1,5 @@
 #include "sim_fixture.hpp"
+#include "support/child_process.hpp"
 
 #include <act/inspect.hpp>
 #include <act/topic.hpp>
@@ -7,6 +8,7 @@
 #include <asio/strand.hpp>
 #include <asio/use_awaitable.hpp>
 
+#include <csignal>
 #include <functional>
 #include <optional>
 #include <set>
@@ -167,6 +169,27 @@ TEST_CASE("a world can be destroyed with everything under way")
         world.run_for(length);
     }
     CHECK(alive.use_count() == 1);
+}
+
+TEST_CASE("a world that is destroyed too soon says so")
+{
+    const std::string user =
+        GENERATE(as<std::string>{}, "proactor", "network", "transport", "service");
+    const process_result ended = run_forked([&] {
+        std::shared_ptr<void> kept;
+        sim::world world{1};
+        if (user == "proactor") {
+            kept = std::make_shared<proactor>(world.io());
+        } else if (user == "network") {
+            kept = std::make_shared<sim::network>(world);
+        } else if (user == "transport") {
+            kept = sim::network{world}.connect("front", "back:1");
+        } else {
+            kept = std::make_shared<sim::faulty_service>(world, proactor{world.io()});
+        }
+    });
+    CHECK(ended.signal == SIGABRT);
+    CHECK_THAT(ended.err, contains("act: ") && contains("declare the world first"));
 }
 
 TEST_CASE("settings that make no sense are refused by name")

@@ -73,6 +73,7 @@ private:
     [[nodiscard]] clock::duration next_delay();
 
     world& world_;
+    detail::lease lease_ = world_.lease();
     initiator loop_;
     service_faults faults_;
     service_statistics counts_;

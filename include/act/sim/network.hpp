@@ -90,14 +90,20 @@ public:
     /// Throws `std::system_error` if the address is in use, or is UDP's.
     listener listen(const endpoint& local, accept_hook on_accept);
 
-    /// Gives each connection to `server`, such as an `rpc::server`, which outlives the listener.
+    /// Gives each connection to `server`, such as an `rpc::server`. Once that is destroyed, nothing
+    /// listens. For a class of your own, that takes a member `lifetime()` that gives a weak
+    /// pointer.
     template <class Server>
         requires requires(Server& server) { server.adopt(std::unique_ptr<transport>{}); }
     listener listen(const endpoint& local, Server& server)
     {
-        return listen(local, [&server](std::unique_ptr<transport> accepted) {
+        listener listening = listen(local, [&server](std::unique_ptr<transport> accepted) {
             server.adopt(std::move(accepted));
         });
+        if constexpr (requires { server.lifetime(); }) {
+            tie(listening, server.lifetime());
+        }
+        return listening;
     }
 
     /// For `channel_options::connector`: makes a client's connections from `host`, so that its
@@ -125,6 +131,9 @@ public:
     [[nodiscard]] const network_statistics& stats() const noexcept;
 
 private:
+    static void tie(const listener& listening, std::weak_ptr<const void> lifetime) noexcept;
+
+    detail::lease world_;
     std::shared_ptr<detail::fabric> fabric_;
 };
 

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <functional>
 #include <future>
+#include <memory>
 #include <stdexcept>
 #include <utility>
 
@@ -26,8 +27,8 @@ struct world_options {
 /// time, keys and jitter from here, so the same program with the same seed does the same again.
 ///
 /// The clock stands still while there is work, and then jumps to the next event. Asio's own timers
-/// and sockets, and threads, are not virtual. A world belongs to one thread, and must outlive what
-/// is made on it. A handler's exception leaves through the `run` that called it.
+/// and sockets, and threads, are not virtual. A world belongs to one thread. A handler's exception
+/// leaves through the `run` that called it.
 class world {
 public:
     /// How much virtual time may pass before a wait for a condition or a coroutine gives up.
@@ -36,6 +37,8 @@ public:
     explicit world(std::uint64_t seed, const world_options& chosen = {});
     world(const world&) = delete;
     world& operator=(const world&) = delete;
+
+    /// Stops the program if a proactor, network, transport or service of this world is left.
     ~world();
 
     /// For proactors, strands and coroutines. Run it through this world, and not by itself.
@@ -86,8 +89,16 @@ public:
 
     /// For the library's own layers.
     [[nodiscard]] detail::timeline& timeline() noexcept { return timeline_; }
+    /// Kept by each object that points into this world.
+    [[nodiscard]] detail::lease lease() const noexcept { return users_.lease; }
 
 private:
+    struct users {
+        ~users();
+
+        detail::lease lease = std::make_shared<char>();
+    };
+
     bool step(time_point limit);
 
     random_source random_;
@@ -96,6 +107,8 @@ private:
     /// How many steps have been taken at the time `busy_since_`.
     unsigned busy_steps_ = 0;
     time_point busy_since_;
+    /// Before the io_context, whose handlers may own users.
+    users users_;
     /// Last, since the handlers that it destroys use the rest.
     asio::io_context io_{1};
 };

@@ -6,9 +6,13 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 
 namespace act::sim::detail {
+
+/// Counts the users of a world.
+using lease = std::shared_ptr<const void>;
 
 /// A virtual clock, and what is to happen when. Events at one time keep the order of their adding.
 class timeline {
