@@ -98,6 +98,15 @@ call_table::entry* call_table::oldest() noexcept
     return &found;
 }
 
+void call_table::remove_unawaited() noexcept
+{
+    for (entry& each : entries_) {
+        if (each.in_use() && each.state != use::awaited) {
+            remove(each);
+        }
+    }
+}
+
 std::vector<call_table::entry> call_table::clear()
 {
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(4));

@@ -1,26 +1,27 @@
 #include "connect_attempt.hpp"
 
+#include <asio/ip/tcp.hpp>
 #include <asio/local/stream_protocol.hpp>
 #include <asio/post.hpp>
 
 namespace act::detail {
 
-connect_attempt::connect_attempt(const initiator& loop, endpoint remote, channel_options options,
-                                 std::size_t earlier_failures, callback done)
+connect_attempt::connect_attempt(const initiator& loop, endpoint remote,
+                                 std::shared_ptr<multiplexer> line, std::size_t earlier_failures,
+                                 callback done)
     : loop_{loop},
       remote_{std::move(remote)},
-      options_{std::move(options)},
+      line_{std::move(line)},
       earlier_failures_{earlier_failures},
       done_{std::move(done)},
-      deadline_{options_.connect_timeout.after(loop.now())},
-      resolver_{loop.get_executor()},
+      deadline_{line_->options().connect_timeout.after(loop.now())},
       socket_{loop.get_executor()},
       timeout_{loop, [this] { shared_from_this()->on_timeout(); }},
       loop_gone_{loop, [this] { shared_from_this()->abort(); }}
 {
 }
 
-// Asio's resolver ignores cancellation, so a handler may come long after the attempt has ended.
+// A handler that was already queued comes after the attempt has ended.
 template <class Step>
 auto connect_attempt::in_turn(Step step)
 {
@@ -36,7 +37,7 @@ auto connect_attempt::in_turn(Step step)
 void connect_attempt::start()
 {
     loop_gone_.at_close();
-    if (options_.connector) {
+    if (line_->options().connector) {
         asio::post(loop_.get_executor(), in_turn([this] { try_connector(); }));
     } else {
         try_sockets();
@@ -47,7 +48,7 @@ void connect_attempt::try_connector()
 {
     std::unique_ptr<transport> connected;
     try {
-        connected = options_.connector(loop_, remote_);
+        connected = line_->options().connector(loop_, remote_);
     } catch (...) {
         fail(to_error(std::current_exception()));
         return;
@@ -77,14 +78,13 @@ void connect_attempt::try_sockets()
         return;
     }
     timeout_.at(deadline_);
-    resolver_.async_resolve(remote_.host(), std::to_string(remote_.port()),
-                            asio::ip::resolver_base::numeric_service,
-                            in_turn([this](act::error error, const auto& results) {
-                                for (const auto& result : results) {
-                                    addresses_.emplace_back(result.endpoint());
-                                }
-                                addresses_.empty() ? fail(error) : try_next_address();
-                            }));
+    lookup_.emplace(loop_.get_executor(), remote_.host(),
+                    in_turn([this](const lookup_result& found) {
+                        for (const asio::ip::address& each : found.addresses) {
+                            addresses_.emplace_back(asio::ip::tcp::endpoint{each, remote_.port()});
+                        }
+                        found.error ? fail(found.error) : try_next_address();
+                    }));
 }
 
 void connect_attempt::try_next_address()
@@ -97,14 +97,19 @@ void connect_attempt::try_next_address()
         return;
     }
     socket_ = stream_socket{loop_.get_executor()};
+    if (const std::error_code error = open_socket(socket_, addresses_.front())) {
+        asio::post(loop_.get_executor(), in_turn([this, error] { on_refused(error); }));
+        return;
+    }
     socket_.async_connect(addresses_.front(), in_turn([this](act::error error) {
-                              if (!error) {
-                                  on_connected();
-                                  return;
-                              }
-                              addresses_.pop_front();
-                              addresses_.empty() ? fail(error) : try_next_address();
+                              error ? on_refused(error) : on_connected();
                           }));
+}
+
+void connect_attempt::on_refused(act::error cause)
+{
+    addresses_.pop_front();
+    addresses_.empty() ? fail(cause) : try_next_address();
 }
 
 void connect_attempt::on_connected()
@@ -112,15 +117,14 @@ void connect_attempt::on_connected()
     std::unique_ptr<transport> connected;
     try {
         if (remote_.over() == endpoint::protocol::udp) {
-            datagram_socket datagrams{loop_.get_executor()};
-            const auto& address = addresses_[earlier_failures_ % addresses_.size()];
-            datagrams.connect({address.data(), address.size()});
-            connected = datagram_transport(std::move(datagrams));
+            connected = datagram_transport(
+                loop_.get_executor(), addresses_[earlier_failures_ % addresses_.size()], line_);
         } else {
-            tune(socket_, options_);
-            connected = options_.tls
-                            ? tls_client_transport(std::move(socket_), options_.tls, remote_.host())
-                            : plain_transport(std::move(socket_));
+            tune(socket_, line_->options());
+            connected =
+                line_->options().tls
+                    ? tls_client_transport(std::move(socket_), line_->options().tls, remote_.host())
+                    : plain_transport(std::move(socket_));
         }
     } catch (...) {
         fail(to_error(std::current_exception()));
@@ -155,7 +159,7 @@ void connect_attempt::finish(std::unique_ptr<transport> connected, act::error er
 void connect_attempt::abort() noexcept
 {
     timeout_.cancel();
-    resolver_.cancel();
+    lookup_.reset();
     std::error_code ignored;
     socket_.close(ignored);
     done_ = {};

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "name_lookup.hpp"
 #include "sockets.hpp"
 
 #include <act/core/alarm.hpp>
 
-#include <asio/ip/tcp.hpp>
-
 #include <deque>
+#include <optional>
 
 namespace act::detail {
 
@@ -18,7 +18,7 @@ public:
 
     /// A datagram socket connects to any address, and learns only later that nobody is there. So it
     /// moves on by one address for each of the `earlier_failures`.
-    connect_attempt(const initiator& loop, endpoint remote, channel_options options,
+    connect_attempt(const initiator& loop, endpoint remote, std::shared_ptr<multiplexer> line,
                     std::size_t earlier_failures, callback done);
 
     void start();
@@ -33,6 +33,7 @@ private:
     void try_connector();
     void try_sockets();
     void try_next_address();
+    void on_refused(act::error cause);
     void on_connected();
     void on_timeout();
     void fail(act::error cause);
@@ -40,12 +41,12 @@ private:
 
     initiator loop_;
     endpoint remote_;
-    channel_options options_;
+    std::shared_ptr<multiplexer> line_;
     std::size_t earlier_failures_;
     callback done_;
     time_point deadline_;
-    std::deque<stream_socket::endpoint_type> addresses_;
-    asio::ip::tcp::resolver resolver_;
+    std::deque<socket_address> addresses_;
+    std::optional<name_lookup> lookup_;
     stream_socket socket_;
     alarm timeout_;
     alarm loop_gone_;

@@ -20,6 +20,9 @@ constexpr std::size_t large_buffer = 256 << 10;
 constexpr auto passing_interest = 250ms;
 /// How often a closing connection checks whether the peer has everything.
 constexpr auto linger_period = 5ms;
+/// No server comes back sooner, so a call this soon after a reply saves the check for a closed
+/// peer.
+constexpr auto shortest_restart = 10us;
 
 } // namespace
 
@@ -87,6 +90,9 @@ void connection::completed(step which, act::error error, std::size_t bytes)
         release();
         return;
     }
+    if (error == asio::error::timed_out && writing_) { // The kernel has the same `peer_timeout`.
+        error = peer_watch::stopped_reading();
+    }
     loop_.driver()->run_in_turn([&] {
         if (which == step::read) {
             on_read(error, bytes);
@@ -147,19 +153,38 @@ void connection::attend()
     }
     if (!writing_ && line_->has_output()) {
         line_->take_output(output_);
-        write();
+        if (!output_.empty()) { // A login step that could not be encoded has no bytes.
+            write();
+        }
     }
     update_reading();
     watch();
 }
 
-// A peer that left while nobody was reading must not cost the next call, which can reconnect.
+// A peer that left while this side was idle must not cost the next call, which can reconnect.
 void connection::wake()
 {
-    if (std::exchange(resting_, false) && stage_ == stage::open && !line_->has_output() &&
-        transport_->peer_has_closed()) {
+    const bool was_resting = std::exchange(resting_, false);
+    if ((stage_ != stage::open && stage_ != stage::ending) || line_->has_output() ||
+        !(was_resting || (is_idle_client() && loop_.now() - idle_since_ >= shortest_restart)) ||
+        !transport_->peer_has_closed()) {
+        return;
+    }
+    if (line_->listens()) {
+        line_->hold_output(); // The peer's last messages are read first.
+    } else {
         drop(errc::disconnected);
     }
+}
+
+bool connection::is_idle_client() const noexcept
+{
+    return line_->options().reconnect && !line_->depends_on_peer();
+}
+
+bool connection::could_answer(std::uint64_t id) const noexcept
+{
+    return transport_->could_answer(id);
 }
 
 // Writing
@@ -223,8 +248,10 @@ void connection::update_reading()
         resting_ = true;
         timer_.cancel();
     }
-    if (resting_) {
+    if (resting_ || is_idle_client()) {
         line_->rest();
+    }
+    if (resting_) {
         if (reading_ && !writing_) {
             transport_->cancel();
         }
@@ -309,6 +336,9 @@ void connection::take_input()
     held_back_ = line_->is_congested();
     if (fault) {
         finish(fault);
+    } else if (is_idle_client()) { // A handler of this very turn can outlast the peer.
+        idle_since_ = loop_.now();
+        line_->rest();
     }
 }
 
@@ -394,7 +424,7 @@ void connection::detach(act::error reason, byte_buffer* unsent)
 {
     line_->set_carrier(nullptr);
     if (observer_.on_detached) {
-        observer_.on_detached(ever_heard_);
+        observer_.on_detached(ever_heard_ && !line_->is_logging_in());
     }
     line_->lost(reason, unsent);
 }
@@ -407,8 +437,10 @@ void connection::linger()
         output_.swap(last_output_);
         write();
     }
+    // The peer is told at once, or it would send its next call here while this waits.
     const bool delivered =
-        !writing_ && (input_ended_ || write_error_ || transport_->is_delivered());
+        !writing_ && (write_error_ ||
+                      (transport_->end_output() && (input_ended_ || transport_->is_delivered())));
     if (delivered || lingered_for_ >= line_->options().close_timeout.duration()) {
         release();
         return;

@@ -13,7 +13,8 @@ class connection final : public multiplexer::carrier,
 public:
     /// Told of the two ends of a connection, in this order.
     struct observer {
-        /// The multiplexer no longer has this carrier. The flag says whether the peer ever spoke.
+        /// The multiplexer no longer has this carrier. The flag says whether the peer ever spoke,
+        /// and let this side log in.
         unique_function<void(bool)> on_detached;
         /// The transport is closed.
         unique_function<void()> on_released;
@@ -31,6 +32,7 @@ public:
     void wake() override;
     void close() override;
     void drop(act::error reason) override;
+    [[nodiscard]] bool could_answer(std::uint64_t id) const noexcept override;
 
 private:
     enum class stage : std::uint8_t {
@@ -51,6 +53,7 @@ private:
 
     void open();
     void on_timer();
+    [[nodiscard]] bool is_idle_client() const noexcept;
 
     void write();
     void on_write(act::error error, std::size_t bytes);
@@ -87,6 +90,8 @@ private:
     /// Not reading for lack of interest, so that `io.run()` can return.
     bool resting_ = false;
     bool ever_heard_ = false;
+    /// When input last left nothing in flight.
+    time_point idle_since_;
 
     byte_buffer output_;
     /// What was still queued when closing began.

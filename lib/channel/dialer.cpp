@@ -34,7 +34,7 @@ public:
     {
         retry_.cancel();
         auto attempt = std::make_shared<connect_attempt>(
-            loop_, remote_, line_->options(), failures_,
+            loop_, remote_, line_, failures_,
             [self = shared_from_this()](std::unique_ptr<transport> connected, act::error error) {
                 self->attempt_.reset();
                 connected ? self->on_connected(std::move(connected)) : self->drop(error);

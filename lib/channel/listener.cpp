@@ -1,3 +1,4 @@
+#include "name_lookup.hpp"
 #include "sockets.hpp"
 
 #include <act/channel/listener.hpp>
@@ -7,17 +8,20 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/local/stream_protocol.hpp>
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
+#include <tuple>
 
 namespace act {
 namespace {
 
 using stream_acceptor = asio::basic_socket_acceptor<asio::generic::stream_protocol>;
 
-stream_socket::endpoint_type address_to_bind(const asio::any_io_executor& executor,
-                                             const endpoint& local)
+detail::socket_address address_to_bind(const endpoint& local)
 {
     if (local.over() == endpoint::protocol::local) {
         return asio::local::stream_protocol::endpoint{local.host()};
@@ -28,12 +32,11 @@ stream_socket::endpoint_type address_to_bind(const asio::any_io_executor& execut
     if (local.over() == endpoint::protocol::nats) {
         throw explain(errc::unsupported, "a subject is served by an act::nats::service");
     }
-    asio::ip::tcp::resolver resolver{executor};
-    return resolver
-        .resolve(local.host(), std::to_string(local.port()),
-                 asio::ip::resolver_base::numeric_service)
-        .begin()
-        ->endpoint();
+    const detail::lookup_result found = detail::look_up(local.host());
+    if (found.error) {
+        throw std::system_error{found.error};
+    }
+    return asio::ip::tcp::endpoint{found.addresses.front(), local.port()};
 }
 
 /// A socket file that a process left behind when it died.
@@ -44,9 +47,47 @@ bool is_stale(const asio::any_io_executor& executor, const endpoint& local)
         !std::filesystem::is_socket(local.host(), error)) {
         return false;
     }
-    stream_socket{executor}.connect(address_to_bind(executor, local), error);
-    return error == asio::error::connection_refused;
+    const detail::socket_address address = address_to_bind(local);
+    stream_socket probe{executor};
+    if (detail::open_socket(probe, address)) {
+        return false;
+    }
+    probe.native_non_blocking(true); // A listener whose backlog is full would hold this up.
+    return ::connect(probe.native_handle(), address.data(),
+                     static_cast<socklen_t>(address.size())) != 0 &&
+           errno == ECONNREFUSED;
 }
+
+/// Removes a Unix socket's file, unless another has taken its name. An inode's number is not used
+/// again while its socket is open.
+class socket_file {
+public:
+    explicit socket_file(const std::string& path) : path_{std::filesystem::absolute(path)} {}
+    socket_file(const socket_file&) = delete;
+    socket_file& operator=(const socket_file&) = delete;
+
+    ~socket_file()
+    {
+        if (own_ && identify() == own_) {
+            ::unlink(path_.c_str());
+        }
+    }
+
+private:
+    /// With the process, since a forked child shares the socket with its parent.
+    using identity = std::optional<std::tuple<dev_t, ino_t, pid_t>>;
+
+    [[nodiscard]] identity identify() const noexcept
+    {
+        struct stat found{};
+        return ::lstat(path_.c_str(), &found) == 0
+                   ? identity{{found.st_dev, found.st_ino, ::getpid()}}
+                   : std::nullopt;
+    }
+
+    std::filesystem::path path_;
+    identity own_ = identify();
+};
 
 } // namespace
 
@@ -60,37 +101,46 @@ public:
           retry_{loop, [this] { accept(); }},
           shutdown_{loop, [this] { close(); }}
     {
-        const auto address = address_to_bind(loop.get_executor(), local);
+        const detail::socket_address address = address_to_bind(local);
         if (is_stale(loop.get_executor(), local)) {
             std::filesystem::remove(local.host());
         }
-        acceptor_ = stream_acceptor{loop.get_executor(), address, /*reuse_address=*/true};
+        if (const std::error_code error = detail::open_socket(acceptor_, address)) {
+            throw std::system_error{error};
+        }
+        acceptor_.set_option(stream_acceptor::reuse_address{true});
+        acceptor_.native_non_blocking(true);
+        acceptor_.bind(address);
+        if (local.over() == endpoint::protocol::local) {
+            file_.emplace(local.host());
+        }
+        acceptor_.listen();
+        protocol_ = address.protocol();
         local_ = detail::to_endpoint(acceptor_.local_endpoint());
         shutdown_.at_shutdown();
     }
 
     [[nodiscard]] const endpoint& local() const noexcept { return local_; }
 
+    // Asio's own accept cannot make a socket close-on-exec.
     void accept()
     {
-        acceptor_.async_accept(
-            [self = shared_from_this()](std::error_code error, stream_socket socket) {
-                if (self->loop_.state()->is_closed()) {
-                    self->close();
-                } else if (self->acceptor_.is_open()) {
-                    self->loop_.run_in_turn([&] { self->accepted(error, std::move(socket)); });
-                }
-            });
+        acceptor_.async_wait(stream_acceptor::wait_read,
+                             [self = shared_from_this()](std::error_code /*shows in accept4*/) {
+                                 if (self->loop_.state()->is_closed()) {
+                                     self->close();
+                                 } else if (self->acceptor_.is_open()) {
+                                     self->loop_.run_in_turn([&] { self->take_connection(); });
+                                 }
+                             });
     }
 
     void close() noexcept
     {
         retry_.cancel();
         shutdown_.cancel();
+        file_.reset();
         std::error_code ignored;
-        if (acceptor_.is_open() && local_.over() == endpoint::protocol::local) {
-            std::filesystem::remove(local_.host(), ignored);
-        }
         acceptor_.close(ignored);
     }
 
@@ -98,8 +148,16 @@ private:
     static constexpr std::chrono::milliseconds first_pause{5};
     static constexpr std::chrono::milliseconds last_pause{500};
 
-    void accepted(std::error_code error, stream_socket socket)
+    void take_connection()
     {
+        stream_socket socket{loop_.get_executor()};
+        const std::error_code error = detail::take_descriptor(
+            socket, protocol_,
+            ::accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
+        if (error == asio::error::would_block || error == asio::error::connection_aborted) {
+            accept();
+            return;
+        }
         if (error) { // Out of descriptors or memory: trying again at once would spin.
             retry_.after(pause_);
             pause_ = std::min(2 * pause_, last_pause);
@@ -112,6 +170,8 @@ private:
 
     initiator loop_;
     stream_acceptor acceptor_;
+    stream_acceptor::protocol_type protocol_{AF_UNSPEC, 0};
+    std::optional<socket_file> file_;
     endpoint local_;
     detail::unique_function<void(stream_socket)> on_accept_;
     std::chrono::milliseconds pause_ = first_pause;

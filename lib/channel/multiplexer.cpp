@@ -36,6 +36,7 @@ multiplexer::multiplexer(const issuer& loop, channel_options options, id_policy 
     : loop_{loop},
       options_{fitted(std::move(options), frames)},
       framing_{frames},
+      varies_port_{ids.varies_port},
       // Abandoned calls keep their ids, and get as much room again as the awaited ones.
       calls_{*loop.state(), ids, (2 * options_.max_calls) + spare_ids},
       attention_{loop, [this] { attend(); }},
@@ -59,8 +60,14 @@ void multiplexer::wake_and_greet()
     prepared_ = true;
     request_attention(); // The carrier must rest again if the frame is refused.
     if (!closed_ && !std::exchange(greeted_, true)) {
+        const std::size_t held = outbox_.bytes_held();
+        may_log_in_ = true;
         on_start();
-        greeting_size_ = outbox_.size();
+        may_log_in_ = false;
+        greeting_size_ = outbox_.bytes_held() - held;
+        if (held != 0) {
+            outbox_.move_to_front(greeting_size_);
+        }
     }
 }
 
@@ -71,7 +78,7 @@ void multiplexer::begin_datagram()
     bytes.resize(bytes.size() + sizeof(detail::datagram_prefix));
 }
 
-act::error multiplexer::end_unusual_frame(std::size_t offset)
+act::error multiplexer::end_unusual_frame(std::size_t offset, std::uint64_t id)
 {
     byte_buffer& bytes = outbox_.bytes();
     const std::size_t prefix = carries_datagrams() ? sizeof(detail::datagram_prefix) : 0;
@@ -81,17 +88,22 @@ act::error multiplexer::end_unusual_frame(std::size_t offset)
         return over_limit(options_.max_message);
     }
     if (prefix != 0) {
-        const auto written = static_cast<detail::datagram_prefix>(size);
+        const detail::datagram_prefix written{size, id};
         std::memcpy(bytes.data() + offset, &written, prefix);
     }
     request_attention();
     return loop_.state()->success();
 }
 
-void multiplexer::take_output(byte_buffer& empty) noexcept
+void multiplexer::take_output(byte_buffer& empty)
 {
-    outbox_.take(empty);
-    if (greeting_size_ != 0) [[unlikely]] {
+    holding_ = false;
+    if (barriers_.empty()) [[likely]] {
+        outbox_.take(empty);
+    } else {
+        take_barrier(empty);
+    }
+    if (greeting_size_ != 0 && !empty.empty() && !is_logging_in()) [[unlikely]] {
         const std::size_t size = std::exchange(greeting_size_, 0);
         if (!carries_datagrams()) {
             on_greeting(empty, size);
@@ -134,6 +146,7 @@ void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller,
                         detail::reply_reader read, std::size_t offset, act::error error)
 {
     if (error) [[unlikely]] {
+        remove_barrier(added.serial);
         calls_.remove(added);
         std::move(caller).fail(error);
         return;
@@ -152,13 +165,13 @@ void multiplexer::abandon(std::uint64_t serial)
     given_up.caller = {};
     --awaited_;
     request_attention();
-    if (outbox_.withdraw(given_up.position, given_up.size)) {
+    if (!is_barrier(serial) && outbox_.withdraw(given_up.position, given_up.size)) {
         calls_.remove(given_up);
         return;
     }
     given_up.state = use::abandoned;
     const std::uint64_t id = given_up.id;
-    if (carries_datagrams()) {
+    if (carries_datagrams() && !is_barrier(serial)) {
         forget_old_calls();
         abandoned_.push_back({serial, loop_.now() + datagram_quarantine});
     }
@@ -197,6 +210,8 @@ std::size_t multiplexer::take_frame(const frame& found, std::string_view input, 
     const std::string_view bytes = input.substr(0, found.size);
     if (found.what == frame::kind::message) {
         on_message(bytes);
+    } else if (!barriers_.empty() || varies_port_) [[unlikely]] {
+        take_unusual_reply(found, bytes);
     } else {
         const bool by_order = found.what == frame::kind::reply_to_oldest;
         take_reply(by_order ? calls_.oldest() : calls_.find(found.id), found, bytes);
@@ -241,6 +256,34 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
     }
 }
 
+void multiplexer::take_unusual_reply(const frame& found, std::string_view bytes)
+{
+    // A login step is written before calls that are older.
+    detail::call_table::entry* const answered =
+        found.what != frame::kind::reply_to_oldest ? calls_.find(found.id)
+        : is_logging_in()                          ? &calls_.at(barriers_.front().serial)
+                                                   : calls_.oldest();
+    const bool is_at_barrier = answered != nullptr && is_barrier(answered->serial);
+    if (answered == nullptr || !answered->in_use() ||
+        (carrier_ != nullptr && !carrier_->could_answer(answered->id)) ||
+        (is_at_barrier &&
+         (barriers_.front().serial != answered->serial || !barriers_.front().is_sent))) {
+        count_stray();
+        return;
+    }
+    const std::uint64_t serial = answered->serial;
+    const bool is_own = answered->state == use::asked;
+    may_log_in_ = is_at_barrier;
+    take_reply(answered, found, bytes);
+    if (is_at_barrier && found.what != frame::kind::item && open_) {
+        if (!is_own) {
+            on_answer(bytes);
+        }
+        remove_barrier(serial);
+    }
+    may_log_in_ = false;
+}
+
 void multiplexer::count_stray() noexcept
 {
     ++strays_;
@@ -249,10 +292,19 @@ void multiplexer::count_stray() noexcept
 
 multiplexer::interest multiplexer::wants_input() const noexcept
 {
-    if (awaited_ != 0 || listens() || options_.stay_connected) {
+    if (awaited_ != 0 || listens() || options_.stay_connected || is_logging_in()) {
         return interest::keen;
     }
     return calls_.size() != 0 ? interest::passing : interest::none;
+}
+
+multiplexer::interest multiplexer::wants_reply(std::uint64_t id) noexcept
+{
+    const detail::call_table::entry* const found = calls_.find(id);
+    if (found == nullptr) {
+        return interest::none;
+    }
+    return found->state == use::abandoned ? interest::passing : interest::keen;
 }
 
 // The connection
@@ -260,9 +312,11 @@ multiplexer::interest multiplexer::wants_input() const noexcept
 void multiplexer::attend()
 {
     const auto keep = shared_from_this();
-    // Only a new connection gives back the ids of calls that the peer will never answer.
-    if (open_ && calls_.is_full() && awaited_ == 0 && !carries_datagrams() && carrier_ != nullptr) {
-        carrier_->drop(explain(errc::overloaded, "the peer has left every id unanswered"));
+    // Only a new connection gives back the ids of calls that the peer will never answer. That
+    // ends the calls in flight, so it is done once they are outnumbered.
+    if (open_ && calls_.is_full() && 2 * awaited_ < calls_.size() && !carries_datagrams() &&
+        carrier_ != nullptr) {
+        carrier_->drop(explain(errc::overloaded, "the peer has left most ids unanswered"));
     }
     if (carrier_ != nullptr) {
         carrier_->attend();
@@ -281,13 +335,21 @@ void multiplexer::opened()
 void multiplexer::lost(act::error reason, byte_buffer* unsent)
 {
     const bool was_closed = std::exchange(closed_, closed_ || !options_.reconnect);
-    withdraw_calls();
-    if (unsent != nullptr) {
-        outbox_.take(*unsent);
+    if (is_holding() && !closed_) {
+        calls_.remove_unawaited();
+    } else {
+        withdraw_calls();
+        if (unsent != nullptr && barriers_.empty()) {
+            outbox_.take(*unsent);
+        }
+        outbox_.clear();
     }
-    outbox_.clear();
+    barriers_.clear();
+    if (barrier_deadline_) {
+        barrier_deadline_->cancel();
+    }
     being_written_ = unread_replies_ = replies_being_written_ = greeting_size_ = 0;
-    prepared_ = greeted_ = false;
+    prepared_ = greeted_ = holding_ = false;
     if (!was_closed) {
         report_end(reason);
     }

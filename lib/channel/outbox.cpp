@@ -32,6 +32,34 @@ void outbox::take(byte_buffer& empty) noexcept
     bytes_.swap(empty);
 }
 
+void outbox::take_until(std::uint64_t end, byte_buffer& empty)
+{
+    const std::size_t size = end - taken_;
+    outbox rest;
+    rest.taken_ = end;
+    rest.bytes_.append(bytes_.view().substr(size));
+    for (const gap& each : withdrawn_) {
+        if (each.offset >= size) {
+            rest.withdraw(position_of(each.offset), each.size);
+        }
+    }
+    std::erase_if(withdrawn_, [size](const gap& each) { return each.offset >= size; });
+    bytes_.resize(size);
+    take(empty);
+    *this = std::move(rest);
+}
+
+void outbox::move_to_front(std::size_t size) noexcept
+{
+    char* const end = bytes_.data() + bytes_.size();
+    std::rotate(bytes_.data(), end - size, end);
+    taken_ -= size;
+    first_gap_ += size;
+    for (gap& each : withdrawn_) {
+        each.offset += size;
+    }
+}
+
 void outbox::clear() noexcept
 {
     taken_ += bytes_.size();

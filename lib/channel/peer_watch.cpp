@@ -13,12 +13,17 @@ clock::duration peer_watch::period() const noexcept
                                        std::chrono::seconds{5});
 }
 
+act::error peer_watch::stopped_reading()
+{
+    return explain(errc::timed_out, "the peer has stopped reading");
+}
+
 act::error peer_watch::check(waits awaited)
 {
     const clock::duration patience = line_.options().peer_timeout.duration();
     // Each count is of whole periods before this one, so that no peer is dropped early.
     if (awaited.write && blocked_for_ >= patience) {
-        return explain(errc::timed_out, "the peer has stopped reading");
+        return stopped_reading();
     }
     if (awaited.rest_of_message && silent_for_ >= line_.options().stall_timeout.duration()) {
         return explain(errc::timed_out, "the peer stalled in the middle of a message");

@@ -41,6 +41,8 @@ public:
     /// Once a period. Probes the peer if that is due, and returns why to drop it, if it is dead.
     [[nodiscard]] act::error check(waits awaited);
 
+    [[nodiscard]] static act::error stopped_reading();
+
 private:
     multiplexer& line_;
     clock::duration silent_for_{};

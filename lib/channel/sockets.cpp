@@ -1,7 +1,5 @@
 #include "sockets.hpp"
 
-#include <act/channel/detail/outbox.hpp>
-
 #include <asio/ip/tcp.hpp>
 #include <asio/local/stream_protocol.hpp>
 
@@ -17,36 +15,8 @@ namespace act {
 namespace detail {
 namespace {
 
-/// Sends each frame of the outbox as a datagram of its own.
-class udp_transport final : public transport {
-public:
-    explicit udp_transport(datagram_socket connected) : socket_{std::move(connected)} {}
-
-    void async_read_some(asio::mutable_buffer into, handler done) override
-    {
-        socket_.async_receive(into, std::move(done));
-    }
-
-    void async_write_some(asio::const_buffer from, handler done) override
-    {
-        datagram_prefix size = 0;
-        std::memcpy(&size, from.data(), sizeof size);
-        socket_.async_send(asio::buffer(from + sizeof size, size),
-                           [done = std::move(done)](std::error_code error, std::size_t sent) {
-                               done(error, sizeof(datagram_prefix) + sent);
-                           });
-    }
-
-    void cancel() noexcept override { socket_.cancel(ignored_); }
-    void close() noexcept override { socket_.close(ignored_); }
-
-private:
-    datagram_socket socket_;
-    std::error_code ignored_;
-};
-
 template <class Endpoint>
-Endpoint narrowed(const stream_socket::endpoint_type& address)
+Endpoint narrowed(const socket_address& address)
 {
     Endpoint specific;
     std::memcpy(specific.data(), address.data(), std::min(address.size(), specific.capacity()));
@@ -64,17 +34,18 @@ void tune(stream_socket& socket, const channel_options& options) noexcept
     };
     set(IPPROTO_TCP, TCP_NODELAY, 1);
     if (options.peer_timeout.is_finite()) {
-        constexpr int probes = 3;
-        const auto seconds =
-            std::chrono::ceil<std::chrono::seconds>(options.peer_timeout.duration());
-        const auto third =
-            static_cast<int>(std::clamp<std::int64_t>(seconds.count() / 3, 1, 10'000));
+        const auto seconds = static_cast<int>(std::clamp<std::int64_t>(
+            std::chrono::ceil<std::chrono::seconds>(options.peer_timeout.duration()).count(), 1,
+            30'000));
+        // The kernel gives up only when a probe is due, so probes that go unanswered come often.
+        const int idle = std::max(1, 2 * seconds / 3);
+        const int interval = std::max(1, seconds / 60);
         set(SOL_SOCKET, SO_KEEPALIVE, 1);
-        set(IPPROTO_TCP, TCP_KEEPIDLE, 2 * third);
-        set(IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, third / probes));
-        set(IPPROTO_TCP, TCP_KEEPCNT, probes);
-        // Keep-alive does not run while bytes are unacknowledged.
-        set(IPPROTO_TCP, TCP_USER_TIMEOUT, 4 * third * 1000);
+        set(IPPROTO_TCP, TCP_KEEPIDLE, idle);
+        set(IPPROTO_TCP, TCP_KEEPINTVL, interval);
+        set(IPPROTO_TCP, TCP_KEEPCNT, std::max(1, (seconds - idle) / interval));
+        // This ends the probes, and also covers unacknowledged bytes, for which there are none.
+        set(IPPROTO_TCP, TCP_USER_TIMEOUT, seconds * 1000);
     }
 }
 
@@ -84,13 +55,27 @@ bool peer_has_closed(int descriptor) noexcept
     return ::poll(&question, 1, 0) > 0;
 }
 
-bool is_acknowledged(int descriptor) noexcept
+std::size_t unacknowledged_bytes(int descriptor) noexcept
 {
-    int unacknowledged = 0;
-    return ::ioctl(descriptor, SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
+    int count = 0;
+    return ::ioctl(descriptor, SIOCOUTQ, &count) == 0 ? static_cast<std::size_t>(count) : 0;
 }
 
-endpoint to_endpoint(const stream_socket::endpoint_type& address)
+bool send_end(int descriptor, std::string& last_bytes) noexcept
+{
+    while (!last_bytes.empty()) {
+        const ssize_t sent =
+            ::send(descriptor, last_bytes.data(), last_bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0) {
+            return errno != EAGAIN; // After any other error there is nobody left to tell.
+        }
+        last_bytes.erase(0, static_cast<std::size_t>(sent));
+    }
+    ::shutdown(descriptor, SHUT_WR);
+    return true;
+}
+
+endpoint to_endpoint(const socket_address& address)
 {
     switch (address.protocol().family()) {
     case AF_INET:
@@ -106,11 +91,6 @@ endpoint to_endpoint(const stream_socket::endpoint_type& address)
 std::unique_ptr<transport> plain_transport(stream_socket socket)
 {
     return std::make_unique<socket_transport<stream_socket>>(std::move(socket));
-}
-
-std::unique_ptr<transport> datagram_transport(datagram_socket connected)
-{
-    return std::make_unique<udp_transport>(std::move(connected));
 }
 
 } // namespace detail

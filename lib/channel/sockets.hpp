@@ -1,17 +1,52 @@
 #pragma once
 
 #include <act/channel/listener.hpp>
+#include <act/channel/multiplexer.hpp>
 
-#include <asio/generic/datagram_protocol.hpp>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
 
 namespace act::detail {
+
+using socket_address = stream_socket::endpoint_type;
+
+/// Gives `socket` what a system call has just returned: a descriptor, or -1 with `errno` set.
+template <class Socket, class Protocol>
+[[nodiscard]] std::error_code take_descriptor(Socket& socket, const Protocol& protocol, int made)
+{
+    if (made < 0) {
+        return {errno, asio::error::get_system_category()};
+    }
+    std::error_code error;
+    socket.assign(protocol, made, error);
+    if (error) {
+        ::close(made);
+    }
+    return error;
+}
+
+/// Takes the place of Asio's `open`, whose sockets a child process inherits. To set the flag
+/// afterwards would be too late for a child that another thread starts in between.
+template <class Socket>
+[[nodiscard]] std::error_code open_socket(Socket& socket, const socket_address& address)
+{
+    const int family = address.protocol().family();
+    const typename Socket::protocol_type protocol{family, 0};
+    return take_descriptor(socket, protocol, ::socket(family, protocol.type() | SOCK_CLOEXEC, 0));
+}
 
 /// Turns off Nagle's delay, as frames are batched already, and has the kernel find dead peers.
 void tune(stream_socket& socket, const channel_options& options) noexcept;
 
 [[nodiscard]] bool peer_has_closed(int descriptor) noexcept;
-[[nodiscard]] bool is_acknowledged(int descriptor) noexcept;
-[[nodiscard]] endpoint to_endpoint(const stream_socket::endpoint_type& address);
+[[nodiscard]] std::size_t unacknowledged_bytes(int descriptor) noexcept;
+[[nodiscard]] endpoint to_endpoint(const socket_address& address);
+
+/// Sends what fits of `last_bytes` and removes it, and then ends the output. False if some is left.
+[[nodiscard]] bool send_end(int descriptor, std::string& last_bytes) noexcept;
 
 /// A stream whose lowest layer is a `stream_socket`.
 template <class Stream>
@@ -28,17 +63,40 @@ public:
 
     bool peer_has_closed() noexcept override { return detail::peer_has_closed(descriptor()); }
 
+    bool end_output() override
+    {
+        // After a fork the socket is shared, and the parent may still be using it.
+        if (output_ended_ || ::getpid() != process_) {
+            return true;
+        }
+        if (end_size_ == 0) {
+            last_bytes_ = closing_message();
+            end_size_ = last_bytes_.size() + 1; // TCP counts its FIN as a byte.
+        }
+        output_ended_ = send_end(descriptor(), last_bytes_);
+        return output_ended_;
+    }
+
+    // The end itself is not waited for, since a peer delays its acknowledgement.
     bool is_delivered() noexcept override
     {
-        return remote_.over() == endpoint::protocol::local || is_acknowledged(descriptor());
+        return remote_.over() == endpoint::protocol::local ||
+               unacknowledged_bytes(descriptor()) <= end_size_;
     }
 
     [[nodiscard]] endpoint remote() const override { return remote_; }
 
 private:
+    /// The bytes that mark a clean end, as they go on the socket.
+    [[nodiscard]] virtual std::string closing_message() { return {}; }
+
     int descriptor() noexcept { return this->stream().lowest_layer().native_handle(); }
 
     endpoint remote_;
+    pid_t process_ = ::getpid();
+    std::string last_bytes_;
+    std::size_t end_size_ = 0;
+    bool output_ended_ = false;
 };
 
 [[nodiscard]] std::unique_ptr<transport> plain_transport(stream_socket socket);
@@ -50,8 +108,9 @@ private:
 [[nodiscard]] std::unique_ptr<transport>
 tls_client_transport(stream_socket socket, const tls& settings, const std::string& host);
 
-using datagram_socket = asio::generic::datagram_protocol::socket;
-
-[[nodiscard]] std::unique_ptr<transport> datagram_transport(datagram_socket connected);
+/// Sends each frame of `line` as a datagram of its own. Throws `std::system_error`.
+[[nodiscard]] std::unique_ptr<transport> datagram_transport(const asio::any_io_executor& executor,
+                                                            const socket_address& remote,
+                                                            std::shared_ptr<multiplexer> line);
 
 } // namespace act::detail

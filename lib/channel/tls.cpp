@@ -1,15 +1,23 @@
 #include <act/channel/tls.hpp>
 
 #include <asio/ssl/context.hpp>
+#include <asio/ssl/error.hpp>
 #include <fmt/format.h>
+#include <openssl/pem.h>
 
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 namespace act {
 namespace {
+
+constexpr std::size_t largest_file = std::size_t{64} << 20;
 
 std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
 {
@@ -20,33 +28,98 @@ std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
     return context;
 }
 
+/// OpenSSL's own way to open a file would let a child process inherit it.
+std::string read_whole(const std::string& path)
+{
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen(path.c_str(), "re"),
+                                                               &std::fclose};
+    std::string text;
+    for (std::array<char, 4096> block{}; file && text.size() <= largest_file;) {
+        const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
+        text.append(block.data(), size);
+        if (std::feof(file.get()) != 0) {
+            return text;
+        }
+        if (std::ferror(file.get()) != 0) {
+            break;
+        }
+    }
+    throw std::system_error{text.size() > largest_file ? EFBIG : errno, std::generic_category()};
+}
+
 template <class Load>
 void load_file(const char* what, const std::string& file, Load load)
 {
     try {
-        if (::access(file.c_str(), R_OK) != 0) { // Asio has no text for OpenSSL's system errors.
-            throw std::system_error{errno, std::generic_category()};
-        }
-        load(file);
+        const std::string text = read_whole(file);
+        load(asio::buffer(text));
     } catch (const std::system_error& error) {
         throw std::system_error{error.code(),
                                 fmt::format("cannot use the TLS {} {:?}", what, file)};
     }
 }
 
+[[noreturn]] void throw_openssl_error(int library, int reason)
+{
+    ERR_clear_error();
+    throw std::system_error{static_cast<int>(ERR_PACK(library, 0, reason)),
+                            asio::error::get_ssl_category()};
+}
+
 void use_identity(asio::ssl::context& context, const std::string& certificate_file,
                   const std::string& key_file)
 {
     load_file("certificate", certificate_file,
-              [&](const auto& file) { context.use_certificate_chain_file(file); });
-    load_file("key", key_file, [&](const auto& file) {
-        context.use_private_key_file(file, asio::ssl::context::pem);
+              [&](asio::const_buffer text) { context.use_certificate_chain(text); });
+    load_file("key", key_file, [&](asio::const_buffer text) {
+        context.use_private_key(text, asio::ssl::context::pem);
+        // OpenSSL has compared the two only if they are of one algorithm.
+        if (SSL_CTX_check_private_key(context.native_handle()) != 1) {
+            throw_openssl_error(ERR_LIB_X509, X509_R_KEY_VALUES_MISMATCH);
+        }
     });
+}
+
+/// False if the text has none. Asio's function for this passes over trust settings and CRLs.
+bool add_authorities(asio::ssl::context& context, asio::const_buffer text)
+{
+    const std::unique_ptr<BIO, int (*)(BIO*)> input{
+        BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), &BIO_free};
+    char no_passphrase = '\0';
+    STACK_OF(X509_INFO)* const found =
+        PEM_X509_INFO_read_bio(input.get(), nullptr, nullptr, &no_passphrase);
+    X509_STORE* const store = SSL_CTX_get_cert_store(context.native_handle());
+    bool has_any = false;
+    for (int index = 0; index < sk_X509_INFO_num(found); ++index) {
+        const X509_INFO& each = *sk_X509_INFO_value(found, index);
+        has_any |= each.x509 != nullptr && X509_STORE_add_cert(store, each.x509) == 1;
+        has_any |= each.crl != nullptr && X509_STORE_add_crl(store, each.crl) == 1;
+    }
+    sk_X509_INFO_pop_free(found, X509_INFO_free);
+    ERR_clear_error();
+    return has_any;
 }
 
 void trust(asio::ssl::context& context, const std::string& ca_file)
 {
-    load_file("authority", ca_file, [&](const auto& file) { context.load_verify_file(file); });
+    load_file("authority", ca_file, [&](asio::const_buffer text) {
+        if (!add_authorities(context, text)) {
+            throw_openssl_error(ERR_LIB_X509, X509_R_NO_CERTIFICATE_OR_CRL_FOUND);
+        }
+    });
+}
+
+/// A system may have a file of authorities, a folder of them, or both.
+void trust_system(asio::ssl::context& context)
+{
+    const char* const chosen = ::secure_getenv(X509_get_default_cert_file_env());
+    const std::string file = chosen != nullptr ? chosen : X509_get_default_cert_file();
+    if (::access(file.c_str(), R_OK) == 0 && !std::filesystem::is_directory(file)) {
+        const std::string text = read_whole(file);
+        add_authorities(context, asio::buffer(text));
+    }
+    SSL_CTX_set_default_verify_dir(context.native_handle());
+    SSL_CTX_set_default_verify_store(context.native_handle());
 }
 
 } // namespace
@@ -55,8 +128,7 @@ tls tls::client(const client_settings& settings)
 {
     auto context = new_context(asio::ssl::context::tls_client);
     context->set_verify_mode(asio::ssl::verify_peer);
-    settings.ca_file.empty() ? context->set_default_verify_paths()
-                             : trust(*context, settings.ca_file);
+    settings.ca_file.empty() ? trust_system(*context) : trust(*context, settings.ca_file);
     if (!settings.certificate_file.empty() || !settings.key_file.empty()) {
         use_identity(*context, settings.certificate_file, settings.key_file);
     }

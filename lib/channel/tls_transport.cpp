@@ -21,8 +21,11 @@ public:
     {
     }
 
-    void expect_name(const std::string& name)
+    void expect_name(std::string name)
     {
+        if (name.ends_with('.')) { // Certificates and SNI leave out the dot of an absolute name.
+            name.pop_back();
+        }
         SSL* const session = stream().native_handle();
         std::error_code not_numeric;
         asio::ip::make_address(name, not_numeric);
@@ -49,6 +52,22 @@ public:
     }
 
 private:
+    // Asio's `async_shutdown` would send this in a later turn, and then wait for the peer's.
+    std::string closing_message() override
+    {
+        SSL* const session = stream().native_handle();
+        BIO* const output = SSL_is_init_finished(session) == 1 ? BIO_new(BIO_s_mem()) : nullptr;
+        if (output == nullptr) {
+            return {};
+        }
+        SSL_set0_wbio(session, output);
+        SSL_shutdown(session);
+        ERR_clear_error();
+        std::string close_notify(BIO_ctrl_pending(output), '\0');
+        BIO_read(output, close_notify.data(), static_cast<int>(close_notify.size()));
+        return close_notify;
+    }
+
     // OpenSSL takes a plain MessagePack-RPC request for the start of a long SSLv2 hello, and waits.
     void check_first_byte(const handler& done)
     {

@@ -16,6 +16,7 @@ client_line(const initiator& loop, const std::shared_ptr<detail::method_table>& 
     auto line = std::make_shared<detail::session_line>(
         loop, chosen.channel, multiplexer::framing::stream, loop, table, chosen,
         detail::session::side::connecting, remote);
+    line->allow_holding();
     table->client_line = line;
     return line;
 }

@@ -1,4 +1,5 @@
 #include "channel/offline.hpp"
+#include "support/child_process.hpp"
 
 #include <fmt/format.h>
 
@@ -219,6 +220,174 @@ TEST_CASE("multiplexer: the whole token travels, but never an address")
     CHECK(indexed.result.only().value == "a");
     CHECK(pointed.only().value == "b");
     CHECK(net.line->strays() == 1);
+}
+
+/// Ends connections when it is told to, and moves no bytes.
+struct counting_carrier final : multiplexer::carrier {
+    explicit counting_carrier(multiplexer& carried) : line{carried} { line.set_carrier(this); }
+    counting_carrier(const counting_carrier&) = delete;
+    counting_carrier& operator=(const counting_carrier&) = delete;
+    ~counting_carrier() { line.set_carrier(nullptr); }
+
+    void attend() override {}
+    void close() override {}
+
+    void drop(act::error reason) override
+    {
+        ++drops;
+        line.lost(reason);
+    }
+
+    multiplexer& line;
+    int drops = 0;
+};
+
+TEST_CASE("multiplexer: an endless call does not stop the recovery of unanswered ids")
+{
+    const int endless_calls = GENERATE(0, 1, 7, narrow_ids);
+    narrow_line net{{.call_timeout = timeout::never()}};
+    const counting_carrier moving{*net.line};
+    for (int count = 0; count < narrow_ids; ++count) {
+        net.call("a", {.timeout = count < endless_calls ? timeout::never() : 1s});
+    }
+    net.sent();
+    net.pass(1ms);
+    CHECK(moving.drops == 0);
+    net.pass(2s);
+    const bool recovers = endless_calls != narrow_ids;
+    CHECK(moving.drops == (recovers ? 1 : 0));
+    net.line->opened();
+    net.call("next");
+    CHECK(net.sent().ends_with(" next\n") == recovers);
+}
+
+/// Logs in by answering a challenge, and has the request `use` confirmed.
+template <id_policy Ids>
+struct login_codec : line_codec<Ids> {
+    void on_start() { step(greeting); }
+
+    void encode(byte_buffer& out, outgoing_call call, std::string_view text)
+    {
+        if (text == "use" || text == "unsendable") {
+            this->line().confirm(call);
+        }
+        line_codec<Ids>::encode(out, call, text);
+    }
+
+    void on_answer(std::string_view frame)
+    {
+        if (frame.ends_with(" challenge\n")) {
+            step("response");
+        } else if (frame.ends_with(" no\n")) {
+            throw std::runtime_error{"refused"};
+        }
+    }
+
+    void step(std::string_view text)
+    {
+        this->line().log_in([text](byte_buffer& out, std::uint64_t id) {
+            out.append(fmt::format("{} {}\n", id, text));
+        });
+    }
+
+    std::string greeting = "hello";
+};
+
+using login_line = offline<login_codec<id_policy::in_order()>>;
+
+TEST_CASE("multiplexer: calls wait for each step of the login, on every connection")
+{
+    const bool by_order = GENERATE(false, true);
+    login_line net;
+    for (int first = 1; first < 10; first += 4) {
+        const auto answer = [&](int id, const char* text) {
+            net.receive(fmt::format("{} {}\n", by_order ? 0 : first + id, text));
+        };
+        const auto waiting = net.call("a");
+        net.loop.cancel(net.call("withdrawn").token);
+        CHECK(net.sent() == fmt::format("{} hello\n", first));
+        CHECK_FALSE(net.line->has_output());
+        answer(0, "challenge");
+        CHECK(net.sent() == fmt::format("{} response\n", first + 3));
+        answer(3, "yes");
+        CHECK(net.sent() == fmt::format("{} a\n", first + 1));
+        answer(1, "A");
+        CHECK(waiting.result.only().value == "A");
+        net.line->lost(errc::disconnected);
+        net.line->opened();
+    }
+}
+
+TEST_CASE("multiplexer: nothing is sent behind a login that fails")
+{
+    login_line net{{.max_message = 20}};
+    const counting_carrier moving{*net.line};
+    const auto waiting = net.call("a");
+    CHECK_FALSE(net.line->send([](byte_buffer& out) { out.append("0 note\n"); }));
+    net.sent();
+    SECTION("by a refusal")
+    {
+        CHECK_THROWS_WITH(net.receive("0 no\n"), "refused");
+        CHECK(net.sent().empty());
+        byte_buffer unsent;
+        net.line->lost(errc::failed, &unsent);
+        CHECK(unsent.empty());
+    }
+    SECTION("by silence")
+    {
+        net.pass(11s);
+        CHECK(net.line->close_reason().message() == "the login timed out");
+    }
+    SECTION("before it is sent")
+    {
+        net.line->lost(errc::disconnected);
+        net.line->codec().greeting.append(20, 'x');
+        net.line->opened();
+        net.call("b");
+        CHECK(net.sent().empty());
+        net.pass(1ms);
+        CHECK(net.line->close_reason() == errc::too_large);
+    }
+    net.run();
+    CHECK(waiting.result.only().error == errc::disconnected);
+}
+
+TEST_CASE("multiplexer: what follows a confirmed call waits for its reply")
+{
+    login_line net;
+    net.sent();
+    net.receive("0 yes\n");
+    net.call("unsendable");
+    std::vector<login_line::started<std::string>> calls;
+    for (const char* const text : {"a", "b", "use", "c", "d", "use", "e"}) {
+        calls.push_back(net.call(text));
+    }
+    for (const std::size_t index : {0U, 2U, 3U}) {
+        net.loop.cancel(calls[index].token);
+    }
+    CHECK(net.sent() == "4 b\n5 use\n");
+    net.receive("0 B\n8 early\n");
+    CHECK(net.sent().empty());
+    net.receive("0 yes\n");
+    net.loop.cancel(calls[6].token);
+    net.call("f");
+    CHECK(net.sent() == "7 d\n8 use\n");
+    net.receive("0 D\n0 yes\n");
+    CHECK(net.sent() == "10 f\n");
+    CHECK(calls[4].result.only().value == "D");
+    CHECK(calls[5].result.only().value == "yes");
+}
+
+TEST_CASE("multiplexer: a codec's mistakes stop the program, and say what to write")
+{
+    struct early_codec : line_codec<id_policy::in_order()> {
+        early_codec() { line().close(); }
+    };
+    CHECK_THAT(run_forked([] { const offline<early_codec> net; }).err,
+               contains("act: ") && contains("use it in on_start()"));
+    CHECK_THAT(run_forked([] { login_line{}.line->codec().step("late"); }).err,
+               contains("act: log_in() belongs in on_start()"));
+    CHECK_THAT(run_forked([] { byte_buffer{}.resize(1); }).err, contains("call room(count) first"));
 }
 
 template <class Net>

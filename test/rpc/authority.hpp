@@ -30,10 +30,11 @@ public:
 
     [[nodiscard]] const std::string& file() const noexcept { return file_; }
 
-    /// `names` is like `DNS:localhost,IP:127.0.0.1`.
-    identity issue(const char* names, std::chrono::seconds time_left = std::chrono::hours{1})
+    /// `names` is like `DNS:localhost,IP:127.0.0.1`. The other algorithm is `ED25519`.
+    identity issue(const char* names, std::chrono::seconds time_left = std::chrono::hours{1},
+                   const char* algorithm = "EC")
     {
-        const key_pointer key = new_key();
+        const key_pointer key = new_key(algorithm);
         const certificate_pointer certificate = new_certificate("holder");
         extend(*certificate, NID_subject_alt_name, names);
         sign(*certificate, *key, time_left);
@@ -46,9 +47,9 @@ private:
     using key_pointer = owned<EVP_PKEY, &EVP_PKEY_free>;
     using certificate_pointer = owned<X509, &X509_free>;
 
-    static key_pointer new_key()
+    static key_pointer new_key(const char* algorithm = "EC")
     {
-        return key_pointer{EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")};
+        return key_pointer{EVP_PKEY_Q_keygen(nullptr, nullptr, algorithm, "P-256")};
     }
 
     static certificate_pointer new_certificate(const char* common_name)

@@ -2,6 +2,7 @@
 
 #include "service_fixture.hpp"
 #include "support/child_process.hpp"
+#include "support/inheritance.hpp"
 
 #include <asio/local/connect_pair.hpp>
 #include <asio/write.hpp>
@@ -130,6 +131,25 @@ TEST_CASE_METHOD(loop_fixture, "connections: the pauses between attempts grow")
         CHECK(attempts[index + 1] - attempts[index] >= least);
         ++index;
     }
+}
+
+TEST_CASE_METHOD(service_fixture, "connections: a child process keeps no server's port or sockets")
+{
+    const std::size_t before = inheritable_descriptors();
+    std::optional<rpc::multicore_server> threads{
+        std::in_place, loop, 2U, [](const initiator&, rpc::server& each) {
+            each.bind("add", [](int a, int b) { return a + b; });
+        }};
+    const endpoint local = threads->listen("127.0.0.1:0");
+    const rpc::client client{loop, local};
+    check_serves(client);
+    CHECK(inheritable_descriptors() == before);
+
+    child_process other{{"sh", "-c", "echo started; exec sleep 60"}};
+    other.read_line();
+    threads.reset();
+    server->listen(local);
+    check_serves(client);
 }
 
 TEST_CASE_METHOD(service_fixture, "connections: a stopped process is found dead")

@@ -1,9 +1,12 @@
 #include "authority.hpp"
 #include "service_fixture.hpp"
 
+#include <asio/read.hpp>
+#include <asio/ssl/stream.hpp>
 #include <asio/write.hpp>
 
 #include <csignal>
+#include <cstdlib>
 
 namespace act::test::secured {
 namespace {
@@ -117,6 +120,88 @@ TEST_CASE("tls: a file that cannot be used is named")
     CHECK_THROWS_WITH(tls::client({one.key_file}), contains(one.key_file));
     CHECK_THROWS_WITH(tls::server({one.certificate_file, other.key_file}),
                       contains(other.key_file));
+    CHECK_THROWS_WITH(tls::client({"/"}), contains("Is a directory"));
+}
+
+TEST_CASE("tls: a key of another algorithm than its certificate is refused at the start")
+{
+    authority trusted;
+    const authority::identity one = trusted.issue(loopback_names);
+    const authority::identity other = trusted.issue(loopback_names, 1h, "ED25519");
+    const auto is_refusal = contains(fmt::format("{:?}: key values mismatch", other.key_file));
+    CHECK_THROWS_WITH(tls::server({one.certificate_file, other.key_file}), is_refusal);
+    CHECK_THROWS_WITH(tls::client({trusted.file(), one.certificate_file, other.key_file}),
+                      is_refusal);
+    service_fixture test{serving(other)};
+    test.check_serves(rpc::client{test.loop, test.address, calling({trusted.file()})});
+}
+
+TEST_CASE("tls: a name may end in a dot")
+{
+    authority trusted;
+    service_fixture test{serving(trusted.issue(loopback_names))};
+    test.check_serves(
+        rpc::client{test.loop, test.address,
+                    calling({.ca_file = trusted.file(), .server_name = "localhost."})});
+}
+
+TEST_CASE("tls: the system's authorities are those of SSL_CERT_FILE, if that is set")
+{
+    authority trusted;
+    service_fixture test{serving(trusted.issue(loopback_names))};
+    const char* const variable = X509_get_default_cert_file_env();
+    const char* const inherited = std::getenv(variable);
+    const std::string before = inherited != nullptr ? inherited : X509_get_default_cert_file();
+    ::setenv(variable, trusted.file().c_str(), 1);
+    const rpc::options by_default = calling({});
+    ::setenv(variable, before.c_str(), 1);
+    test.check_serves(rpc::client{test.loop, test.address, by_default});
+}
+
+TEST_CASE("tls: a clean close sends close_notify, from either side")
+{
+    using stream_type = asio::ssl::stream<asio::ip::tcp::socket>;
+    const std::string closer = GENERATE(as<std::string>{}, "server", "drain", "answer", "client");
+    CAPTURE(closer);
+    authority trusted;
+    const rpc::options as_server = serving(trusted.issue(loopback_names));
+    const rpc::options as_client = calling({trusted.file()});
+    service_fixture test{as_server};
+    const bool is_server = closer == "client";
+    stream_type other{test.io, (is_server ? as_server : as_client).channel.tls.context()};
+    std::optional<rpc::client> client;
+    bool is_open = false;
+    if (is_server) {
+        asio::ip::tcp::acceptor accepting{test.io, {asio::ip::address_v4::loopback(), 0}};
+        client.emplace(test.loop, accepting.local_endpoint(), as_client);
+        accepting.accept(other.next_layer());
+    } else {
+        other.next_layer().connect(test.address);
+    }
+    (is_server ? static_cast<rpc::methods&>(*client) : *test.server).on_open([&](const rpc::peer&) {
+        is_open = true;
+    });
+    std::optional<std::error_code> ended;
+    const auto keep_error = [&](std::error_code error, auto... /*size*/) { ended = error; };
+    other.async_handshake(is_server ? stream_type::server : stream_type::client, keep_error);
+    test.run_until([&] { return is_open && ended; });
+
+    ended.reset();
+    std::string received;
+    if (closer == "answer") {
+        other.async_shutdown(keep_error);
+    } else {
+        asio::async_read(other, asio::dynamic_buffer(received), keep_error);
+    }
+    if (closer == "server") {
+        test.server.reset();
+    } else if (closer == "drain") {
+        test.server->async_drain(test.loop.by_index(recorder<void>{}));
+    }
+    client.reset();
+    test.run_until([&] { return ended.has_value(); });
+    CAPTURE(ended->message());
+    CHECK((closer == "answer" ? !*ended : *ended == asio::error::eof));
 }
 
 TEST_CASE("tls: a peer that stalls in the handshake is dropped")

@@ -64,9 +64,11 @@ inline loopback_server start_memcached()
             "-p"};
 }
 
-inline loopback_server start_redis(const temporary_folder& home)
+inline loopback_server start_redis(const temporary_folder& home, const std::string& password = {})
 {
-    return {{"redis-server", "--bind", "127.0.0.1", "--save", "", "--dir", home.path()}, "--port"};
+    return {{"redis-server", "--bind", "127.0.0.1", "--save", "", "--dir", home.path(),
+             "--requirepass", password},
+            "--port"};
 }
 
 inline std::string numbered_host(int number)
@@ -79,8 +81,9 @@ inline std::string numbered_address(int number)
     return fmt::format("10.0.{}.{}", number / 256, number % 256);
 }
 
-/// Knows 1,000 numbered hosts, `six.test` at fd00::6, and `alias.test` for host 7. It has no
-/// upstream server: other names under `test` do not exist, and all the rest are refused.
+/// Knows 1,000 numbered hosts, `six.test` at fd00::6, `alias.test` for host 7, and `many.test` with
+/// 100 addresses, which do not fit a datagram. It has no upstream server: other names under `test`
+/// do not exist, and all the rest are refused.
 inline loopback_server start_dnsmasq(const temporary_folder& home)
 {
     const std::string hosts = home.path() / "hosts";
@@ -89,6 +92,9 @@ inline loopback_server start_dnsmasq(const temporary_folder& home)
         file << "fd00::6 six.test\n";
         for (int number = 0; number < 1000; ++number) {
             file << numbered_address(number) << ' ' << numbered_host(number) << '\n';
+            if (number < 100) {
+                file << "10.1.0." << number << " many.test\n";
+            }
         }
     }
     const char* const off_path = "/usr/sbin/dnsmasq"; // Only root's PATH has that folder.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <act/core/error.hpp>
+
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -41,8 +43,14 @@ public:
         return {bytes_.get() + size_, capacity_ - size_};
     }
 
-    /// `size` must not be over the capacity.
-    void resize(std::size_t size) noexcept { size_ = size; }
+    /// Cuts the buffer short, or takes in bytes that were written to `room`.
+    [[gnu::always_inline]] void resize(std::size_t size) noexcept
+    {
+        if (size > capacity_) [[unlikely]] {
+            detail::fatal("byte_buffer::resize cannot grow the buffer: call room(count) first");
+        }
+        size_ = size;
+    }
 
     void erase_front(std::size_t count) noexcept;
 

@@ -19,12 +19,19 @@ struct id_policy {
 
     source from = source::counter;
     int bits = 64;
+    bool varies_port = false;
 
     /// Ids count up, and wrap at `bits`.
     static constexpr id_policy counted(int bits) noexcept { return {source::counter, bits}; }
 
     /// Ids come from a cryptographic generator, for where a stranger could forge a reply.
     static constexpr id_policy random(int bits) noexcept { return {source::random, bits}; }
+
+    /// The same, and each datagram leaves from a new random port, where its reply has to arrive.
+    static constexpr id_policy random_with_port(int bits) noexcept
+    {
+        return {source::random, bits, true};
+    }
 
     /// The id is the 64 bits of the call's index token. A pointer token gets a counted id instead,
     /// so that no address goes on the wire.
@@ -97,7 +104,7 @@ struct frame {
 /// call. Where it needs to, a codec also hides the members below with its own.
 class codec {
 public:
-    /// Before the first frame for a new connection: the place for a greeting.
+    /// Before the first frame for a new connection: the place for a greeting, or to log in.
     void on_start() {}
     /// The greeting, which is the first `size` bytes of `output`, is about to be written with the
     /// frames that were queued behind it. This is the last chance to change it. Streams only.
@@ -108,7 +115,7 @@ public:
     void on_close(act::error /*reason*/) {}
 
     void on_message(std::string_view /*frame*/) {}
-    /// The reply to `multiplexer::ask`.
+    /// The reply to `multiplexer::ask`, `log_in` or `confirm`. To throw closes the connection.
     void on_answer(std::string_view /*frame*/) {}
     /// The caller of a request that was already sent has stopped waiting.
     void on_abandoned(std::uint64_t /*id*/) {}
@@ -123,8 +130,14 @@ public:
     static bool probe() noexcept { return false; }
 
 protected:
-    /// Sends frames and closes. Not yet available in the codec's constructor.
-    [[nodiscard]] multiplexer& line() const noexcept { return *line_; }
+    /// Sends frames and closes.
+    [[nodiscard, gnu::always_inline]] multiplexer& line() const noexcept
+    {
+        if (line_ == nullptr) [[unlikely]] {
+            detail::fatal("a codec has no line() in its constructor: use it in on_start()");
+        }
+        return *line_;
+    }
 
 private:
     template <class>

@@ -20,7 +20,8 @@ using stream_socket = asio::generic::stream_protocol::socket;
 class listener {
 public:
     /// Throws `std::system_error`, naming the address. A host name is resolved before this returns.
-    /// A Unix socket's file is replaced if nothing listens there, and removed at the end.
+    /// A Unix socket's file is replaced if nothing listens there. At the end it is removed, unless
+    /// another file has taken its name.
     listener(const initiator& loop, const endpoint& local,
              detail::unique_function<void(stream_socket)> on_accept);
     listener(const listener&) = delete;

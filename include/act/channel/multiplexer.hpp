@@ -7,7 +7,9 @@
 #include <act/core/alarm.hpp>
 
 #include <deque>
+#include <list>
 #include <memory>
+#include <string>
 #include <utility>
 
 namespace act {
@@ -27,6 +29,11 @@ public:
         virtual void close() = 0;
         /// Ends the present connection at once.
         virtual void drop(act::error reason) = 0;
+        /// Whether the datagram being received came by the way that the request `id` went.
+        [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept
+        {
+            return true;
+        }
 
     protected:
         ~carrier() = default;
@@ -49,6 +56,7 @@ public:
 
     [[nodiscard]] const channel_options& options() const noexcept { return options_; }
     [[nodiscard]] bool carries_datagrams() const noexcept { return framing_ == framing::datagrams; }
+    [[nodiscard]] bool varies_port() const noexcept { return varies_port_; }
     [[nodiscard]] bool is_open() const noexcept { return open_; }
     [[nodiscard]] bool is_closed() const noexcept { return closed_; }
     /// Why the last connection ended or could not be made.
@@ -95,13 +103,33 @@ public:
     void ask(Encode&& encode)
     {
         prepare();
-        if (!closed_ && !calls_.is_full()) {
-            detail::call_table::entry& added = calls_.add(detail::call_table::use::asked, 0);
-            if (append([&](byte_buffer& out) { encode(out, added.id); })) {
-                calls_.remove(added); // Or it would take the next reply that goes by order.
-            }
-        }
+        act::error ignored;
+        add_own_request(encode, ignored);
     }
+
+    /// As `ask`, for one step of a login: in `on_start`, or in `on_answer` for the step before. The
+    /// steps go one at a time, and nothing else is written until `on_answer` has returned from the
+    /// last. If it throws, or a step takes `connect_timeout`, the connection closes.
+    template <class Encode>
+    void log_in(Encode&& encode)
+    {
+        prepare();
+        const std::size_t offset = outbox_.bytes().size();
+        act::error error;
+        const std::uint64_t serial = add_own_request(encode, error);
+        add_login_step(serial, offset, error);
+    }
+
+    /// Whether a step of the login is left. In `on_answer`, whether it is one that was answered.
+    [[nodiscard]] bool is_logging_in() const noexcept
+    {
+        return !barriers_.empty() && barriers_.front().is_login;
+    }
+
+    /// In `encode`, for a call that changes the meaning of those after it. It is sent even if its
+    /// caller gives up. Its reply also goes to `on_answer`, and until that has returned, nothing
+    /// after it is written.
+    void confirm(outgoing_call call);
 
     /// How many requests can be without a reply, counting those that were abandoned.
     [[nodiscard]] std::size_t max_unanswered() const noexcept { return calls_.limit(); }
@@ -137,9 +165,16 @@ public:
     /// For a carrier that cannot connect again: the first loss then closes for good.
     void forbid_reconnection() noexcept { options_.reconnect = false; }
 
+    /// For a protocol whose frames mean the same on any connection. It enables `hold_output`.
+    void allow_holding() noexcept { may_hold_ = true; }
+
+    /// The peer has closed while nothing was in flight. What is queued from now on waits for the
+    /// next connection, unless a reply to this peer joins it.
+    void hold_output() noexcept { holding_ = may_hold_ && unread_replies_ == 0; }
+
     void opened();
 
-    /// The carrier has stopped reading, for lack of interest.
+    /// Nothing is in flight, so the carrier is to be woken before the next frame.
     void rest() noexcept { prepared_ = false; }
 
     /// The connection has ended. Frames that are not calls go to `unsent`, if it is given.
@@ -152,15 +187,23 @@ public:
     /// How many more bytes the frame that `receive` stopped at claims to have, at least.
     [[nodiscard]] std::size_t take_missing() noexcept { return std::exchange(missing_, 0); }
 
-    [[nodiscard]] bool has_output() const noexcept { return outbox_.size() != 0; }
+    /// Whether there is something that can be written now.
+    [[nodiscard]] bool has_output() const noexcept
+    {
+        return (barriers_.empty() ? outbox_.size() != 0 : !barriers_.front().is_sent && !closed_) &&
+               !is_holding();
+    }
+
     /// Whether there is more to send than a greeting.
     [[nodiscard]] bool needs_connection() const noexcept { return outbox_.size() > greeting_size_; }
-    void take_output(byte_buffer& empty) noexcept;
+    void take_output(byte_buffer& empty);
     void output_written();
     [[nodiscard]] std::size_t capacity() noexcept { return outbox_.bytes().capacity(); }
     void trim() noexcept { outbox_.bytes().trim(); }
 
     [[nodiscard]] interest wants_input() const noexcept;
+    [[nodiscard]] interest wants_reply(std::uint64_t id) noexcept;
+    [[nodiscard]] virtual bool listens() const noexcept = 0;
     [[nodiscard]] bool depends_on_peer() const noexcept { return awaited_ != 0 || is_serving(); }
     virtual bool probe() = 0;
 
@@ -172,7 +215,8 @@ protected:
         if (detail::call_table::entry* const added = admit(caller)) [[likely]] {
             const std::size_t offset = outbox_.bytes().size();
             const act::error error =
-                append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); });
+                append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); },
+                       added->id);
             await(*added, std::move(caller), read, offset, error);
         }
     }
@@ -190,7 +234,6 @@ protected:
     virtual void on_answer(std::string_view frame) = 0;
     virtual void on_abandoned(std::uint64_t id) = 0;
     virtual void on_written() = 0;
-    [[nodiscard]] virtual bool listens() const noexcept = 0;
     [[nodiscard]] virtual bool is_serving() const noexcept = 0;
 
 private:
@@ -198,6 +241,18 @@ private:
         std::uint64_t serial;
         time_point forget_at;
     };
+
+    /// A request whose reply the codec has to accept before anything more is written.
+    struct barrier {
+        std::uint64_t serial;
+        bool is_login = false;
+        bool is_sent = false;
+        /// The bytes of a login step, which is not in the outbox, or why it could not be made.
+        std::string request = {};
+        act::error failure = {};
+    };
+
+    [[nodiscard]] bool is_holding() const noexcept { return holding_ && unread_replies_ == 0; }
 
     [[nodiscard]] bool has_room() const noexcept
     {
@@ -207,7 +262,7 @@ private:
     [[nodiscard]] act::error refusal() const noexcept;
 
     template <class Encode>
-    [[nodiscard, gnu::always_inline]] act::error append(Encode&& encode)
+    [[nodiscard, gnu::always_inline]] act::error append(Encode&& encode, std::uint64_t id = 0)
     {
         const std::size_t offset = outbox_.bytes().size();
         if (carries_datagrams()) [[unlikely]] {
@@ -221,10 +276,26 @@ private:
         }
         if (carries_datagrams() || outbox_.bytes().size() - offset > options_.max_message)
             [[unlikely]] {
-            return end_unusual_frame(offset);
+            return end_unusual_frame(offset, id);
         }
         request_attention();
         return loop_.state()->success();
+    }
+
+    /// Returns the request's serial number, or sets `error`.
+    template <class Encode>
+    std::uint64_t add_own_request(Encode& encode, act::error& error)
+    {
+        if (closed_ || calls_.is_full()) {
+            error = refusal();
+            return 0;
+        }
+        detail::call_table::entry& added = calls_.add(detail::call_table::use::asked, 0);
+        error = append([&](byte_buffer& out) { encode(out, added.id); }, added.id);
+        if (error) {
+            calls_.remove(added); // Or it would take the next reply that goes by order.
+        }
+        return added.serial;
     }
 
     void prepare()
@@ -236,7 +307,7 @@ private:
 
     void wake_and_greet();
     void begin_datagram();
-    [[nodiscard]] act::error end_unusual_frame(std::size_t offset);
+    [[nodiscard]] act::error end_unusual_frame(std::size_t offset, std::uint64_t id);
     [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
     void await(detail::call_table::entry& added, any_ticket&& caller, detail::reply_reader read,
                std::size_t offset, act::error error);
@@ -244,7 +315,15 @@ private:
     void forget_old_calls();
     void take_reply(detail::call_table::entry* answered, const frame& found,
                     std::string_view bytes);
+    void take_unusual_reply(const frame& found, std::string_view bytes);
     void count_stray() noexcept;
+
+    void add_login_step(std::uint64_t serial, std::size_t offset, act::error error);
+    void take_barrier(byte_buffer& empty);
+    [[nodiscard]] bool is_barrier(std::uint64_t serial) const noexcept;
+    void remove_barrier(std::uint64_t serial) noexcept;
+    void give_up_barrier();
+
     void withdraw_calls();
     void report_end(act::error reason);
     void attend();
@@ -252,6 +331,7 @@ private:
     issuer loop_;
     channel_options options_;
     framing framing_;
+    bool varies_port_;
     carrier* carrier_ = nullptr;
 
     detail::call_table calls_;
@@ -262,6 +342,8 @@ private:
     std::size_t missing_ = 0;
 
     detail::outbox outbox_;
+    /// In the order of their writing, so login steps come first.
+    std::list<barrier> barriers_;
     std::size_t greeting_size_ = 0;
     std::size_t being_written_ = 0;
     std::size_t unread_replies_ = 0;
@@ -271,10 +353,15 @@ private:
     bool greeted_ = false;
     bool open_ = false;
     bool closed_ = false;
+    bool may_log_in_ = false;
+    bool may_hold_ = false;
+    bool holding_ = false;
     act::error close_reason_;
 
     alarm attention_;
     alarm shutdown_;
+    /// Made when it is first needed.
+    std::unique_ptr<alarm> barrier_deadline_;
 };
 
 /// A multiplexer for one codec.

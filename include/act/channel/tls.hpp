@@ -42,6 +42,7 @@ public:
     /// Verifies the server's certificate and name. Throws if a file cannot be used, and names it.
     [[nodiscard]] static tls client(const client_settings& settings);
     [[nodiscard]] static tls client() { return client(client_settings{}); }
+    /// Throws in the same way, as for a key that does not match its certificate.
     [[nodiscard]] static tls server(const server_settings& settings);
 
     explicit operator bool() const noexcept { return context_ != nullptr; }

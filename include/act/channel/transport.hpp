@@ -65,8 +65,13 @@ public:
 
     /// Whether the peer is known to have closed, without reading.
     [[nodiscard]] virtual bool peer_has_closed() noexcept { return false; }
+    /// Tells the peer at once that nothing more will be written. No write is pending. It is called
+    /// again for as long as it returns false.
+    [[nodiscard]] virtual bool end_output() { return true; }
     /// Whether closing now can lose nothing that was written.
     [[nodiscard]] virtual bool is_delivered() noexcept { return true; }
+    /// Whether the datagram that was read last came by the way that the request `id` went.
+    [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept { return true; }
     /// Whether it replaces a dead peer by itself. `peer_timeout` then does not apply.
     [[nodiscard]] virtual bool outlives_its_peer() const noexcept { return false; }
     [[nodiscard]] virtual endpoint remote() const { return {}; }

@@ -81,6 +81,9 @@ public:
 
     [[nodiscard]] entry* oldest() noexcept;
 
+    /// Removes the entries that no caller waits for.
+    void remove_unawaited() noexcept;
+
     /// Empties the table, and returns the entries that have a caller, oldest first.
     [[nodiscard]] std::vector<entry> clear();
 

@@ -7,8 +7,12 @@
 
 namespace act::detail {
 
-/// On a datagram transport, each frame in the outbox follows its size in this form.
-using datagram_prefix = std::uint32_t;
+/// On a datagram transport, each frame in the outbox follows one of these.
+struct datagram_prefix {
+    std::uint64_t size;
+    /// Zero for a frame that expects no reply.
+    std::uint64_t id;
+};
 
 /// Frames that wait to be written, side by side so that one write takes them all.
 class outbox {
@@ -32,6 +36,12 @@ public:
     /// Moves the frames into `empty`, and keeps its memory in exchange.
     void take(byte_buffer& empty) noexcept;
 
+    /// The same for the frames before the position `end`.
+    void take_until(std::uint64_t end, byte_buffer& empty);
+
+    /// Puts the last `size` bytes first. The other frames keep their positions.
+    void move_to_front(std::size_t size) noexcept;
+
     void clear() noexcept;
 
 private:
@@ -43,7 +53,8 @@ private:
     void close_gaps() noexcept;
 
     byte_buffer bytes_;
-    std::uint64_t taken_ = 0;
+    /// It starts high, to leave positions for what is moved to the front.
+    std::uint64_t taken_ = std::uint64_t{1} << 62;
     std::vector<gap> withdrawn_;
     std::size_t withdrawn_size_ = 0;
     std::size_t first_gap_ = 0;
