@@ -1,5 +1,6 @@
-// Looks up many names at once on one UDP socket. The channel matches each reply to its query by a
-// random 16-bit id; this file adds a window and retries, since datagrams get lost.
+// Looks up many names at once over UDP. The channel matches each reply to its query by a random
+// 16-bit id and port. This file adds a window and retries, since datagrams get lost, and asks over
+// TCP for an answer that does not fit one.
 
 #include "codecs/dns.hpp"
 #include "support/command_line.hpp"
@@ -31,12 +32,17 @@ struct settings {
     unsigned timeout_ms = 1000;
 };
 
-act::endpoint over_udp(const act::endpoint& server)
+act::endpoint address_of(const act::endpoint& server, act::endpoint::protocol over)
 {
     if (server.over() == act::endpoint::protocol::local) {
         throw std::invalid_argument{"--server takes HOST:PORT"};
     }
-    return {server.host(), server.port(), act::endpoint::protocol::udp};
+    return {server.host(), server.port(), over};
+}
+
+act::channel_options quick_to_reconnect()
+{
+    return {.last_backoff = std::chrono::milliseconds{100}};
 }
 
 bool went_unanswered(std::error_code error)
@@ -50,18 +56,20 @@ public:
     resolver(const act::initiator& loop, const settings& chosen)
         : loop_{loop},
           chosen_{chosen},
-          server_{loop, over_udp(chosen.server), {.last_backoff = std::chrono::milliseconds{100}}},
+          server_{loop, address_of(chosen.server, act::endpoint::protocol::udp),
+                  quick_to_reconnect()},
           answers_(chosen.names.size())
     {
         while (started_ < std::min(chosen.window, answers_.size())) {
-            look_up(started_++);
+            look_up(started_++, server_);
         }
     }
 
     [[nodiscard]] std::size_t failures() const { return failures_; }
 
 private:
-    void look_up(std::size_t index)
+    template <class Codec>
+    void look_up(std::size_t index, act::channel<Codec>& server)
     {
         const dns::query query{chosen_.names[index],
                                chosen_.ipv6 ? dns::record::aaaa : dns::record::a};
@@ -70,12 +78,29 @@ private:
             {.attempts = chosen_.attempts,
              .attempt_timeout = std::chrono::milliseconds{chosen_.timeout_ms},
              .retry_if = went_unanswered},
-            [this, query](std::size_t /*attempt*/, act::child_tag<dns::addresses> attempt) {
-                server_.async_call<dns::addresses>(query, std::move(attempt));
+            [&server, query](std::size_t /*attempt*/, act::child_tag<dns::addresses> attempt) {
+                server.template async_call<dns::addresses>(query, std::move(attempt));
             },
-            loop_.by_index([this, index](act::event<dns::addresses> answer) {
+            loop_.by_index([this, index, &server](act::event<dns::addresses> answer) {
+                if (answer.error == act::errc::too_large && server.line()->carries_datagrams()) {
+                    server_has_spoken_ = true;
+                    look_up(index, tcp_server());
+                    return;
+                }
+                if (went_unanswered(answer.error)) {
+                    answer.error = no_answer(answer.error, server.close_reason());
+                }
                 on_answer(index, std::move(answer));
             }));
+    }
+
+    act::channel<dns::tcp_codec>& tcp_server()
+    {
+        if (!tcp_server_) {
+            tcp_server_.emplace(loop_, address_of(chosen_.server, act::endpoint::protocol::tcp),
+                                quick_to_reconnect());
+        }
+        return *tcp_server_;
     }
 
     void on_answer(std::size_t index, act::event<dns::addresses> answer)
@@ -84,14 +109,14 @@ private:
         // Every other name would wait just as long, for the same result.
         if (went_unanswered(answer.error) && !server_has_spoken_ &&
             ++unanswered_ == chosen_.window) {
-            throw std::runtime_error{describe(answer.error)};
+            throw std::runtime_error{answer.error.message()};
         }
         answers_[index] = std::move(answer);
         for (; printed_ < answers_.size() && answers_[printed_]; ++printed_) {
             print(chosen_.names[printed_], *answers_[printed_]);
         }
         if (started_ < answers_.size()) {
-            look_up(started_++);
+            look_up(started_++, server_);
         }
     }
 
@@ -99,24 +124,23 @@ private:
     {
         if (answer.error) {
             ++failures_;
-            fmt::print(stderr, "dns_lookup: {}: {}\n", name, describe(answer.error));
+            fmt::print(stderr, "dns_lookup: {}: {}\n", name, answer.error.message());
         } else {
             fmt::print("{} {}\n", name, answer.value.front().to_string());
         }
     }
 
-    [[nodiscard]] std::string describe(act::error error) const
+    [[nodiscard]] act::error no_answer(const act::error& error,
+                                       const act::error& close_reason) const
     {
-        if (!went_unanswered(error)) {
-            return error.message();
-        }
-        const act::error cause = error == act::errc::timed_out ? error : server_.close_reason();
-        return fmt::format("no answer from {}: {}", chosen_.server, cause.message());
+        const act::error& cause = error == act::errc::timed_out ? error : close_reason;
+        return {error, fmt::format("no answer from {}: {}", chosen_.server, cause.message())};
     }
 
     act::initiator loop_;
     const settings& chosen_;
     act::channel<dns::codec> server_;
+    std::optional<act::channel<dns::tcp_codec>> tcp_server_;
     std::vector<std::optional<act::event<dns::addresses>>> answers_;
     std::size_t started_ = 0;
     std::size_t printed_ = 0;

@@ -1,4 +1,5 @@
-// DNS address queries over UDP. A forged reply must guess a random id, and repeat the question.
+// DNS address queries. As RFC 5452 asks, a forged datagram has to guess a random id and a random
+// port, and repeat the question.
 #pragma once
 
 #include <act/channel/multiplexer.hpp>
@@ -23,9 +24,10 @@ struct query {
 /// Never empty: a name with no address fails its call.
 using addresses = std::vector<asio::ip::address>;
 
+/// Over UDP. An answer that does not fit fails as `errc::too_large`: ask again with `tcp_codec`.
 class codec : public act::codec {
 public:
-    static constexpr act::id_policy ids = act::id_policy::random(16);
+    static constexpr act::id_policy ids = act::id_policy::random_with_port(16);
 
     void encode(act::byte_buffer& out, act::outgoing_call call, query asked)
     {
@@ -58,6 +60,9 @@ public:
     {
         questions_.erase(number_at(reply, 0));
         const std::size_t flags = number_at(reply, 2);
+        if ((flags & 0x200) != 0) { // RFC 2181, section 9: no part of it is to be used.
+            refuse(act::errc::too_large, "the answer does not fit a datagram");
+        }
         if (const std::size_t code = flags & 0xf; code != 0) {
             refuse(act::errc::failed, code == 3   ? "no such name"
                                       : code == 5 ? "the server refused the query"
@@ -68,9 +73,9 @@ public:
         const auto type = static_cast<record>(number_at(reply, at));
         at += 4;
         addresses found;
-        const bool truncated = (flags & 0x200) != 0;
         for (std::size_t left = number_at(reply, 6); left != 0; --left) {
-            const bool is_wanted = take_name(reply, at) == wanted;
+            const bool is_wanted =
+                take_name(reply, at) == wanted && number_at(reply, at + 2) == internet;
             const std::size_t kind = number_at(reply, at);
             std::size_t start = at + 10;
             const std::string_view data = slice(reply, start, number_at(reply, at + 8));
@@ -83,13 +88,24 @@ public:
             }
         }
         if (found.empty()) {
-            refuse(act::errc::failed,
-                   truncated ? "the answer does not fit a datagram" : "the name has no address");
+            refuse(act::errc::failed, "the name has no address");
         }
         std::move(caller).complete(std::move(found));
     }
 
+protected:
+    static std::size_t number_at(std::string_view reply, std::size_t at, std::size_t size = 2)
+    {
+        std::size_t number = 0;
+        for (const char byte : slice(reply, at, size)) {
+            number = number << 8 | static_cast<unsigned char>(byte);
+        }
+        return number;
+    }
+
 private:
+    /// The class of a record.
+    static constexpr std::size_t internet = 1;
     static constexpr std::size_t header_size = 12;
     static constexpr std::size_t longest_name = 255;
 
@@ -104,15 +120,6 @@ private:
             refuse(act::errc::malformed, "the reply is cut short");
         }
         return reply.substr(at, size);
-    }
-
-    static std::size_t number_at(std::string_view reply, std::size_t at, std::size_t size = 2)
-    {
-        std::size_t number = 0;
-        for (const char byte : slice(reply, at, size)) {
-            number = number << 8 | static_cast<unsigned char>(byte);
-        }
-        return number;
     }
 
     static std::string lowered(std::string_view text)
@@ -180,6 +187,37 @@ private:
 
     /// By id, so at most 65,535. An unanswered one stays until its id is used again.
     std::unordered_map<std::uint64_t, std::string> questions_;
+};
+
+/// Over TCP, where each message follows its length.
+class tcp_codec : public codec {
+public:
+    static constexpr act::id_policy ids = act::id_policy::counted(16);
+
+    void encode(act::byte_buffer& out, act::outgoing_call call, query asked)
+    {
+        act::byte_buffer message;
+        codec::encode(message, call, asked);
+        out.push_back(static_cast<char>(message.size() >> 8));
+        out.push_back(static_cast<char>(message.size()));
+        out.append(message.view());
+    }
+
+    [[nodiscard]] act::frame scan(std::string_view input) const
+    {
+        const std::size_t size = 2 + (input.size() < 2 ? 0 : number_at(input, 0));
+        if (input.size() < size) {
+            return act::frame::incomplete(size);
+        }
+        act::frame found = codec::scan(input.substr(2, size - 2));
+        found.size = size;
+        return found;
+    }
+
+    void decode(std::string_view reply, act::ticket<addresses>& caller)
+    {
+        codec::decode(reply.substr(2), caller);
+    }
 };
 
 } // namespace sample::dns

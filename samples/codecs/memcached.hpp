@@ -69,7 +69,8 @@ public:
             if (size <= input.size() && input.substr(size - 2, 2) != "\r\n") {
                 return not_memcached;
             }
-        } else if (is_error(line) || line == "MN") { // No opaque, but the server answers in order.
+        } else if (is_error(line) || line == "MN" || line == "EN") {
+            // No opaque, which a miss has only since 1.6.18. But the server answers in order.
             return act::frame::reply_to_oldest(size);
         }
         const std::size_t flag = line.find(" O");

@@ -1,16 +1,17 @@
-// Redis's RESP2. It has no ids: replies come in the order of their commands.
+// Redis's RESP2. It has no ids: replies come in the order of their commands. Each new connection
+// gets the login and database of the last before any other command is written to it.
 #pragma once
+
+#include "redis_state.hpp"
 
 #include <act/channel/multiplexer.hpp>
 
 #include <fmt/compile.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <iterator>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -31,18 +32,29 @@ public:
     static constexpr act::id_policy ids = act::id_policy::in_order();
 
     /// A command and its arguments, which may hold any bytes.
-    static void encode(act::byte_buffer& out, act::outgoing_call /*call*/,
-                       std::span<const std::string_view> words)
+    void encode(act::byte_buffer& out, act::outgoing_call call, command words)
     {
         if (!has_one_reply(words)) {
             throw act::explain(act::errc::bad_arguments,
                                "the command does not have exactly one reply");
         }
+        const std::optional<settings::kind> changed = settings::kind_of(words);
+        if (has_word(words, 0, "RESET") || (changed && transaction_.is_open())) {
+            throw act::explain(act::errc::bad_arguments,
+                               "the effect of RESET, or of a setting inside MULTI, could not be "
+                               "restored on the next connection");
+        }
+        transaction_.admit(words);
+        const std::size_t start = out.size();
         fmt::format_to(std::back_inserter(out), FMT_COMPILE("*{}\r\n"), words.size());
         for (const std::string_view word : words) {
             fmt::format_to(std::back_inserter(out), FMT_COMPILE("${}\r\n"), word.size());
             out.append(word);
             out.append("\r\n");
+        }
+        if (changed && out.size() - start <= line().options().max_message) {
+            settings_.propose(*changed, out.view().substr(start));
+            line().confirm(call);
         }
     }
 
@@ -79,7 +91,33 @@ public:
         }
     }
 
-    void on_close(act::error /*reason*/) { at_ = {}; }
+    void on_start()
+    {
+        for (const std::string& request : settings_.current()) {
+            if (!request.empty()) {
+                line().log_in(
+                    [&](act::byte_buffer& out, std::uint64_t /*id*/) { out.append(request); });
+            }
+        }
+    }
+
+    /// Throws, and so fails the commands that wait, if they would run in another database or state.
+    void on_answer(std::string_view frame)
+    {
+        const bool accepted = !frame.starts_with('-') && frame != "+QUEUED\r\n";
+        const bool is_needed =
+            line().is_logging_in() || settings_.settle(accepted) == settings::kind::database;
+        if (is_needed && !accepted) {
+            throw act::explain(act::errc::failed, take_value(frame, 0).text);
+        }
+    }
+
+    void on_close(act::error /*reason*/)
+    {
+        at_ = {};
+        settings_.accept_unanswered();
+        transaction_.lose();
+    }
 
 private:
     /// The first line of a value.
@@ -140,18 +178,15 @@ private:
     }
 
     /// After a command with no reply, or several, every later reply would go to the wrong caller.
-    static bool has_one_reply(std::span<const std::string_view> words)
+    static bool has_one_reply(command words)
     {
-        const auto is = [words](std::size_t index, std::string_view name) {
-            return std::ranges::equal(words[index], name, {},
-                                      [](unsigned char c) { return std::toupper(c); });
-        };
         static constexpr std::string_view unpaired[] = {
             "SUBSCRIBE",    "PSUBSCRIBE", "SSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE",
             "SUNSUBSCRIBE", "MONITOR",    "SYNC",       "PSYNC",       "REPLCONF"};
-        const bool mutes = words.size() > 1 && is(0, "CLIENT") && is(1, "REPLY");
+        const bool mutes = has_word(words, 0, "CLIENT") && has_word(words, 1, "REPLY");
         return !words.empty() && !mutes &&
-               std::ranges::none_of(unpaired, [&](std::string_view name) { return is(0, name); });
+               std::ranges::none_of(
+                   unpaired, [&](std::string_view name) { return has_word(words, 0, name); });
     }
 
     struct progress {
@@ -161,6 +196,8 @@ private:
     };
 
     progress at_;
+    settings settings_;
+    transaction transaction_;
 };
 
 } // namespace sample::redis

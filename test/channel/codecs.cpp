@@ -53,11 +53,20 @@ TEST_CASE("dns codec: a bad answer fails its call")
         {address_record("\1x\xc0\x18"), "does not end"},
         {address_record("\xff\xff"), "cut short"},
         {address_record().substr(0, 14), "cut short"},
+        {address_record().replace(5, 1, "\3"), "no address"},
         {address_record("\1b\xc0\x0e"), "no address"},
     }));
     dns_exchange net;
     CHECK_FALSE(net.receive(net.reply + answer));
     CHECK_THAT(net.asked.result.only().error.message(), contains(cause));
+}
+
+TEST_CASE("dns codec: no part of a truncated answer is used")
+{
+    dns_exchange net;
+    net.reply[2] = '\x83';
+    net.receive(net.reply + address_record());
+    CHECK(net.asked.result.only().error == errc::too_large);
 }
 
 TEST_CASE("redis codec: claimed sizes and depth are not trusted")
@@ -105,6 +114,18 @@ TEST_CASE("redis codec: a long reply can come one byte at a time")
     CHECK(elements[0].text == "\r\n\r\n");
     CHECK(elements[1].text.size() == 100'000);
     CHECK(elements.back().integer == -7);
+}
+
+TEST_CASE("memcached codec: a miss with no opaque, as before 1.6.18, ends the oldest call")
+{
+    offline<sample::memcached::codec> net;
+    const auto missing = net.call<std::optional<std::string>>(sample::memcached::get{"a"});
+    const auto present = net.call<std::optional<std::string>>(sample::memcached::get{"b"});
+    net.sent();
+    CHECK_FALSE(net.receive(fmt::format("EN\r\nVA 1 O{:x}\r\nv\r\n", present.token.bits())));
+    CHECK_FALSE(missing.result.only().error);
+    CHECK_FALSE(missing.result.only().value.has_value());
+    CHECK(present.result.only().value.value() == "v");
 }
 
 TEST_CASE("memcached codec: bad replies close the connection")

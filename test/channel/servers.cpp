@@ -2,10 +2,10 @@
 
 #include "support/servers.hpp"
 
+#include "channel/client_fixture.hpp"
 #include "codecs/dns.hpp"
 #include "codecs/memcached.hpp"
 #include "codecs/redis.hpp"
-#include "support/fixture.hpp"
 
 namespace act::test {
 namespace {
@@ -17,26 +17,6 @@ namespace redis = sample::redis;
 
 using cached = std::optional<std::string>;
 using words = std::vector<std::string_view>;
-
-struct client_fixture : loop_fixture {
-    template <class T, class Codec, class Request>
-    recorder<T> start(channel<Codec>& to, const Request& request, const options& chosen = {})
-    {
-        const recorder<T> result;
-        to.template async_call<T>(request, loop.by_index(result, chosen));
-        return result;
-    }
-
-    template <class T, class Codec, class Request>
-    event<T> call(channel<Codec>& to, const Request& request, const options& chosen = {})
-    {
-        const recorder<T> result = start<T>(to, request, chosen);
-        run();
-        return result.only();
-    }
-
-    temporary_folder home;
-};
 
 TEST_CASE_METHOD(client_fixture, "memcached: thousands of calls in flight each get their own value")
 {
@@ -143,6 +123,17 @@ TEST_CASE_METHOD(client_fixture, "dnsmasq: addresses, aliases and errors")
     for (const std::string& bad : {std::string{}, std::string{"a..test"}, std::string(64, 'x')}) {
         CHECK(call<dns::addresses>(names, dns::query{bad}).error == errc::bad_arguments);
     }
+}
+
+TEST_CASE_METHOD(client_fixture, "dnsmasq: a truncated answer is refused, and comes whole over TCP")
+{
+    const loopback_server server = start_dnsmasq(home);
+    channel<dns::codec> over_udp{loop, "udp:" + server.address()};
+    CHECK(call<dns::addresses>(over_udp, dns::query{"many.test"}).error == errc::too_large);
+    channel<dns::tcp_codec> over_tcp{loop, server.address()};
+    const auto one = start<dns::addresses>(over_tcp, dns::query{"host1.test"});
+    CHECK(call<dns::addresses>(over_tcp, dns::query{"many.test"}).value.size() == 100);
+    CHECK(one.only().value.at(0).to_string() == "10.0.0.1");
 }
 
 TEST_CASE_METHOD(client_fixture, "dnsmasq: an answer that comes after a cancel is a stray")

@@ -40,6 +40,15 @@ TEST_CASE("dns_lookup: names as people type them, and names that fail")
     CHECK(look_up(server.address(), {"--ipv6", "six.test"}).out == "six.test fd00::6\n");
 }
 
+TEST_CASE("dns_lookup: an answer that does not fit a datagram is fetched over TCP")
+{
+    const temporary_folder home;
+    const loopback_server server = start_dnsmasq(home);
+    const process_result found = look_up(server.address(), {"many.test", "host1.test"});
+    CHECK_THAT(found.out, contains("many.test 10.1.0.") && contains("\nhost1.test 10.0.0.1\n"));
+    CHECK(found.exit_code == 0);
+}
+
 TEST_CASE("dns_lookup: a silent server is asked again, and then reported")
 {
     asio::io_context io;
