@@ -184,6 +184,9 @@ listener::listener(const initiator& loop, const endpoint& local,
 {
     try {
         state_ = std::make_shared<state>(loop, local, std::move(on_accept));
+    } catch (const act::system_error& error) {
+        throw act::system_error{
+            {error.code(), fmt::format("cannot listen on {}: {}", local, error.message())}};
     } catch (const std::system_error& error) {
         throw std::system_error{error.code(), fmt::format("cannot listen on {}", local)};
     }

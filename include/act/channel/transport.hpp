@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/channel/endpoint.hpp>
+#include <act/core/error.hpp>
 
 #include <asio/any_io_executor.hpp>
 #include <asio/buffer.hpp>
