@@ -145,7 +145,8 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
     (void)client.call_blocking<std::map<int, msgpack::object>>("all", std::tuple{});
 #endif
 #ifdef COROUTINE_RETURNS_A_VIEW // a result must own its bytes
-    server.bind("echo", [](std::string_view s) -> asio::awaitable<std::string_view> { co_return s; });
+    server.bind("echo",
+                [](std::string_view s) -> asio::awaitable<std::string_view> { co_return s; });
 #endif
 #ifdef TICKET_OF_A_VIEW // a result must own its bytes
     server.bind("name", [](act::ticket<const char*>) {});
@@ -158,6 +159,9 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #endif
 #ifdef TOPIC_OF_VIEWS // and so must an item or a message
     act::subscriber<std::string_view> names{loop, act::rpc::remote_topics{client}, "names"};
+#endif
+#ifdef JOB_RESULT_IS_A_VIEW // a result must own its bytes
+    (void)consumer.add<std::string_view>("names", [](act::reference_event<std::string_view>) {});
 #endif
 #ifdef VIEW_OF_A_TEMPORARY // name the value
     (void)act::rpc::value::of("text").as<std::string_view>();
@@ -228,6 +232,22 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 
     // Temporaries in a co_await. Other compilers get these right.
 
+#ifdef AWAITED_JOB // g++ 12 destroys a temporary
+    (void)pool.async_run([text = std::string{}] {}, loop.with({}, asio::use_awaitable));
+#endif
+#ifdef AWAITED_SERVICE // g++ 12 destroys a temporary
+    (void)loop.async<int>(asio::use_awaitable, [text = std::string{}](act::ticket<int>) {});
+#endif
+#ifdef AWAITED_STARTER // g++ 12 destroys a temporary
+    (void)act::async_retry<int>(
+        loop, {}, [text = std::string{}](std::size_t, act::child_tag<int>) {}, asio::use_awaitable);
+#endif
+#ifdef AWAITED_MESSAGE // g++ 12 destroys a temporary
+    (void)act::bus{}.open<has_text>("news").async_publish(loop, {"a"}, asio::use_awaitable);
+#endif
+#ifdef AWAITED_SUBMISSION // g++ 12 destroys a temporary
+    (void)consumer.async_submit(client, "a", reply_to, std::tuple{has_text{}}, asio::use_awaitable);
+#endif
 #ifdef AWAITED_PARAMS // g++ 12 destroys a temporary
     (void)client.async_call<int>("add", std::tuple{has_text{"a"}, 1}, asio::use_awaitable);
 #endif

@@ -51,6 +51,8 @@ extern act::rpc::client& client;
 extern act::rpc::exported_topics& exported;
 extern act::rpc::job_provider& provider;
 extern act::rpc::value packed;
+extern act::rpc::job_consumer& consumer;
+extern act::reference& reply_to;
 
 void on_int(act::event<int> done);
 void on_text(act::event<std::string> done);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/channel/detail/link.hpp>
+#include <act/proactor/detail/await_safety.hpp>
 
 #include <concepts>
 #include <memory>
@@ -49,6 +50,7 @@ public:
     template <class T, class Request, class Token>
     auto async_call(Request&& request, Token&& token)
     {
+        detail::require_await_safe<Token, Request>();
         return loop_.async<T>(
             std::forward<Token>(token),
             [this](ticket<T> caller, const auto& given) { this->call(std::move(caller), given); },

@@ -10,6 +10,7 @@
 // every child has ended, so they may use the caller's buffers and sockets. Loop only.
 
 #include <act/proactor/attempt_policies.hpp>
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/proactor/detail/typed_combinator.hpp>
 
 #include <concepts>
@@ -23,17 +24,19 @@ template <class T>
 using child_tag = tag<detail::child_handler<T>>;
 
 template <class Start, class T>
-concept child_starter = std::invocable<Start&, std::size_t, child_tag<T>>;
+concept child_starter = std::invocable<std::decay_t<Start>&, std::size_t, child_tag<T>>;
 
 /// Starts `count` children at once, and waits for them all, even if some fail.
 ///
 /// Signature: `void(std::error_code, std::vector<event<T>>)`: the earliest failure, if any, and
 /// each child's event at its index.
 template <class T, child_starter<T> Start, class Token>
-auto async_all(const initiator& loop, std::size_t count, Start start, Token&& token)
+auto async_all(const initiator& loop, std::size_t count, Start&& start, Token&& token)
 {
+    detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_every_event<T, std::vector<event<T>>>>(
-        loop, detail::combinator_plan::all(count), std::move(start), std::forward<Token>(token));
+        loop, detail::combinator_plan::all(count), std::forward<Start>(start),
+        std::forward<Token>(token));
 }
 
 template <class T>
@@ -48,10 +51,12 @@ struct race_result {
 ///
 /// Signature: `void(std::error_code, race_result<T>)`, with the winner's error.
 template <class T, child_starter<T> Start, class Token>
-auto async_first(const initiator& loop, std::size_t count, Start start, Token&& token)
+auto async_first(const initiator& loop, std::size_t count, Start&& start, Token&& token)
 {
+    detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_every_event<T, race_result<T>>>(
-        loop, detail::combinator_plan::first(count), std::move(start), std::forward<Token>(token));
+        loop, detail::combinator_plan::first(count), std::forward<Start>(start),
+        std::forward<Token>(token));
 }
 
 /// Makes attempts one after another, with growing pauses, until one succeeds. It gives up at once
@@ -59,10 +64,12 @@ auto async_first(const initiator& loop, std::size_t count, Start start, Token&& 
 ///
 /// Signature: `void(std::error_code, T)`, as from the last attempt.
 template <class T, child_starter<T> Start, class Token>
-auto async_retry(const initiator& loop, const retry_policy& policy, Start start, Token&& token)
+auto async_retry(const initiator& loop, const retry_policy& policy, Start&& start, Token&& token)
 {
+    detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_leading_event<T>>(
-        loop, detail::combinator_plan::retry(policy), std::move(start), std::forward<Token>(token));
+        loop, detail::combinator_plan::retry(policy), std::forward<Start>(start),
+        std::forward<Token>(token));
 }
 
 /// Adds an attempt whenever the latest is slow or one fails. The first success cancels the rest,
@@ -70,10 +77,12 @@ auto async_retry(const initiator& loop, const retry_policy& policy, Start start,
 ///
 /// Signature: `void(std::error_code, T)`: the first success, or else the last failure.
 template <class T, child_starter<T> Start, class Token>
-auto async_hedge(const initiator& loop, const hedge_policy& policy, Start start, Token&& token)
+auto async_hedge(const initiator& loop, const hedge_policy& policy, Start&& start, Token&& token)
 {
+    detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_leading_event<T>>(
-        loop, detail::combinator_plan::hedge(policy), std::move(start), std::forward<Token>(token));
+        loop, detail::combinator_plan::hedge(policy), std::forward<Start>(start),
+        std::forward<Token>(token));
 }
 
 } // namespace act

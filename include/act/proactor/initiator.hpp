@@ -4,6 +4,7 @@
 #include <act/proactor/detail/adapters.hpp>
 #include <act/proactor/detail/asio_completion.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/proactor/detail/initiate.hpp>
 #include <act/proactor/tags.hpp>
 
@@ -69,6 +70,7 @@ public:
     template <class T, class Token, class Service, class... Args>
     [[gnu::always_inline]] auto async(Token&& token, Service&& service, Args&&... args) const
     {
+        detail::require_await_safe_callable<Token, Service, Args...>();
         if constexpr (detail::instance_of<Token, tag>) {
             std::decay_t<Service> own(std::forward<Service>(service));
             ticket<T> work = initiate<T>(std::forward<Token>(token));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/reduce/detail/fan_out.hpp>
 #include <act/reduce/detail/local_partition.hpp>
 #include <act/reduce/detail/ownership.hpp>
@@ -149,15 +150,16 @@ public:
     /// never comes with a partial result.
     /// Cancellation: it reaches every worker, and each thread stops after the object in hand. The
     /// handler waits for this process's threads.
-    template <class Token>
-    auto async_run(parameter_type parameter, Token&& token) const
+    template <std::convertible_to<parameter_type> Given = parameter_type, class Token>
+    auto async_run(Given&& parameter, Token&& token) const
     {
+        act::detail::require_await_safe<Token, Given>();
         return handle_.template async<result_type>(
             std::forward<Token>(token),
             [](const reducer& self, ticket<result_type> work, parameter_type given) {
                 self.run(std::move(work), std::move(given));
             },
-            std::move(parameter));
+            static_cast<parameter_type>(std::forward<Given>(parameter)));
     }
 
     template <std::same_as<std::string_view> Text, class Token>

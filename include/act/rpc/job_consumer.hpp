@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/reference/registry.hpp>
 #include <act/rpc/methods.hpp>
 #include <act/services/detail/service_handle.hpp>
@@ -30,6 +31,7 @@ public:
     template <class T, std::invocable<reference_event<T>> Handler>
     registration add(std::string name, Handler handler)
     {
+        detail::require_receivable<T>();
         registration added = registry_->add<T>(std::move(name), std::move(handler));
         added.accept<value_view>([]([[maybe_unused]] value_view result) {
             if constexpr (!std::is_void_v<T>) {
@@ -47,17 +49,18 @@ public:
     /// it never starts, that object gets `errc::cancelled`.
     ///
     /// Signature: `void(std::error_code)`. The arguments are encoded before this returns.
-    template <class... Args, class Token>
+    template <class Args = std::tuple<>, class Token>
     auto async_submit(const peer& provider, std::string_view method, const reference& reply_to,
-                      const std::tuple<Args...>& args, Token&& token)
+                      Args&& args, Token&& token)
     {
+        act::detail::require_await_safe<Token, Args>();
         return handle_.async<void>(
             std::forward<Token>(token),
             [](job_consumer& self, ticket<void> queued, const submission& job) {
                 self.submit(std::move(queued), job);
             },
             submission{provider, std::string{method}, reply_to.text(),
-                       value::of(std::tuple_cat(std::tie(reply_to.text()), args)),
+                       value::of(std::tuple_cat(std::tie(reply_to.text()), std::as_const(args))),
                        cancel_unless_started(reply_to)});
     }
 

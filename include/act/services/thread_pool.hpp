@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/proactor/initiator.hpp>
 #include <act/services/detail/function_job.hpp>
 #include <act/services/detail/job_queue.hpp>
@@ -37,16 +38,19 @@ public:
     /// Cancellation: a queued job ends at once and never runs. A running one is waited for. If it
     /// takes a stop token it then ends with the error, and what it returned is the partial result;
     /// if not, it is reported as done.
-    template <detail::job_function Function, class Token>
-    auto async_run(Function function, Token&& token)
+    template <class Function, class Token>
+        requires detail::job_function<std::decay_t<Function>>
+    auto async_run(Function&& function, Token&& token)
     {
-        using result = detail::job_result<Function>;
+        detail::require_await_safe_callable<Token, Function>();
+        using stored = std::decay_t<Function>;
+        using result = detail::job_result<stored>;
         return jobs_->handle().async<result>(
             std::forward<Token>(token),
-            [](detail::job_queue& jobs, ticket<result> work, Function&& job) {
-                jobs.push<detail::function_job<result, Function>>(std::move(work), std::move(job));
+            [](detail::job_queue& jobs, ticket<result> work, stored&& job) {
+                jobs.push<detail::function_job<result, stored>>(std::move(work), std::move(job));
             },
-            std::move(function));
+            static_cast<stored>(std::forward<Function>(function)));
     }
 
     /// The same for a service that already has a ticket. One of another proactor is refused.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/sim/world.hpp>
 
 #include <chrono>
@@ -41,13 +42,14 @@ public:
     ///
     /// Signature: `void(std::error_code, T)`. A cancel or timeout ends it at once, though a pointer
     /// operation waits for the delay, and then has its value.
-    template <std::copy_constructible T, class Token>
-    auto async_echo(T value, Token&& token)
+    template <class Value, class Token, std::copy_constructible T = std::decay_t<Value>>
+    auto async_echo(Value&& value, Token&& token)
     {
+        act::detail::require_await_safe<Token, Value>();
         return loop_.async<T>(
             std::forward<Token>(token),
             [this](ticket<T> work, T given) { complete(std::move(work), std::move(given)); },
-            std::move(value));
+            static_cast<T>(std::forward<Value>(value)));
     }
 
     /// The same for a ticket of this loop, such as that of an RPC method.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/topic/detail/message_queue.hpp>
 
 #include <concepts>
@@ -46,9 +47,10 @@ public:
     ///
     /// Signature: `void(std::error_code)`. After a cancel or timeout, an error means that nobody
     /// got the message.
-    template <class Token>
-    auto async_publish(const initiator& loop, T data, Token&& token) const
+    template <std::convertible_to<T> Data = T, class Token>
+    auto async_publish(const initiator& loop, Data&& data, Token&& token) const
     {
+        detail::require_await_safe<Token, Data>();
         return loop.async<void>(
             std::forward<Token>(token),
             [state = state_, on = loop.state().get()](ticket<void> work, T given) {
@@ -66,7 +68,7 @@ public:
                                  return deliver(to, std::move(kept), replaced);
                              });
             },
-            std::move(data));
+            static_cast<T>(std::forward<Data>(data)));
     }
 
     /// Replaces `loaned` with `size` bytes from the pool, or gives `errc::overloaded`.
