@@ -3,6 +3,7 @@
 #include "nats/key_files.hpp"
 
 #include <act/channel/endpoint.hpp>
+#include <act/channel/tls.hpp>
 
 #include <algorithm>
 #include <csignal>
@@ -108,10 +109,16 @@ void set_tls(natsOptions* settings, const tls_options& given, bool wanted)
         wanted = true;
         require_setting(natsOptions_LoadCertificatesChain(settings, given.certificate_file.c_str(),
                                                           given.key_file.c_str()));
+        try { // nats.c accepts a key of another algorithm than its certificate.
+            static_cast<void>(act::tls::server({given.certificate_file, given.key_file}));
+        } catch (const std::system_error& error) {
+            throw std::invalid_argument{fmt::format("bad NATS options: {}", error.what())};
+        }
     }
     if (!given.host.empty()) {
         wanted = true;
-        require_setting(natsOptions_SetExpectedHostname(settings, given.host.c_str()));
+        const std::string name = given.host.substr(0, given.host.find_last_not_of('.') + 1);
+        require_setting(natsOptions_SetExpectedHostname(settings, name.c_str()));
     }
     if (wanted) {
         require_setting(natsOptions_SetSecure(settings, true));

@@ -71,6 +71,11 @@ TEST_CASE_METHOD(calling_fixture, "nats: TLS checks both sides")
           errc::disconnected);
     CHECK(attempt({.ca_file = trusted.file(), .host = "broker.test"}) == errc::disconnected);
     CHECK_THROWS_AS(attempt({.ca_file = trusted.file() + ".absent"}), std::invalid_argument);
+    CHECK(!attempt({trusted.file(), user.certificate_file, user.key_file, "broker.test."}));
+    const authority::identity other =
+        trusted.issue("DNS:user.test", std::chrono::hours{1}, "ED25519");
+    CHECK_THROWS_WITH(attempt({trusted.file(), user.certificate_file, other.key_file}),
+                      contains("key values mismatch"));
 
     const nats_server plain;
     CHECK(try_broker(*this, "tls://" + plain.address()) == errc::disconnected);

@@ -28,6 +28,7 @@ public:
 
     /// For the library's own layers.
     void watch(const std::shared_ptr<detail::method_watcher>& watcher) { table()->watch(watcher); }
+    [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return state_; }
 
     [[nodiscard]] const options& settings() const noexcept;
     [[nodiscard]] std::size_t connections() const noexcept;
