@@ -1,6 +1,7 @@
 #include "nats/port.hpp"
 
 #include "nats/pump.hpp"
+#include "services/fork_watch.hpp"
 
 #include <asio/execution/outstanding_work.hpp>
 #include <asio/prefer.hpp>
@@ -12,16 +13,19 @@ port::port(const initiator& loop, broker through, act::detail::unique_function<v
       broker_{std::move(through)},
       on_news_{std::move(on_news)},
       bell_{loop, [this] { on_ring(); }},
-      box_{std::make_shared<mailbox>(bell_, options().max_unread)}
+      box_{std::make_shared<mailbox>(bell_, options().max_unread)},
+      fork_watch_{act::detail::watch_for_fork(loop, [this] { report_inherited(); })}
 {
     broker_.pump_->enrol(box_);
 }
 
 port::~port()
 {
-    flush();
-    box_->close();
-    broker_.pump_->wake();
+    if (!broker_.pump_->is_inherited()) {
+        flush();
+        box_->close();
+        broker_.pump_->wake();
+    }
     bell_.silence();
 }
 
@@ -41,9 +45,22 @@ std::uint64_t port::add(const letter& outgoing)
     return serial_++;
 }
 
+void port::report_inherited()
+{
+    const act::error refusal = broker_.pump_->last_error();
+    staged_.clear();
+    box_->report_loss(serial_, refusal.message());
+    box_->settle({.settled = serial_, .error = refusal});
+}
+
 void port::flush()
 {
-    if (!staged_.empty()) {
+    if (staged_.empty()) {
+        return;
+    }
+    if (broker_.pump_->is_inherited()) [[unlikely]] {
+        report_inherited();
+    } else {
         box_->post(staged_);
         broker_.pump_->wake();
     }

@@ -50,6 +50,8 @@ public:
 
 private:
     void on_ring();
+    /// In the child of a fork, does what the broker's thread does when no server can be reached.
+    void report_inherited();
 
     initiator loop_;
     broker broker_;
@@ -57,6 +59,7 @@ private:
     act::detail::doorbell bell_;
     std::shared_ptr<mailbox> box_;
 
+    std::shared_ptr<void> fork_watch_;
     letter_batch staged_;
     std::uint64_t serial_ = 0;
     std::uint64_t marked_ = 0;

@@ -37,6 +37,11 @@ public:
 
     ~thread_owner()
     {
+        if (pump_->is_inherited()) {
+            act::detail::never_destroy(pump_);
+            act::detail::never_destroy(std::make_shared<std::thread>(std::move(thread_)));
+            return;
+        }
         pump_->stopping_ = true;
         pump_->wake();
         ended_.wait_for(std::chrono::milliseconds{250}) == std::future_status::ready
@@ -64,18 +69,27 @@ std::shared_ptr<pump> pump::start(std::string_view urls, const broker_options& c
 
 void pump::enrol(std::shared_ptr<mailbox> box)
 {
+    if (is_inherited()) {
+        throw system_error{last_error()};
+    }
     const std::scoped_lock held{mutex_};
     newcomers_.emplace_back(std::move(box));
 }
 
 std::string pump::server() const
 {
+    if (is_inherited()) {
+        return {};
+    }
     const std::scoped_lock held{mutex_};
     return server_;
 }
 
 act::error pump::last_error() const
 {
+    if (is_inherited()) {
+        return act::detail::inherited_error("nats::broker");
+    }
     const std::scoped_lock held{mutex_};
     return last_error_;
 }

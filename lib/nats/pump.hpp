@@ -2,6 +2,8 @@
 
 #include "nats/courier.hpp"
 
+#include <act/core/detail/process_epoch.hpp>
+
 #include <atomic>
 #include <list>
 #include <memory>
@@ -22,6 +24,9 @@ public:
                                                      const broker_options& chosen);
 
     [[nodiscard]] const broker_options& options() const noexcept { return options_; }
+
+    /// In the child of a fork there is no thread, and the connection is the parent's.
+    [[nodiscard]] bool is_inherited() const noexcept { return epoch_.is_inherited(); }
 
     void enrol(std::shared_ptr<mailbox> box);
     /// A mailbox has new letters, or has closed.
@@ -46,6 +51,7 @@ private:
     void update_couriers();
     void set_status(std::string server, act::error error);
 
+    act::detail::process_epoch epoch_;
     broker_options options_;
     server_pool servers_;
     sleeper sleeper_;

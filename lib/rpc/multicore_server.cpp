@@ -1,3 +1,5 @@
+#include "services/fork_watch.hpp"
+
 #include <act/proactor/chain.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/rpc/multicore_server.hpp>
@@ -84,7 +86,9 @@ public:
 multicore_server::multicore_server(const initiator& loop, std::size_t threads,
                                    const std::function<void(const initiator&, server&)>& set_up,
                                    const options& chosen)
-    : loop_{loop}, shutdown_{loop, [this] { shut_down_workers(); }}
+    : loop_{loop},
+      shutdown_{loop, [this] { shut_down_workers(); }},
+      fork_watch_{act::detail::watch_for_fork(loop, [this] { listeners_.clear(); })}
 {
     if (threads == 0) {
         throw std::invalid_argument{"a multicore_server needs at least one thread"};
@@ -104,6 +108,10 @@ multicore_server::multicore_server(const initiator& loop, std::size_t threads,
 
 multicore_server::~multicore_server()
 {
+    if (epoch_.is_inherited()) {
+        act::detail::never_destroy(std::make_shared<decltype(workers_)>(std::move(workers_)));
+        return;
+    }
     listeners_.clear();
     shut_down_workers();
     for (const auto& each : workers_) {
@@ -115,6 +123,9 @@ multicore_server::~multicore_server()
 
 endpoint multicore_server::listen(const endpoint& local)
 {
+    if (epoch_.is_inherited()) {
+        throw system_error{act::detail::inherited_error("multicore_server")};
+    }
     if (draining_) {
         throw std::system_error{errc::shut_down, fmt::format("cannot listen on {}", local)};
     }
@@ -131,6 +142,10 @@ void multicore_server::drain(ticket<void> drained)
         std::size_t left;
         act::error error;
     };
+    if (epoch_.is_inherited()) {
+        std::move(drained).fail(act::detail::inherited_error("multicore_server"));
+        return;
+    }
     draining_ = true;
     listeners_.clear();
     const act::options as_child{.parent = drained.token()};
@@ -149,6 +164,9 @@ void multicore_server::drain(ticket<void> drained)
 
 void multicore_server::shut_down_workers()
 {
+    if (epoch_.is_inherited()) {
+        return;
+    }
     for (const auto& each : workers_) {
         each->shut_down();
     }

@@ -21,6 +21,8 @@ class pump;
 /// It is a copyable handle that any thread may use. Clients, services and topics of any loops may
 /// share it, and each keeps a copy. Destroying the last waits for the thread, but for no more than
 /// a quarter of a second, and only that long if a server has stalled in a handshake or in TLS.
+///
+/// In the child of a `fork` it has no connection: calls fail, and new users of it throw.
 class broker {
 public:
     /// `urls` is like `nats://a:4222,nats://b:4222`. The rest of a cluster is learnt from them.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/alarm.hpp>
+#include <act/core/detail/process_epoch.hpp>
 #include <act/rpc/server.hpp>
 
 #include <functional>
@@ -12,7 +13,8 @@ namespace act::rpc {
 
 /// A server on several threads, each with its own io_context, proactor and `server`. The owner's
 /// loop accepts connections and deals them out in turn. A handler's exception on any of the threads
-/// leaves through the owner's `io.run()`.
+/// leaves through the owner's `io.run()`. In the child of a `fork` it accepts nothing, and refuses
+/// `listen` and `async_drain` as `errc::unsupported`.
 class multicore_server {
 public:
     /// Calls `set_up` once for each thread, before any starts, to bind that thread's methods. What
@@ -49,6 +51,8 @@ private:
     std::list<listener> listeners_;
     bool draining_ = false;
     alarm shutdown_;
+    act::detail::process_epoch epoch_;
+    std::shared_ptr<void> fork_watch_;
 };
 
 } // namespace act::rpc
