@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(act
-    VERSION 0.2.0
+    VERSION 0.3.0
     DESCRIPTION "Asynchronous Completion Tokens for Asio"
     LANGUAGES CXX)
 

@@ -34,7 +34,7 @@ detail::socket_address address_to_bind(const endpoint& local)
     }
     const detail::lookup_result found = detail::look_up(local.host());
     if (found.error) {
-        throw std::system_error{found.error};
+        throw system_error{found.error};
     }
     return asio::ip::tcp::endpoint{found.addresses.front(), local.port()};
 }

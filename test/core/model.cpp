@@ -93,7 +93,7 @@ private:
 
     // The model cannot see when a muted operation is delivered. So it never asks one to be a
     // parent or to be cancelled, never abandons a member that has children, and never has a
-    // parent wait for a member.
+    // member wait, or be waited for.
     void start()
     {
         subject* const parent = !subjects_.empty() && one_in(2) ? &pick() : nullptr;
@@ -134,7 +134,8 @@ private:
 
     static bool is_under_member(const model_operation& child)
     {
-        return child.above != nullptr && (child.grouped || is_under_member(*child.above));
+        return child.above != nullptr &&
+               (child.grouped || child.above->grouped || is_under_member(*child.above));
     }
 
     void handle(subject& ended)

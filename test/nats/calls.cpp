@@ -46,7 +46,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: an error keeps its kind and its exact text
 {
     const std::string text = GENERATE(as<std::string>{}, "plain", " two\r\nInjected: lines ", "",
                                       std::string(20'000, 'x'), std::string{"a\0b", 3});
-    shop.server.bind("fail", [&] { throw std::system_error{explain(errc::expired, text)}; });
+    shop.server.bind("fail", [&] { throw explain(errc::expired, text); });
     REQUIRE(!readiness_of(*shop.service));
     const act::error error = call(client, "fail").error;
     CHECK(error == errc::expired);

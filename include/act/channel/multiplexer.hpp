@@ -93,7 +93,7 @@ public:
             return refusal();
         }
         const std::size_t before = outbox_.size();
-        const act::error error = append(encode);
+        act::error error = append(encode);
         unread_replies_ += outbox_.size() - before;
         return error;
     }
