@@ -2,10 +2,11 @@
 // more of the protocol.
 #pragma once
 
+#include <act/core/error.hpp>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <system_error>
 
 namespace act::nats::detail {
 

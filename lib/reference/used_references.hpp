@@ -1,11 +1,12 @@
 #pragma once
 
+#include <act/core/error.hpp>
+
 #include <chrono>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <set>
-#include <system_error>
 
 namespace act::detail {
 

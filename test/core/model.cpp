@@ -168,6 +168,9 @@ private:
         if (target.real->work && (!target.model.grouped || target.model.children.empty())) {
             target.model.give_back({errc::abandoned});
             target.real->work = {};
+            // The model's children hear at once, and the real ones only in the next turn.
+            loop.state()->collect();
+            loop.state()->notify_stopped();
         }
     }
 

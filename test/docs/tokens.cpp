@@ -22,9 +22,4 @@ void show_tags_on_asios_operations()
 #include "tokens/tags_on_asios_operations.inc"
 }
 
-void show_tags_on_asios_operations_2(const std::shared_ptr<open_link>& link)
-{
-#include "tokens/tags_on_asios_operations_2.inc"
-}
-
 } // namespace manual::tokens_page

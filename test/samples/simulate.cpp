@@ -23,9 +23,9 @@ std::string simulation_of(int seed, int seeds, const std::string& verbose = "fal
 
 std::string simulation_line(const std::string& report, const std::string& start)
 {
-    const std::size_t at = report.find('\n' + start);
+    const std::size_t at = ('\n' + report).find('\n' + start);
     REQUIRE(at != std::string::npos);
-    return report.substr(at, report.find('\n', at + 1) - at);
+    return report.substr(at, report.find('\n', at) - at);
 }
 
 } // namespace

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <act/core/error.hpp>
+
 #include <cstddef>
 #include <span>
 #include <string>
-#include <system_error>
 #include <unordered_set>
 #include <vector>
 
