@@ -89,8 +89,7 @@ void asio_driver::wake() noexcept
 
 void asio_driver::check_thread() noexcept
 {
-    loop_thread::claim held;
-    if (!thread_.try_enter(*state_, held)) {
+    if (!thread_.may_use(*state_)) {
         fatal("a proactor was used outside its thread or strand; asio::post the call to "
               "loop.get_executor(), or start act's operation with an Asio token");
     }

@@ -218,8 +218,8 @@ bool cancel_on_io_object(any_handler* last)
 /// cancellation as they always do.
 class last_link final : public any_handler {
 public:
-    explicit last_link(any_handler*& place) noexcept
-        : place_{place}, real_{std::exchange(place, this)}
+    last_link(any_handler*& place, unknown_object otherwise) noexcept
+        : place_{place}, real_{std::exchange(place, this)}, otherwise_{otherwise}
     {
     }
 
@@ -230,7 +230,7 @@ public:
     void call(asio::cancellation_type type) override
     {
         put_back();
-        if (!cancel_on_io_object(real_)) {
+        if (!cancel_on_io_object(real_) && otherwise_ == unknown_object::cancel) {
             real_->call(type);
         }
     }
@@ -247,6 +247,7 @@ private:
 
     any_handler*& place_;
     any_handler* real_;
+    unknown_object otherwise_;
     bool is_back_ = false;
 };
 
@@ -299,7 +300,7 @@ const void* next_on_running_strand() noexcept
 
 } // namespace
 
-void cancel_wherever_it_is(asio::cancellation_slot slot)
+void cancel_wherever_it_is(asio::cancellation_slot slot, unknown_object otherwise)
 {
     if (!slot.has_handler()) {
         return;
@@ -313,7 +314,7 @@ void cancel_wherever_it_is(asio::cancellation_slot slot)
             return;
         }
     }
-    last_link stand_in{*last};
+    last_link stand_in{*last, otherwise};
     (*slot.handler_)->call(asio::cancellation_type::terminal);
 }
 
@@ -329,6 +330,15 @@ const context_run* current_run()
     // The only member of the frame that has a destructor to borrow. Unflagged, it is never thrown.
     frame->pending_exception_ = std::make_exception_ptr(std::make_shared<planted_run>(*frame));
     return innermost_run;
+}
+
+bool has_idle_thread(asio::execution_context& context)
+{
+    auto& scheduler = asio::use_service<inside::scheduler>(context);
+    const inside::scheduler::mutex::scoped_lock held{scheduler.mutex_};
+    const bool waits_in_reactor = !scheduler.task_interrupted_;
+    const bool waits_for_handlers = scheduler.wakeup_event_.event_.state_ > 1;
+    return waits_in_reactor || waits_for_handlers;
 }
 
 unique_function<bool()> watch_current_handler()

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <act/core/detail/unique_function.hpp>
+#include <act/proactor/detail/asio_scope.hpp>
 
 #include <asio/cancellation_signal.hpp>
+#include <asio/execution_context.hpp>
 
 #include <memory>
 
@@ -11,7 +13,7 @@ namespace act::detail {
 
 /// Gives the handler in `slot` a terminal cancellation, even if the socket, timer, signal set or
 /// channel that it points into has been moved or destroyed.
-void cancel_wherever_it_is(asio::cancellation_slot slot);
+void cancel_wherever_it_is(asio::cancellation_slot slot, unknown_object otherwise);
 
 /// One call of `run()`, `poll()` or their like on an Asio context. It dies as that call returns.
 struct context_run : std::enable_shared_from_this<context_run> {
@@ -20,6 +22,9 @@ struct context_run : std::enable_shared_from_this<context_run> {
 
 /// The innermost on this thread, or null.
 [[nodiscard]] const context_run* current_run();
+
+/// Whether a thread is waiting for work inside `context`, which is an io_context or a thread_pool.
+[[nodiscard]] bool has_idle_thread(asio::execution_context& context);
 
 /// A test of whether this thread is still in the Asio handler that it is in now. Empty outside one.
 [[nodiscard]] unique_function<bool()> watch_current_handler();

@@ -3,8 +3,11 @@
 
 #include "proactor/asio_internals.hpp"
 
+#include <asio/multiple_exceptions.hpp>
 #include <asio/post.hpp>
 #include <asio/recycling_allocator.hpp>
+
+#include <optional>
 
 namespace act::detail {
 
@@ -14,22 +17,15 @@ public:
     cancel_hook(cancel_hook&&) noexcept = default;
 
     // A proactor that is destroyed calls no hook, yet the operation would wait for ever if its
-    // handler owns its socket. The second post lets those whose object has just died end first.
+    // handler owns its socket. Most objects are gone by then, so only a safe cancel will do.
     ~cancel_hook()
     {
-        if (scope_ && scope_->driver_->state()->is_closed()) [[unlikely]] {
-            const asio::any_io_executor loop = scope_->driver_->executor();
-            asio::post(loop, [loop, scope = std::move(scope_)] {
-                asio::post(loop, [scope] {
-                    if (scope->work_) {
-                        scope->cancel();
-                    }
-                });
-            });
+        if (scope_ && scope_->driver_->state()->is_closed() && scope_->work_) [[unlikely]] {
+            scope_->cancel(unknown_object::leave);
         }
     }
 
-    void operator()() { std::exchange(scope_, nullptr)->cancel(); }
+    void operator()() { std::exchange(scope_, nullptr)->cancel(unknown_object::cancel); }
 
 private:
     std::shared_ptr<asio_scope> scope_;
@@ -47,20 +43,69 @@ void asio_scope::begin(const std::shared_ptr<asio_scope>& self, any_ticket&& wor
     self->work_.on_cancel(cancel_hook{self});
 }
 
-void asio_scope::cancel() noexcept
+void asio_scope::cancel(unknown_object otherwise) noexcept
 {
     cancelling_thread_.store(this_thread(), std::memory_order_relaxed);
-    cancel_wherever_it_is(first_link_);
+    cancel_wherever_it_is(first_link_, otherwise);
     cancelling_thread_.store(nullptr, std::memory_order_relaxed);
 }
 
-std::shared_ptr<asio_scope> with_tracked_work(const std::shared_ptr<asio_scope>& scope)
+struct asio_scope::tracked_work {
+    std::shared_ptr<asio_scope> scope;
+    std::optional<asio::any_io_executor> executor;
+};
+
+std::shared_ptr<asio_scope> asio_scope::with_tracked_work(const std::shared_ptr<asio_scope>& self)
 {
-    using tracked = std::pair<std::shared_ptr<asio_scope>, asio::any_io_executor>;
-    return {std::allocate_shared<tracked>(asio::recycling_allocator<tracked>{}, scope,
-                                          asio::prefer(scope->driver().executor(),
-                                                       asio::execution::outstanding_work.tracked)),
-            scope.get()};
+    const std::scoped_lock held{self->tracked_mutex_};
+    std::shared_ptr<tracked_work> shared = self->tracked_.lock();
+    if (!shared) {
+        shared = std::make_shared<tracked_work>();
+        shared->scope = self;
+        if (!self->was_muted_) {
+            shared->executor =
+                asio::prefer(self->driver_->executor(), asio::execution::outstanding_work.tracked);
+        }
+        self->tracked_ = shared;
+    }
+    return {shared, self.get()};
+}
+
+// A step that is dropped usually takes the handler with it. One of a strand on this executor leaves
+// its coroutine in the strand's queue for good, and that must not keep the loop running.
+void asio_scope::drop_step() noexcept
+{
+    std::shared_ptr<tracked_work> shared;
+    {
+        const std::scoped_lock held{tracked_mutex_};
+        was_muted_ = true;
+        shared = tracked_.lock();
+    }
+    if (!shared) {
+        return;
+    }
+    shared->executor.reset();
+    asio::post(driver_->executor(), [self = shared->scope] {
+        if (self->awaited_ == 0) {
+            self->work_ = {};
+        }
+    });
+}
+
+act::error error_of_coroutine(const std::exception_ptr& thrown)
+{
+    act::error error = to_error(thrown);
+    try {
+        if (error == errc::failed) {
+            std::rethrow_exception(thrown);
+        }
+    } catch (const asio::multiple_exceptions& several) {
+        const act::error first = error_of_coroutine(several.first_exception());
+        return first == errc::cancelled ? first : error;
+    } catch (...) {
+        return error;
+    }
+    return error;
 }
 
 } // namespace act::detail

@@ -67,33 +67,71 @@ bool loop_thread::runs_context() const noexcept
     return runs_context_of(executor_);
 }
 
-bool loop_thread::try_enter(dispatcher& loop, claim& held) noexcept
+bool loop_thread::is_being_set_up_here() const noexcept
+{
+    return run_thread_ == nullptr && maker_ == this_thread();
+}
+
+bool loop_thread::runs_elsewhere() const noexcept
+{
+    return !run_.expired() && run_thread_ != this_thread();
+}
+
+bool loop_thread::context_has_idle_thread() const noexcept
+{
+    return has_idle_thread(asio::query(executor_, asio::execution::context));
+}
+
+bool loop_thread::enter(dispatcher& loop) noexcept
 {
     if (runs_executor_ == nullptr) {
         return true;
     }
-    const context_run* const run = runs_executor_(executor_) ? current_run() : nullptr;
+    if (!runs_executor_(executor_)) {
+        return false;
+    }
+    const context_run* const run = current_run();
     if (run != nullptr && run == run_address_.load(std::memory_order_relaxed)) [[likely]] {
         return true;
     }
-    held = claim{mutex_};
-    const bool runs_elsewhere = !run_.expired() && run_thread_ != this_thread();
-    if (runs_executor_(executor_)) {
-        if (runs_elsewhere && !is_strand_) {
-            fatal("two threads at once are running a proactor's io_context; "
-                  "write act::proactor loop{asio::make_strand(io)}, or give each thread its own");
-        }
-        run_ = run != nullptr ? run->weak_from_this() : std::weak_ptr<const context_run>{};
-        run_address_.store(run, std::memory_order_relaxed);
-        run_thread_ = this_thread();
-        held.unlock();
-    } else if (runs_elsewhere || runs_context()) {
-        held.unlock();
-        return false;
+    const claim held{mutex_};
+    if (runs_elsewhere() && !is_strand_) {
+        fatal("two threads at once are running a proactor's io_context; "
+              "write act::proactor loop{asio::make_strand(io)}, or give each thread its own");
     }
-    // The threads of a strand come and go.
-    loop.trust(is_strand_ ? nullptr : this_thread());
+    run_ = run != nullptr ? run->weak_from_this() : std::weak_ptr<const context_run>{};
+    run_address_.store(run, std::memory_order_relaxed);
+    run_thread_ = this_thread();
+    loop.trust(is_strand_ ? nullptr : this_thread()); // The threads of a strand come and go.
     return true;
+}
+
+bool loop_thread::may_use(dispatcher& loop) noexcept
+{
+    if (enter(loop)) {
+        return true;
+    }
+    const claim held{mutex_};
+    if (is_being_set_up_here()) {
+        loop.trust(this_thread());
+        return true;
+    }
+    return !runs_elsewhere() && !runs_context() && !context_has_idle_thread();
+}
+
+// Under `run_for` a thread leaves Asio between handlers, so it cannot be known to have finished.
+bool loop_thread::may_start_here(dispatcher& loop, claim& held) noexcept
+{
+    if (enter(loop)) {
+        return true;
+    }
+    held = claim{mutex_};
+    if ((is_being_set_up_here() || (!is_strand_ && run_thread_ == this_thread())) &&
+        !runs_context() && !context_has_idle_thread()) {
+        return true;
+    }
+    held.unlock();
+    return false;
 }
 
 } // namespace act::detail

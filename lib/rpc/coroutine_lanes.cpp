@@ -60,12 +60,13 @@ void coroutine_lanes::spawn(std::unique_ptr<lane> added)
     own.scope->expect_coroutine_on_loop();
     asio::co_spawn(
         act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
-        asio::bind_cancellation_slot(act::detail::asio_scope::slot_type{*own.scope},
-                                     [kept = std::move(added)](const std::exception_ptr& thrown) {
-                                         if (thrown) { // It was cancelled before it began.
-                                             std::move(kept->scope->work()).fail(to_error(thrown));
-                                         }
-                                     }));
+        asio::bind_cancellation_slot(
+            act::detail::asio_scope::slot_type{*own.scope},
+            [kept = std::move(added)](const std::exception_ptr& thrown) {
+                if (thrown) { // It was cancelled before it began.
+                    std::move(kept->scope->work()).fail(act::detail::error_of_coroutine(thrown));
+                }
+            }));
 }
 
 asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all, lane& own)
@@ -77,7 +78,8 @@ asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all,
             try {
                 co_await std::move(own.job);
             } catch (...) {
-                std::move(own.scope->work()).fail(to_error(std::current_exception()));
+                std::move(own.scope->work())
+                    .fail(act::detail::error_of_coroutine(std::current_exception()));
             }
             if (!all->loop_->in_turn()) { // The job may have ended on another executor.
                 co_await asio::this_coro::throw_if_cancelled(false);

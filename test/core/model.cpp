@@ -126,10 +126,19 @@ private:
         if (holds) {
             model.hold();
             real.work.hold();
+            tell_children();
         }
         if (model.revocable) {
             real.work.make_revocable();
         }
+    }
+
+    /// The model's children of an abandoned parent hear at once, and the real ones in the next
+    /// turn.
+    void tell_children()
+    {
+        loop.state()->collect();
+        loop.state()->notify_stopped();
     }
 
     static bool is_under_member(const model_operation& child)
@@ -168,9 +177,7 @@ private:
         if (target.real->work && (!target.model.grouped || target.model.children.empty())) {
             target.model.give_back({errc::abandoned});
             target.real->work = {};
-            // The model's children hear at once, and the real ones only in the next turn.
-            loop.state()->collect();
-            loop.state()->notify_stopped();
+            tell_children();
         }
     }
 

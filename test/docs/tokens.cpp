@@ -2,11 +2,6 @@
 
 namespace manual::tokens_page {
 
-struct open_link {
-    asio::ip::tcp::socket socket;
-    std::array<char, 4096> bytes;
-};
-
 void show_tokens()
 {
 #include "tokens/tokens.inc"

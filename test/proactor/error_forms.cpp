@@ -3,6 +3,7 @@
 #include "sockets.hpp"
 #include "support/as_tuple.hpp"
 
+#include <asio/bind_cancellation_slot.hpp>
 #include <asio/bind_executor.hpp>
 #include <asio/co_spawn.hpp>
 #include <asio/redirect_error.hpp>
@@ -41,6 +42,11 @@ public:
         const auto nested =
             co_await start(as_tuple(asio::bind_executor(io, loop.with(soon, asio::use_awaitable))));
         CHECK(std::get<0>(nested) == errc::timed_out);
+
+        asio::cancellation_signal unused;
+        const auto bound = co_await start(asio::bind_cancellation_slot(
+            unused.slot(), loop.with(soon, as_tuple(asio::use_awaitable))));
+        CHECK(std::get<0>(bound) == errc::timed_out);
 
         std::error_code redirected;
         co_await start(asio::redirect_error(loop.with(soon, asio::use_awaitable), redirected));

@@ -2,7 +2,9 @@
 
 #include "sockets.hpp"
 
+#include <asio/bind_executor.hpp>
 #include <asio/co_spawn.hpp>
+#include <asio/experimental/awaitable_operators.hpp>
 #include <asio/experimental/channel.hpp>
 #include <asio/experimental/concurrent_channel.hpp>
 #include <asio/posix/stream_descriptor.hpp>
@@ -202,8 +204,16 @@ TEST_CASE_METHOD(loop_fixture, "no step of a composed operation runs once its gr
         reader->near.wait(tcp::socket::wait_read);
     }
     const recorder<std::size_t> seen;
-    asio::async_read_until(reader->near, asio::dynamic_buffer(reader->input), '\n',
-                           loop.by_index(seen, {.group = *reader->operations}));
+    const options owned{.group = *reader->operations};
+    const auto read_line = [&](auto token) {
+        asio::async_read_until(reader->near, asio::dynamic_buffer(reader->input), '\n', token);
+    };
+    if (GENERATE(false, true)) {
+        read_line(loop.by_index(seen, owned));
+    } else {
+        const auto callback = [seen](std::error_code, std::size_t) { seen({}); };
+        read_line(asio::bind_executor(loop.get_executor(), loop.with(owned, callback)));
+    }
     if (GENERATE(false, true)) { // As if the group were declared first.
         const tcp::socket dies_first = std::move(reader->near);
     }
@@ -250,6 +260,38 @@ TEST_CASE_METHOD(loop_fixture, "a handler that owns its socket is freed after it
     link.reset();
     run();
     CHECK(watched.expired());
+}
+
+asio::awaitable<tcp::resolver::results_type> read_or_wait(connected_pair& link,
+                                                          asio::steady_timer& timer)
+{
+    using namespace asio::experimental::awaitable_operators;
+    co_await (link.near.async_read_some(link.space(), asio::use_awaitable) ||
+              timer.async_wait(asio::use_awaitable));
+    co_return tcp::resolver::results_type{};
+}
+
+TEST_CASE_METHOD(loop_fixture,
+                 "a coroutine that races two waits times out, or outlives its proactor")
+{
+    auto link = std::make_unique<connected_pair>(io);
+    auto timer = std::make_unique<asio::steady_timer>(io, 1h);
+    const recorder<tcp::resolver::results_type> seen;
+    asio::co_spawn(io, read_or_wait(*link, *timer), loop.by_index(seen, {.timeout = 5ms}));
+    run();
+    CHECK(seen.only().error == errc::timed_out);
+    CHECK(loop.stats().stale == 0); // It was waited for, though its result is a resolver's.
+
+    {
+        const proactor doomed{io};
+        asio::co_spawn(io, read_or_wait(*link, *timer), doomed.by_index(seen));
+        io.restart();
+        io.poll();
+    }
+    link.reset();
+    timer.reset();
+    run();
+    CHECK(seen.size() == 1);
 }
 
 TEST_CASE_METHOD(loop_fixture, "an exception unwinds past a pointer record that is in flight")

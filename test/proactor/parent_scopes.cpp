@@ -38,6 +38,7 @@ public:
         strangers += has_parent() ? 1 : 0;
         const ticket<void> request = loop.start<void>([](event<void> /*done*/) {}, {.timeout = 1h});
         const parent_scope scope{loop, request.token()};
+        loop.async<void>(asio::detached, [](ticket<void> /*dropped*/) {});
         children += has_parent() ? 1 : 0;
         asio::steady_timer& gate = gates.emplace_back(io, 1h);
         std::error_code opened;

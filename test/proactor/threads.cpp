@@ -132,6 +132,44 @@ TEST_CASE("a start with an Asio token moves to the loop from any strand or threa
     CHECK(loop.stats().pending == 0);
 }
 
+TEST_CASE("a start from main moves to a loop that another thread runs in slices")
+{
+    asio::io_context io;
+    const proactor loop{io};
+    std::atomic<int> served_on_main = 0;
+    const auto serve = [&, main = std::this_thread::get_id()](ticket<void> work) {
+        served_on_main += std::this_thread::get_id() == main ? 1 : 0;
+        std::move(work).complete();
+    };
+    const auto keep_running = asio::make_work_guard(io);
+    const std::jthread runner{[&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+            io.run_for(1ms);
+        }
+    }};
+    loop.async<void>(asio::use_future, [](ticket<void> work) { std::move(work).complete(); }).get();
+    for (int call = 0; call < 200; ++call) {
+        loop.async<void>(asio::use_future, serve).get();
+        const auto called = std::make_shared<std::promise<void>>();
+        loop.async<void>([called](std::error_code /*error*/) { called->set_value(); }, serve);
+        called->get_future().wait();
+    }
+    CHECK(served_on_main == 0);
+}
+
+TEST_CASE("a proactor on a strand can be made, and first used, in another handler")
+{
+    asio::io_context io;
+    std::optional<proactor> session;
+    const recorder<void> seen;
+    asio::post(io, [&] {
+        session.emplace(asio::make_strand(io));
+        session.emplace(asio::make_strand(io)).start<void>(seen).complete();
+    });
+    io.run();
+    CHECK(seen.size() == 1);
+}
+
 TEST_CASE("a start that is on its way to the loop can be cancelled")
 {
     asio::io_context io;

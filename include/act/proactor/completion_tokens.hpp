@@ -70,3 +70,20 @@ class asio::async_result<act::detail::as_tuple_t<act::with_options<Token>>, void
 template <class Token, class... Args>
 class asio::async_result<asio::redirect_error_t<act::with_options<Token>>, void(Args...)>
     : public act::detail::with_options_outermost<void(Args...)> {};
+
+template <class Token, class Executor, class... Args>
+class asio::async_result<asio::executor_binder<act::with_options<Token>, Executor>, void(Args...)>
+    : public act::detail::with_options_outermost<void(Args...)> {};
+
+template <class Token, class Slot, class... Args>
+class asio::async_result<asio::cancellation_slot_binder<act::with_options<Token>, Slot>,
+                         void(Args...)>
+    : public act::detail::with_options_outermost<void(Args...)> {};
+
+template <class Target, class Executor, class... Args>
+class asio::async_result<asio::executor_binder<act::tag<Target>, Executor>, void(Args...)>
+    : public act::detail::bound_tag {};
+
+template <class Target, class Slot, class... Args>
+class asio::async_result<asio::cancellation_slot_binder<act::tag<Target>, Slot>, void(Args...)>
+    : public act::detail::bound_tag {};

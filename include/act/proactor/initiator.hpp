@@ -84,6 +84,11 @@ public:
             return async_for_asio<T, decltype(wrapped)>(wrapped, token.options,
                                                         std::forward<Service>(service),
                                                         std::forward<Args>(args)...);
+        } else if constexpr (detail::wrong_callback<
+                                 std::decay_t<Token>,
+                                 typename detail::native_shape<T, Token>::signature>) {
+            // Here, and not only below, so that the message has few lines.
+            detail::refuse_callback<Token, T>();
         } else if constexpr (detail::adapts_options<Token>) {
             return async<T>(detail::options_outermost(std::forward<Token>(token)),
                             std::forward<Service>(service), std::forward<Args>(args)...);
@@ -158,7 +163,7 @@ private:
             [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
                 using completion = detail::asio_completion<decltype(handler), shape>;
                 detail::loop_thread::claim held;
-                if (!state()->in_turn() && !driver_->thread().try_enter(*state(), held))
+                if (!state()->in_turn() && !driver_->thread().may_start_here(*state(), held))
                     [[unlikely]] {
                     move_start<completion>(std::move(handler), kept,
                                            std::forward<decltype(serving)>(serving),

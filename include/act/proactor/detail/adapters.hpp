@@ -1,10 +1,14 @@
 #pragma once
 
-// `as_tuple` and `redirect_error` take the error before the token inside them sees it. Round
-// `loop.with`, they would take Asio's bare cancel, so the options are moved outside them.
+// Adapters that go wrong round `loop.with`, and so have its options moved outside them. `as_tuple`
+// and `redirect_error` would take Asio's bare cancel for the error. `bind_executor` and
+// `bind_cancellation_slot` would replace the group's gate and the deadline's slot.
 
 #include <act/proactor/detail/signature.hpp>
 #include <act/proactor/tags.hpp>
+
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/bind_executor.hpp>
 
 #include <type_traits>
 #include <utility>
@@ -32,6 +36,23 @@ options_outermost(asio::redirect_error_t<with_options<Token>> given)
             asio::redirect_error_t<Token>{std::move(given.token_.token), given.ec_}};
 }
 
+template <class Token, class Executor>
+[[nodiscard]] with_options<asio::executor_binder<Token, Executor>>
+options_outermost(asio::executor_binder<with_options<Token>, Executor> given)
+{
+    return {*given.get().loop, given.get().options,
+            asio::bind_executor(given.get_executor(), std::move(given.get().token))};
+}
+
+template <class Token, class Slot>
+[[nodiscard]] with_options<asio::cancellation_slot_binder<Token, Slot>>
+options_outermost(asio::cancellation_slot_binder<with_options<Token>, Slot> given)
+{
+    return {
+        *given.get().loop, given.get().options,
+        asio::bind_cancellation_slot(given.get_cancellation_slot(), std::move(given.get().token))};
+}
+
 template <class Token>
 concept adapts_options = requires(Token&& token) { options_outermost(std::forward<Token>(token)); };
 
@@ -44,6 +65,18 @@ struct with_options_outermost {
         auto turned = options_outermost(std::forward<Token>(token));
         return asio::async_initiate<decltype(turned), Signature>(
             std::forward<Initiation>(initiation), turned, std::forward<InitArgs>(init_args)...);
+    }
+};
+
+/// The `async_result` of a tag inside `bind_executor` or `bind_cancellation_slot`.
+struct bound_tag {
+    template <class Initiation, class Token, class... InitArgs>
+    static token initiate(Initiation&& /*initiation*/, Token&& /*token*/, InitArgs&&... /*args*/)
+    {
+        static_assert(allowed<Token>,
+                      "act: a tag runs on its loop, and is cancelled by its token; to bind an "
+                      "executor or a slot, write loop.with(options, callback)");
+        return {};
     }
 };
 

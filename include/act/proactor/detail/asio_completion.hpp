@@ -103,7 +103,8 @@ public:
     [[gnu::always_inline]] void operator()(event<value_type>&& done)
     {
         if constexpr (has_own_executor) {
-            if (scope_ != nullptr && !scope_->may_run()) [[unlikely]] {
+            // The handler may be the scope's last owner, so the count is given back first.
+            if (scope_ && !std::exchange(scope_, nullptr)->may_run()) [[unlikely]] {
                 return;
             }
             if (elsewhere_) {
@@ -133,7 +134,7 @@ private:
             }
             if (asio_scope* const scope = scope_of(executor);
                 scope != nullptr && &scope->driver() == &driver) {
-                scope_ = scope;
+                scope_ = scope->count_awaited();
             } else {
                 elsewhere_ = std::make_unique<work_guard>(executor);
             }
@@ -187,7 +188,7 @@ private:
     [[no_unique_address]] std::conditional_t<io_object<value_type>, asio_driver*, no_driver>
         driver_;
     /// If the handler is a step in one of this loop's scopes. Its executor keeps that alive.
-    const asio_scope* scope_ = nullptr;
+    std::unique_ptr<asio_scope, asio_scope::awaited_operation> scope_;
     /// Keeps the handler's executor running, if that is not the loop's.
     std::unique_ptr<work_guard> elsewhere_;
 };

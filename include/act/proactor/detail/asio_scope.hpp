@@ -5,11 +5,19 @@
 
 #include <asio/cancellation_signal.hpp>
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
 namespace act::detail {
+
+/// What becomes of a wait that cannot be found without following a pointer into its I/O object.
+enum class unknown_object : bool { cancel, leave };
+
+/// As `to_error`. Where several branches of a coroutine were cancelled at once, that is a cancel.
+[[nodiscard]] act::error error_of_coroutine(const std::exception_ptr& thrown);
 
 /// The end of a write that an `asio::ssl::stream` made to the stream below it.
 template <class Step>
@@ -93,7 +101,7 @@ public:
     void run(Step& step)
     {
         if (!may_run()) [[unlikely]] {
-            was_muted_ = true;
+            drop_step();
             return;
         }
         // Part of a TLS record may be out, and whatever followed would be garbage to the peer.
@@ -105,11 +113,27 @@ public:
         std::move(step)();
     }
 
+    /// Any thread. Keeps `self` alive, and the loop's context running for as long as steps may run.
+    [[nodiscard]] static std::shared_ptr<asio_scope>
+    with_tracked_work(const std::shared_ptr<asio_scope>& self);
+
+    /// Counts one of this library's operations that a step is waiting for.
+    struct awaited_operation {
+        void operator()(asio_scope* scope) const noexcept { --scope->awaited_; }
+    };
+
+    [[nodiscard]] std::unique_ptr<asio_scope, awaited_operation> count_awaited() noexcept
+    {
+        ++awaited_;
+        return std::unique_ptr<asio_scope, awaited_operation>{this};
+    }
+
     /// The ticket's stop has cost the stream its sending side.
     [[nodiscard]] bool broke_stream() const noexcept { return broke_stream_; }
 
 private:
     class cancel_hook;
+    struct tracked_work;
 
     template <class Socket>
     void shut_down_sending([[maybe_unused]] Socket& socket) noexcept
@@ -121,7 +145,8 @@ private:
         }
     }
 
-    void cancel() noexcept;
+    void cancel(unknown_object otherwise) noexcept;
+    void drop_step() noexcept;
 
     std::shared_ptr<asio_driver> driver_;
     asio::cancellation_signal signal_;
@@ -130,6 +155,9 @@ private:
     std::weak_ptr<const bool> owner_;
     const bool* owner_is_retired_ = nullptr;
     std::atomic<const void*> cancelling_thread_ = nullptr;
+    std::mutex tracked_mutex_;
+    std::weak_ptr<tracked_work> tracked_;
+    std::atomic<std::size_t> awaited_ = 0;
     bool runs_on_loop_ = false;
     bool was_muted_ = false;
     bool broke_stream_ = false;

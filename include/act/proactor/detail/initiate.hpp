@@ -30,11 +30,20 @@ void refuse_callback()
                   "result; one that takes an act::event<T> goes in loop.by_index");
 }
 
-/// After a start with `Token`: unless that is a callback, its coroutine is suspended now.
+template <class Token>
+inline constexpr bool lets_caller_go_on = plain_callback<Token>;
+
+template <>
+inline constexpr bool lets_caller_go_on<asio::detached_t> = true;
+
+template <class Allocator>
+inline constexpr bool lets_caller_go_on<asio::use_future_t<Allocator>> = true;
+
+/// After a start with `Token`, whose coroutine, if it has one, is suspended now.
 template <class Token>
 void note_suspension([[maybe_unused]] dispatcher& loop) noexcept
 {
-    if constexpr (!plain_callback<std::decay_t<Token>>) {
+    if constexpr (!lets_caller_go_on<std::decay_t<Token>>) {
         loop.on_suspension();
     }
 }

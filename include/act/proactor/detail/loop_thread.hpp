@@ -12,8 +12,9 @@ namespace act::detail {
 
 struct context_run;
 
-/// Knows which thread may use a loop: one that is running its executor or, while nothing runs its
-/// context, any one. So a program may set a loop up, run it on another thread, and tidy up after.
+/// Knows which thread may use a loop: the one that made it, until it first runs; one that is
+/// running its executor; and, while nothing runs its context, any one. So a program may set a loop
+/// up, run it on another thread, and tidy up after.
 class loop_thread {
 public:
     /// While it is held, the loop begins no turn on another thread.
@@ -21,8 +22,11 @@ public:
 
     explicit loop_thread(const asio::any_io_executor& executor);
 
-    /// Any thread. False if this one may not use `loop` now. `held` may be locked on return.
-    [[nodiscard]] bool try_enter(dispatcher& loop, claim& held) noexcept;
+    /// Any thread. False if another is known to be running the loop.
+    [[nodiscard]] bool may_use(dispatcher& loop) noexcept;
+
+    /// Any thread. False unless no other can be running the loop, for as long as `held` lasts.
+    [[nodiscard]] bool may_start_here(dispatcher& loop, claim& held) noexcept;
 
     /// Any thread. Whether this one is running the loop's context, in its strand or not.
     [[nodiscard]] bool runs_context() const noexcept;
@@ -33,7 +37,15 @@ private:
     template <class Executor>
     bool recognise() noexcept;
 
+    /// Notes this thread as the loop's, if it is running the executor.
+    [[nodiscard]] bool enter(dispatcher& loop) noexcept;
+    [[nodiscard]] bool context_has_idle_thread() const noexcept;
+    /// Under the lock.
+    [[nodiscard]] bool is_being_set_up_here() const noexcept;
+    [[nodiscard]] bool runs_elsewhere() const noexcept;
+
     const asio::any_io_executor& executor_;
+    const void* const maker_ = this_thread();
     /// Null for an executor of a type that is not known here, where any thread is let in.
     thread_test runs_executor_ = nullptr;
     bool is_strand_ = false;

@@ -12,10 +12,6 @@
 
 namespace act::detail {
 
-/// Keeps `scope` alive, and its loop's context running.
-[[nodiscard]] std::shared_ptr<asio_scope>
-with_tracked_work(const std::shared_ptr<asio_scope>& scope);
-
 /// The loop's executor behind a gate. Asio runs each step of a composed operation or a coroutine
 /// through its handler's executor, and this one destroys the steps that may no longer run.
 ///
@@ -81,7 +77,7 @@ public:
     require(asio::execution::outstanding_work_t::tracked_t /*property*/) const
         requires TracksWork
     {
-        return scope_executor{with_tracked_work(scope_)};
+        return scope_executor{asio_scope::with_tracked_work(scope_)};
     }
 
     friend bool operator==(const scope_executor&, const scope_executor&) noexcept = default;

@@ -14,6 +14,7 @@
 
 // Only declared: a program that uses one has included it.
 namespace asio {
+class detached_t;
 template <class Executor>
 struct use_awaitable_t;
 template <class Allocator>

@@ -20,7 +20,9 @@ class basic_waitable_timer;
 namespace ip {
 template <class Protocol>
 class basic_resolver_results;
-}
+template <class Protocol>
+class basic_resolver_query;
+} // namespace ip
 namespace detail {
 template <class Executor>
 class initiate_co_spawn;
@@ -104,7 +106,7 @@ private:
         if (scope_->broke_stream()) [[unlikely]] {
             std::move(work).fail(errc::cancelled, std::move(value));
         } else if constexpr (std::is_same_v<Error, std::exception_ptr>) {
-            std::move(work).fail(to_error(error), std::move(value));
+            std::move(work).fail(error_of_coroutine(error), std::move(value));
         } else {
             std::move(work).fail(error, std::move(value));
         }
@@ -141,11 +143,13 @@ template <class Initiation, class... Args>
 concept timer_wait = sizeof...(Args) == 1 && (waits_on<Initiation, std::chrono::steady_clock> ||
                                               waits_on<Initiation, std::chrono::system_clock>);
 
-template <class T>
+template <class Result, class... InitArgs>
 inline constexpr bool is_name_lookup = false;
 
-template <class Protocol>
-inline constexpr bool is_name_lookup<asio::ip::basic_resolver_results<Protocol>> = true;
+template <class Protocol, class Question>
+inline constexpr bool is_name_lookup<asio::ip::basic_resolver_results<Protocol>, Question> =
+    std::is_same_v<Question, asio::ip::basic_resolver_query<Protocol>> ||
+    std::is_same_v<Question, typename Protocol::endpoint>;
 
 /// Starts an Asio operation that completes `work`, unless `work` was refused.
 template <class... Args, class T, class Initiation, class... InitArgs>
@@ -162,7 +166,7 @@ void start_asio_operation(const std::shared_ptr<asio_driver>& driver, ticket<T> 
         work.make_revocable();
     }
     // A lookup cannot be cancelled, but has its own copy of the name, so it is not waited for.
-    if constexpr (!is_name_lookup<T>) {
+    if constexpr (!is_name_lookup<T, std::decay_t<InitArgs>...>) {
         work.hold();
     }
     std::shared_ptr<asio_scope> scope = asio_scope::make(driver);
