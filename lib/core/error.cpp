@@ -109,8 +109,13 @@ void detail::release(const explanation& shared) noexcept
 const std::error_category& error_category() noexcept
 {
     // Never destroyed, since codes may be made and read while the program exits.
-    static const auto* const category = new act_category;
-    return *category;
+    static const union immortal {
+        immortal() noexcept : category{} {}
+        ~immortal() {} // NOLINT(modernize-use-equals-default): that would be deleted.
+
+        act_category category;
+    } kept;
+    return kept.category;
 }
 
 std::error_code make_error_code(errc kind) noexcept

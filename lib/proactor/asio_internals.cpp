@@ -2,12 +2,14 @@
 // release of Asio that renames one fails here, at compile time.
 
 #include "proactor/asio_internals.hpp"
+#include "proactor/type_name.hpp"
 
-#include <act/core/detail/dispatcher.hpp>
+#include <act/proactor/detail/scope_executor.hpp>
 
 #include <asio/cancellation_state.hpp>
 #include <asio/detail/null_mutex.hpp>
 #include <asio/experimental/concurrent_channel.hpp>
+#include <asio/experimental/parallel_group.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/signal_set.hpp>
@@ -18,9 +20,10 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <string_view>
+#include <deque>
 #include <type_traits>
 #include <typeinfo>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -36,9 +39,9 @@ static_assert(std::is_same_v<inside::reactor, reactor>, "act: Asio must use epol
 
 // Cancellation
 //
-// A slot holds a chain of handlers: one for each composed operation or coroutine, and last one that
-// points into an I/O object. That pointer is not followed. The object's service is asked where the
-// operation is now, and finds it by its key, which is the address of the last handler.
+// A slot holds a tree of handlers: a link for each composed operation, coroutine or parallel group,
+// and leaves that point into I/O objects. Those pointers are not followed. The object's service is
+// asked where the operation is now, and finds it by its key, which is the address of the leaf.
 
 template <class Handler>
 Handler* handler_as(any_handler* held) noexcept
@@ -47,17 +50,96 @@ Handler* handler_as(any_handler* held) noexcept
     return typeid(*held) == typeid(holder) ? &static_cast<holder*>(held)->handler() : nullptr;
 }
 
-/// For a handler that is a template on the user's types. Each of them starts with a `Layout`.
-template <class Layout>
-Layout* handler_named(any_handler* held, std::string_view mangled) noexcept
+/// The handlers that are templates on the user's types, which only their names can tell apart.
+struct link {
+    enum class kind : std::uint8_t { other, state, group, branch, spawn, channel, locked_channel };
+
+    kind is = kind::other;
+    std::size_t branches = 0;
+};
+
+link classify(const std::type_info& holder)
 {
-    static_assert(sizeof(any_handler) == sizeof(void*) && alignof(Layout) == alignof(void*));
-    constexpr std::string_view holder = "N4asio6detail20cancellation_handlerI";
-    const std::string_view name = typeid(*held).name();
-    const bool matches =
-        name.starts_with(holder) && name.substr(holder.size()).starts_with(mangled);
-    return matches ? reinterpret_cast<Layout*>(reinterpret_cast<std::byte*>(held) + sizeof(void*))
-                   : nullptr;
+    const type_name held = type_name::of(holder);
+    const type_name name = type_name::parse(held.arguments.empty() ? "" : held.arguments[0]);
+    const std::string experimental = "asio::experimental::detail::";
+    const bool is_erased =
+        name.arguments.size() > 1 && name.arguments[1] == "asio::any_io_executor";
+    if (name.head == "asio::cancellation_state::impl") {
+        return {link::kind::state};
+    }
+    if (name.head == experimental + "parallel_group_cancellation_handler") {
+        return {link::kind::group, name.arguments.size() - 2};
+    }
+    if (name.head == experimental + "parallel_group_op_handler_with_executor" && is_erased &&
+        name.tail == "::cancel_proxy") {
+        return {link::kind::branch};
+    }
+    if (name.head == "asio::detail::co_spawn_cancellation_handler" && is_erased) {
+        return {link::kind::spawn};
+    }
+    if (name.head == experimental + "channel_service" &&
+        name.tail.starts_with("::op_cancellation")) {
+        return {name.arguments[0] == "asio::detail::null_mutex" ? link::kind::channel
+                                                                : link::kind::locked_channel};
+    }
+    return {};
+}
+
+link link_of(const any_handler& held)
+{
+    thread_local std::unordered_map<const std::type_info*, link> known;
+    const auto found = known.find(&typeid(held));
+    return found != known.end() ? found->second : known[&typeid(held)] = classify(typeid(held));
+}
+
+// How each of those starts, whatever its arguments.
+
+struct group_state_layout {
+    std::array<unsigned, 4> counts;
+    asio::cancellation_signal first_branch;
+};
+
+struct branch_layout {
+    std::weak_ptr<void> group;
+    asio::cancellation_signal signal;
+    asio::any_io_executor executor;
+};
+
+struct spawn_layout {
+    std::shared_ptr<asio::cancellation_signal> signal;
+    asio::any_io_executor executor;
+};
+
+template <class Service>
+struct channel_layout {
+    Service* service;
+    const void* channel;
+};
+
+struct any_operation {
+    template <class Token>
+    auto operator()(Token&& token) const
+    {
+        return asio::async_initiate<Token, void()>([](auto /*handler*/) {}, token);
+    }
+};
+
+using any_group_state =
+    asio::experimental::detail::parallel_group_state<int, void (*)(), any_operation>;
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+static_assert(offsetof(any_group_state, cancellation_signals_) ==
+              offsetof(group_state_layout, first_branch));
+static_assert(offsetof(inside::cancellation_handler<void (*)(asio::cancellation_type)>, handler_) ==
+              sizeof(void*));
+#pragma GCC diagnostic pop
+
+template <class Layout>
+Layout& layout_in(any_handler* held) noexcept
+{
+    return *reinterpret_cast<Layout*>(reinterpret_cast<std::byte*>(held) + sizeof(void*));
 }
 
 template <class Operation>
@@ -179,26 +261,18 @@ bool cancel_on_signal_set(any_handler* last)
 }
 
 template <class Mutex>
-bool cancel_on_channel(any_handler* last, std::string_view mangled_service)
+void cancel_on_channel(any_handler* last)
 {
-    using service = asio::experimental::detail::channel_service<Mutex>;
-    struct layout {
-        service* owner;
-        const void* channel;
-    };
-    const layout* const handler = handler_named<layout>(last, mangled_service);
-    if (handler == nullptr) {
-        return false;
-    }
-    inside::mutex::scoped_lock held{handler->owner->mutex_};
-    for (auto* each = handler->owner->impl_list_; each != nullptr; each = each->next_) {
-        if (each == handler->channel) { // A move leaves its waiters behind.
+    const auto& handler =
+        layout_in<channel_layout<asio::experimental::detail::channel_service<Mutex>>>(last);
+    inside::mutex::scoped_lock held{handler.service->mutex_};
+    for (auto* each = handler.service->impl_list_; each != nullptr; each = each->next_) {
+        if (each == handler.channel) { // A move leaves its waiters behind.
             held.unlock();
             last->call(asio::cancellation_type::terminal);
-            break;
+            return;
         }
     }
-    return true;
 }
 
 /// False, with nothing done, if `last` is of no kind that is known here.
@@ -207,48 +281,127 @@ bool cancel_on_io_object(any_handler* last)
     return cancel_on_descriptor<inside::reactive_socket_service_base>(last) ||
            cancel_on_timer<asio::steady_timer>(last) || cancel_on_timer<asio::system_timer>(last) ||
            cancel_on_descriptor<inside::reactive_descriptor_service>(last) ||
-           cancel_on_signal_set(last) ||
-           cancel_on_channel<inside::null_mutex>(
-               last, "NS_12experimental6detail15channel_serviceINS0_10null_mutexE") ||
-           cancel_on_channel<inside::mutex>(
-               last, "NS_12experimental6detail15channel_serviceINS0_11posix_mutexE");
+           cancel_on_signal_set(last);
 }
 
-/// Stands in for the last handler of a chain, so that the links above it filter and note the
-/// cancellation as they always do.
-class last_link final : public any_handler {
+/// One cancellation on its way from a slot to the leaves.
+class descent {
 public:
-    last_link(any_handler*& place, unknown_object otherwise) noexcept
-        : place_{place}, real_{std::exchange(place, this)}, otherwise_{otherwise}
+    descent(const asio_driver& loop, unknown_object otherwise) noexcept
+        : loop_{loop}, otherwise_{otherwise}
     {
     }
 
-    last_link(const last_link&) = delete;
-    last_link& operator=(const last_link&) = delete;
-    virtual ~last_link() { put_back(); }
-
-    void call(asio::cancellation_type type) override
+    void pass_to(any_handler* handler, asio::cancellation_type type) const
     {
-        put_back();
-        if (!cancel_on_io_object(real_) && otherwise_ == unknown_object::cancel) {
-            real_->call(type);
+        if (handler != nullptr && !follow(handler, type) && otherwise_ == unknown_object::cancel) {
+            handler->call(type);
         }
     }
-
-    std::pair<void*, std::size_t> destroy() noexcept override { return real_->destroy(); }
 
 private:
-    void put_back() noexcept
+    /// Stands in for the handler below a link, so that the link filters and notes the cancellation
+    /// as it always does.
+    class stand_in final : public any_handler {
+    public:
+        stand_in(const descent& of, asio::cancellation_signal& below) noexcept
+            : descent_{of}, place_{&below.handler_}, real_{std::exchange(*place_, this)}
+        {
+        }
+
+        stand_in(const stand_in&) = delete;
+        stand_in& operator=(const stand_in&) = delete;
+        virtual ~stand_in() { put_back(); }
+
+        void call(asio::cancellation_type type) override
+        {
+            put_back();
+            descent_.pass_to(real_, type);
+        }
+
+        std::pair<void*, std::size_t> destroy() noexcept override { return real_->destroy(); }
+
+    private:
+        void put_back() noexcept
+        {
+            if (place_ != nullptr) {
+                *std::exchange(place_, nullptr) = real_;
+            }
+        }
+
+        const descent& descent_;
+        any_handler** place_;
+        any_handler* real_;
+    };
+
+    bool follow(any_handler* handler, asio::cancellation_type type) const
     {
-        if (!std::exchange(is_back_, true)) {
-            place_ = real_;
+        const link found = link_of(*handler);
+        switch (found.is) {
+        case link::kind::state: {
+            const stand_in below{*this,
+                                 layout_in<asio::cancellation_state::impl_base>(handler).signal_};
+            handler->call(type);
+            return true;
+        }
+        case link::kind::group:
+            pass_through_group(handler, found.branches, type);
+            return true;
+        case link::kind::branch: {
+            auto& branch = layout_in<branch_layout>(handler);
+            return cross(branch.executor, branch.signal, type);
+        }
+        case link::kind::spawn:
+            return pass_into_coroutine(handler, type);
+        case link::kind::channel:
+            cancel_on_channel<inside::null_mutex>(handler);
+            return true;
+        case link::kind::locked_channel:
+            cancel_on_channel<inside::mutex>(handler);
+            return true;
+        default:
+            return cancel_on_io_object(handler);
         }
     }
 
-    any_handler*& place_;
-    any_handler* real_;
+    void pass_through_group(any_handler* handler, std::size_t branches,
+                            asio::cancellation_type type) const
+    {
+        if (const auto group = layout_in<std::weak_ptr<group_state_layout>>(handler).lock()) {
+            std::deque<stand_in> below;
+            for (asio::cancellation_signal& branch : std::span{&group->first_branch, branches}) {
+                below.emplace_back(*this, branch);
+            }
+            handler->call(type);
+        }
+    }
+
+    // For a completion handler with no executor, the link is a bare signal. Its second word is then
+    // the size of its block, which Asio keeps after it, and not an address.
+    bool pass_into_coroutine(any_handler* handler, asio::cancellation_type type) const
+    {
+        constexpr std::uintptr_t lowest_address = 4096;
+        if (layout_in<std::array<std::uintptr_t, 2>>(handler)[1] < lowest_address) {
+            pass_to(layout_in<asio::cancellation_signal>(handler).handler_, type);
+            return true;
+        }
+        auto& spawn = layout_in<spawn_layout>(handler);
+        return cross(spawn.executor, *spawn.signal, type);
+    }
+
+    /// What runs on another executor may be on another thread, where only Asio can reach it.
+    bool cross(const asio::any_io_executor& to, asio::cancellation_signal& below,
+               asio::cancellation_type type) const
+    {
+        const bool is_here = runs_on(to, loop_);
+        if (is_here) {
+            pass_to(below.handler_, type);
+        }
+        return is_here;
+    }
+
+    const asio_driver& loop_;
     unknown_object otherwise_;
-    bool is_back_ = false;
 };
 
 // Runs and handlers
@@ -300,22 +453,10 @@ const void* next_on_running_strand() noexcept
 
 } // namespace
 
-void cancel_wherever_it_is(asio::cancellation_slot slot, unknown_object otherwise)
+void cancel_wherever_it_is(asio::cancellation_signal& signal, const asio_driver& loop,
+                           unknown_object otherwise)
 {
-    if (!slot.has_handler()) {
-        return;
-    }
-    any_handler** last = slot.handler_;
-    while (auto* const state = handler_named<asio::cancellation_state::impl_base>(
-               *last, "NS_18cancellation_state4implI")) {
-        last = &state->signal_.handler_;
-        if (*last == nullptr) {
-            (*slot.handler_)->call(asio::cancellation_type::terminal);
-            return;
-        }
-    }
-    last_link stand_in{*last, otherwise};
-    (*slot.handler_)->call(asio::cancellation_type::terminal);
+    descent{loop, otherwise}.pass_to(signal.handler_, asio::cancellation_type::terminal);
 }
 
 const context_run* current_run()

@@ -11,9 +11,10 @@
 
 namespace act::detail {
 
-/// Gives the handler in `slot` a terminal cancellation, even if the socket, timer, signal set or
-/// channel that it points into has been moved or destroyed.
-void cancel_wherever_it_is(asio::cancellation_slot slot, unknown_object otherwise);
+/// Emits a terminal cancellation, safely even if a socket, timer, signal set or
+/// channel that it leads to has been moved or destroyed.
+void cancel_wherever_it_is(asio::cancellation_signal& signal, const asio_driver& loop,
+                           unknown_object otherwise);
 
 /// One call of `run()`, `poll()` or their like on an Asio context. It dies as that call returns.
 struct context_run : std::enable_shared_from_this<context_run> {

@@ -46,7 +46,7 @@ void asio_scope::begin(const std::shared_ptr<asio_scope>& self, any_ticket&& wor
 void asio_scope::cancel(unknown_object otherwise) noexcept
 {
     cancelling_thread_.store(this_thread(), std::memory_order_relaxed);
-    cancel_wherever_it_is(first_link_, otherwise);
+    cancel_wherever_it_is(signal_, *driver_, otherwise);
     cancelling_thread_.store(nullptr, std::memory_order_relaxed);
 }
 

@@ -57,12 +57,10 @@ void coroutine_lanes::spawn(std::unique_ptr<lane> added)
 {
     lane& own = *added;
     own.scope->stop_with(retired_.lock());
-    own.scope->expect_coroutine_on_loop();
     asio::co_spawn(
         act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
         asio::bind_cancellation_slot(
-            act::detail::asio_scope::slot_type{*own.scope},
-            [kept = std::move(added)](const std::exception_ptr& thrown) {
+            own.scope->slot(), [kept = std::move(added)](const std::exception_ptr& thrown) {
                 if (thrown) { // It was cancelled before it began.
                     std::move(kept->scope->work()).fail(act::detail::error_of_coroutine(thrown));
                 }

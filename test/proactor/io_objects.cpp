@@ -105,13 +105,37 @@ public:
                 return asio::async_read(on, link.space(), std::move(tag));
             });
         }
+        if (kind == "race") {
+            return waiting(socket(),
+                           [this](auto& on, auto tag) { return spawn(race(on), std::move(tag)); });
+        }
+        if (kind == "nested coroutine") {
+            return waiting(timer(), [this](auto& on, auto tag) {
+                return spawn(
+                    asio::co_spawn(io, on.async_wait(asio::use_awaitable), asio::use_awaitable),
+                    std::move(tag));
+            });
+        }
         REQUIRE(kind == "coroutine");
         return waiting(timer(), [this](auto& on, auto tag) {
-            const token spawned =
-                asio::co_spawn(io, on.async_wait(asio::use_awaitable), std::move(tag));
-            io.poll();
-            return spawned;
+            return spawn(on.async_wait(asio::use_awaitable), std::move(tag));
         });
+    }
+
+    token spawn(asio::awaitable<void> body, auto tag)
+    {
+        const token spawned = asio::co_spawn(io, std::move(body), std::move(tag));
+        io.poll();
+        return spawned;
+    }
+
+    asio::awaitable<void> race(tcp::socket& on)
+    {
+        using namespace asio::experimental::awaitable_operators;
+        asio::steady_timer first{io, 1h};
+        asio::steady_timer second{io, 1h};
+        co_await (on.async_read_some(link.space(), asio::use_awaitable) ||
+                  first.async_wait(asio::use_awaitable) || second.async_wait(asio::use_awaitable));
     }
 
     void finish()
@@ -131,9 +155,9 @@ public:
 
 TEST_CASE_METHOD(object_fixture, "an I/O object can be moved or destroyed before a cancel")
 {
-    const std::string kind =
-        GENERATE("socket", "acceptor", "descriptor", "steady timer", "system timer", "signal set",
-                 "channel", "concurrent channel", "composed read", "coroutine");
+    const std::string kind = GENERATE("socket", "acceptor", "descriptor", "steady timer",
+                                      "system timer", "signal set", "channel", "concurrent channel",
+                                      "composed read", "coroutine", "race", "nested coroutine");
     const errc how = GENERATE(errc::cancelled, errc::timed_out, errc::shut_down);
     const bool destroyed = GENERATE(false, true);
     CAPTURE(kind, how, destroyed);

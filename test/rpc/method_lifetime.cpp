@@ -3,6 +3,7 @@
 #include "service_fixture.hpp"
 
 #include <asio/co_spawn.hpp>
+#include <asio/experimental/awaitable_operators.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/strand.hpp>
 
@@ -46,6 +47,11 @@ private:
             } else if (on == "a member") {
                 is_waiting = true;
                 co_await changed_.async_wait(asio::use_awaitable);
+            } else if (on == "a race") {
+                using namespace asio::experimental::awaitable_operators;
+                is_waiting = true;
+                co_await (changed_.async_wait(asio::use_awaitable) ||
+                          own.async_wait(asio::use_awaitable));
             } else if (on == "a strand") {
                 is_waiting = true;
                 co_await asio::co_spawn(asio::make_strand(executor),
@@ -73,10 +79,9 @@ private:
 TEST_CASE_METHOD(loop_fixture, "a coroutine method does not go on after its server or proactor")
 {
     const std::string on = GENERATE("a running job", "a timer that is due", "a distant timer",
-                                    "a member", "another coroutine", "a strand");
-    // A proactor's destructor does not cancel a nested spawn.
-    const bool is_nested = on == "another coroutine" || on == "a strand";
-    const bool proactor_goes_first = GENERATE(false, true) && !is_nested;
+                                    "a member", "a race", "another coroutine", "a strand");
+    // A proactor's destructor does not cancel what runs on another executor.
+    const bool proactor_goes_first = GENERATE(false, true) && on != "a strand";
     CAPTURE(on, proactor_goes_first);
 
     std::optional<proactor> home{std::in_place, io};

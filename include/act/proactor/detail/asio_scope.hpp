@@ -31,33 +31,6 @@ concept tls_write_step = requires(Step step) {
 /// the way to cancel them, and whether they may still run.
 class asio_scope {
 public:
-    /// A cancellation slot that looks through `co_spawn`, to the coroutine's own slot.
-    class slot_type : public asio::cancellation_slot {
-    public:
-        slot_type() noexcept = default;
-
-        explicit slot_type(asio_scope& of) noexcept
-            : cancellation_slot{of.signal_.slot()}, scope_{&of}
-        {
-        }
-
-        template <class Handler, class... Args>
-        Handler& emplace(Args&&... args)
-        {
-            Handler& made = cancellation_slot::emplace<Handler>(std::forward<Args>(args)...);
-            scope_->first_link_ = *this;
-            if constexpr (requires { scope_->first_link_ = made.slot(); }) {
-                if (scope_->runs_on_loop_) {
-                    scope_->first_link_ = made.slot();
-                }
-            }
-            return made;
-        }
-
-    private:
-        asio_scope* scope_ = nullptr;
-    };
-
     explicit asio_scope(std::shared_ptr<asio_driver> driver) noexcept : driver_{std::move(driver)}
     {
     }
@@ -67,9 +40,12 @@ public:
     /// Takes `work` for `self`. A stop of `work` becomes a terminal cancellation.
     static void begin(const std::shared_ptr<asio_scope>& self, any_ticket&& work);
 
-    /// Says that the coroutine to be spawned will run on the loop, so it can be cancelled from
-    /// there.
-    void expect_coroutine_on_loop() noexcept { runs_on_loop_ = true; }
+    /// Nothing more will run for it. A handler in its slot may own a copy of its executor.
+    void end() noexcept
+    {
+        work_ = {};
+        signal_.slot().clear();
+    }
 
     /// Has the steps stop when `*retired` is set or destroyed, and not with the ticket's group.
     void stop_with(const std::shared_ptr<const bool>& retired) noexcept
@@ -79,6 +55,7 @@ public:
     }
 
     [[nodiscard]] asio_driver& driver() const noexcept { return *driver_; }
+    [[nodiscard]] asio::cancellation_slot slot() noexcept { return signal_.slot(); }
     [[nodiscard]] any_ticket& work() noexcept { return work_; }
 
     /// On the loop. False once what the steps use may be gone.
@@ -150,7 +127,6 @@ private:
 
     std::shared_ptr<asio_driver> driver_;
     asio::cancellation_signal signal_;
-    asio::cancellation_slot first_link_ = signal_.slot();
     any_ticket work_;
     std::weak_ptr<const bool> owner_;
     const bool* owner_is_retired_ = nullptr;
@@ -158,7 +134,6 @@ private:
     std::mutex tracked_mutex_;
     std::weak_ptr<tracked_work> tracked_;
     std::atomic<std::size_t> awaited_ = 0;
-    bool runs_on_loop_ = false;
     bool was_muted_ = false;
     bool broke_stream_ = false;
 };

@@ -105,4 +105,12 @@ template <class Executor>
     }
 }
 
+/// Whether `executor` is that of `loop`, or of one of its scopes.
+[[nodiscard]] inline bool runs_on(const asio::any_io_executor& executor,
+                                  const asio_driver& loop) noexcept
+{
+    const asio_scope* const scope = scope_of(executor);
+    return scope != nullptr ? &scope->driver() == &loop : executor == loop.executor();
+}
+
 } // namespace act::detail

@@ -58,7 +58,7 @@ class ticket_handler {
 public:
     using value_type = typename shape::value_type;
     using executor_type = step_executor;
-    using cancellation_slot_type = asio_scope::slot_type;
+    using cancellation_slot_type = asio::cancellation_slot;
 
     explicit ticket_handler(std::shared_ptr<asio_scope> scope) noexcept : scope_{std::move(scope)}
     {
@@ -70,7 +70,7 @@ public:
     ~ticket_handler()
     {
         if (scope_) {
-            scope_->work() = {};
+            scope_->end();
         }
     }
 
@@ -78,7 +78,7 @@ public:
 
     [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept
     {
-        return scope_ ? cancellation_slot_type{*scope_} : cancellation_slot_type{};
+        return scope_ ? scope_->slot() : cancellation_slot_type{};
     }
 
     void operator()(Args... args)
@@ -180,16 +180,10 @@ void start_asio_operation(const std::shared_ptr<asio_driver>& driver, ticket<T> 
     };
     using spawn = asio::detail::initiate_co_spawn<asio::any_io_executor>;
     if constexpr (std::is_same_v<initiation_type, spawn>) {
-        const asio::any_io_executor chosen_executor = initiation.get_executor();
-        const asio_scope* const outer = scope_of(chosen_executor);
-        if (chosen_executor == driver->executor() ||
-            (outer != nullptr && &outer->driver() == driver.get())) {
-            scope->expect_coroutine_on_loop();
-            // A coroutine is resumed through its own executor, and not through its handler's.
-            if (chosen.group.get() != nullptr) {
-                start(initiation_type{coroutine_executor{scope}});
-                return;
-            }
+        // A coroutine is resumed through its own executor, and not through its handler's.
+        if (chosen.group.get() != nullptr && runs_on(initiation.get_executor(), *driver)) {
+            start(initiation_type{coroutine_executor{scope}});
+            return;
         }
     }
     start(std::forward<Initiation>(initiation));

@@ -40,7 +40,7 @@ private:
         explicit lane(const initiator& loop);
         lane(const lane&) = delete;
         lane& operator=(const lane&) = delete;
-        ~lane() { scope->work() = {}; }
+        ~lane() { scope->end(); }
 
         void take(any_ticket&& next);
 
