@@ -112,7 +112,8 @@ bool loop_thread::may_use(dispatcher& loop) noexcept
         return true;
     }
     const claim held{mutex_};
-    if (is_being_set_up_here()) {
+    // A strand's loop is often made while its context runs, as a connection is accepted.
+    if (is_being_set_up_here() && (is_strand_ || !context_has_idle_thread())) {
         loop.trust(this_thread());
         return true;
     }

@@ -140,6 +140,7 @@ void client::call_in_coroutine()
     terms agreed = any_terms("coroutine");
     agreed.is_remote = true;
     agreed.held_for = 0s;
+    agreed.holds_memory = true;
     const act::rpc::peer& server = any_peer();
     launch(agreed, [&](const std::string& text, auto tag) {
         return asio::co_spawn(
@@ -156,6 +157,7 @@ void client::call_repeatedly()
     terms agreed = any_terms(hedges ? "hedge" : "retry");
     agreed.is_remote = agreed.is_repeated = true;
     agreed.held_for = 0s;
+    agreed.holds_memory = true;
     agreed.attempt_timeout = hedges ? act::timeout::never() : pace;
     launch(agreed, [&](const std::string& text, auto tag) {
         const auto attempt = [this, text](std::size_t /*number*/, text_tag child) {
@@ -205,6 +207,7 @@ void client::reduce()
     terms agreed = any_terms("reduce");
     agreed.is_remote = true;
     agreed.held_for = 0s;
+    agreed.holds_memory = true;
     agreed.attempt_timeout = partition_patience;
     launch(agreed, [&](const std::string& text, auto tag) {
         return reducer_.async_run(text, std::move(tag));

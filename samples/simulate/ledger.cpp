@@ -96,7 +96,25 @@ operation_id ledger::open(process_id owner, const terms& agreed)
     if (shut_down_.contains(owner)) {
         expect_end(added, added.start);
     }
+    if (agreed.holds_memory) {
+        let_ancestors_wait(added);
+    }
     return id;
+}
+
+// A holder lets go at once here, but a pointer operation above it still waits for its own service.
+void ledger::let_ancestors_wait(const entry& holder)
+{
+    act::clock::duration wait{};
+    for (const entry* child = &holder; child->agreed.parent;) {
+        wait = std::max(wait, child->agreed.held_for.value_or(0s));
+        entry& parent = entries_[*child->agreed.parent];
+        if (const auto longer = wait - parent.agreed.held_for.value_or(0s); longer > 0s) {
+            parent.agreed.held_for = wait;
+            parent.due = act::timeout{longer}.after(parent.due);
+        }
+        child = &parent;
+    }
 }
 
 void ledger::started(operation_id id, act::token token)

@@ -30,6 +30,8 @@ struct terms {
     std::size_t size = 0;
     /// How many items come before a success.
     std::size_t items = 0;
+    /// Its ancestors wait for it too.
+    bool holds_memory = false;
     bool is_remote = false;
     /// A back end may see it more than once.
     bool is_repeated = false;
@@ -113,6 +115,7 @@ private:
     /// Gives the error's name.
     std::string_view check_error(operation_id id, act::error error);
     void expect_end(entry& stopped, act::time_point when);
+    void let_ancestors_wait(const entry& holder);
     void expect_end_of_children(operation_id parent);
     [[nodiscard]] std::string describe(operation_id id) const;
 

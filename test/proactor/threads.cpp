@@ -1,3 +1,4 @@
+#include "proactor/asio_internals.hpp"
 #include "support/child_process.hpp"
 #include "support/fixture.hpp"
 
@@ -72,6 +73,22 @@ TEST_CASE("a tag on the wrong thread stops the program at its first use, even on
             })
             .complete();
         io.run();
+    });
+    CHECK(ended.signal == SIGABRT);
+    CHECK_THAT(ended.err, contains("act: a proactor was used outside its thread or strand"));
+}
+
+TEST_CASE("a tag stops the program if another thread waits in run, though the loop never ran")
+{
+    const process_result ended = run_forked([] {
+        asio::io_context io;
+        const auto keep_running = asio::make_work_guard(io);
+        const proactor loop{io};
+        std::thread{[&] { io.run(); }}.detach();
+        while (!detail::has_idle_thread(io)) {
+            std::this_thread::yield();
+        }
+        static_cast<void>(loop.start<int>(recorder<int>{}));
     });
     CHECK(ended.signal == SIGABRT);
     CHECK_THAT(ended.err, contains("act: a proactor was used outside its thread or strand"));
