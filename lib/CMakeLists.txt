@@ -5,7 +5,7 @@ act_add_layer(services USES core proactor)
 act_add_layer(inspect USES core proactor)
 act_add_layer(topic USES core proactor)
 act_add_layer(reduce USES core proactor services)
-act_add_layer(channel USES core proactor)
+act_add_layer(channel USES core proactor services)
 
 get_property(layers GLOBAL PROPERTY ACT_LAYERS)
 act_add_library(act EXPORT_NAME act LAYERS ${layers})

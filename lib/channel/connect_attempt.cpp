@@ -160,9 +160,19 @@ void connect_attempt::abort() noexcept
 {
     timeout_.cancel();
     lookup_.reset();
+    if (epoch_.is_inherited()) {
+        disown_descriptor(socket_.native_handle());
+    }
     std::error_code ignored;
     socket_.close(ignored);
     done_ = {};
+}
+
+void connect_attempt::leave_to_parent() noexcept
+{
+    std::error_code ignored;
+    socket_.close(ignored);
+    abort();
 }
 
 } // namespace act::detail

@@ -4,6 +4,7 @@
 #include "sockets.hpp"
 
 #include <act/core/alarm.hpp>
+#include <act/core/detail/process_epoch.hpp>
 
 #include <deque>
 #include <optional>
@@ -25,6 +26,8 @@ public:
 
     /// The callback is then not called.
     void abort() noexcept;
+    /// The same in the child of a `fork`, once it has an epoll set of its own.
+    void leave_to_parent() noexcept;
 
 private:
     template <class Step>
@@ -50,6 +53,7 @@ private:
     stream_socket socket_;
     alarm timeout_;
     alarm loop_gone_;
+    process_epoch epoch_;
 };
 
 } // namespace act::detail

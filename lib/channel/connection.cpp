@@ -1,5 +1,8 @@
 #include "connection.hpp"
 
+#include "services/fork_watch.hpp"
+#include "sockets.hpp"
+
 #include <asio/error.hpp>
 
 #include <algorithm>
@@ -46,7 +49,8 @@ connection::connection(const initiator& loop, std::shared_ptr<multiplexer> line,
       peer_{*line_},
       timer_{loop, [this] { shared_from_this()->on_timer(); }},
       watch_{loop, [this] { shared_from_this()->check_peer(); }},
-      loop_gone_{loop, [this] { shared_from_this()->release(); }}
+      loop_gone_{loop, [this] { shared_from_this()->release(); }},
+      fork_watch_{watch_for_fork(loop, [this] { shared_from_this()->leave_to_parent(); })}
 {
 }
 
@@ -389,7 +393,8 @@ void connection::check_peer()
 void connection::close()
 {
     // A handshake goes on only if there is something to send after it.
-    if (loop_.state()->is_closed() || (stage_ < stage::open && !line_->needs_connection())) {
+    if (loop_.state()->is_closed() || epoch_.is_inherited() ||
+        (stage_ < stage::open && !line_->needs_connection())) {
         drop(errc::disconnected);
     } else if (stage_ == stage::handshaking) {
         loop_gone_.at_close();
@@ -461,10 +466,20 @@ void connection::release()
     stage_ = stage::released;
     timer_.cancel();
     watch_.cancel();
+    if (epoch_.is_inherited()) {
+        transport_->disown();
+    }
     transport_->close();
     if (const auto told = std::exchange(observer_.on_released, {})) {
         told();
     }
+}
+
+// Two processes on one connection would take each other's replies.
+void connection::leave_to_parent()
+{
+    transport_->close(); // The child has an epoll set of its own by now.
+    drop(left_to_parent());
 }
 
 } // namespace act::detail

@@ -3,6 +3,7 @@
 #include "peer_watch.hpp"
 
 #include <act/channel/detail/link.hpp>
+#include <act/core/detail/process_epoch.hpp>
 
 namespace act::detail {
 
@@ -72,6 +73,7 @@ private:
     void detach(act::error reason, byte_buffer* unsent);
     void linger();
     void release();
+    void leave_to_parent();
 
     initiator loop_;
     std::shared_ptr<multiplexer> line_;
@@ -110,6 +112,9 @@ private:
     alarm watch_;
     /// A connection that is closing has no owner but its own pending operations.
     alarm loop_gone_;
+
+    process_epoch epoch_;
+    std::shared_ptr<void> fork_watch_;
 };
 
 } // namespace act::detail

@@ -60,6 +60,7 @@ public:
 
     void cancel() noexcept override { socket_.cancel(ignored_); }
     void close() noexcept override { socket_.close(ignored_); }
+    void disown() noexcept override { disown_descriptor(socket_.native_handle()); }
 
 private:
     datagram_socket socket_;
@@ -119,6 +120,14 @@ public:
         readable_.close(ignored_);
         port_of_.clear();
         ports_.clear();
+    }
+
+    void disown() noexcept override
+    {
+        disown_descriptor(readable_.native_handle());
+        for (port& each : ports_) {
+            disown_descriptor(each.socket.native_handle());
+        }
     }
 
     [[nodiscard]] bool could_answer(std::uint64_t id) const noexcept override

@@ -1,6 +1,7 @@
 #include "backoff.hpp"
 #include "connect_attempt.hpp"
 #include "connection.hpp"
+#include "services/fork_watch.hpp"
 
 #include <stdexcept>
 
@@ -15,7 +16,8 @@ public:
           line_{std::move(line)},
           remote_{std::move(remote)},
           pauses_{line_->options().first_backoff, line_->options().last_backoff},
-          retry_{loop, [this] { shared_from_this()->attend(); }}
+          retry_{loop, [this] { shared_from_this()->attend(); }},
+          fork_watch_{watch_for_fork(loop, [this] { shared_from_this()->start_afresh(); })}
     {
         line_->set_carrier(this);
     }
@@ -62,7 +64,8 @@ public:
         const auto keep = shared_from_this();
         retry_.cancel();
         // Notifications that were accepted get the attempt that is under way, or one more.
-        const bool has_more = line_->needs_connection() && !loop_.state()->is_closed();
+        const bool has_more =
+            line_->needs_connection() && !loop_.state()->is_closed() && !epoch_.is_inherited();
         if (const auto attempt = attempt_.lock(); attempt && !has_more) {
             attempt->abort();
         } else if (!attempt && has_more) {
@@ -77,6 +80,20 @@ public:
     }
 
 private:
+    /// In the child of a `fork`. The attempt, and what waits for it, are the parent's to finish.
+    void start_afresh()
+    {
+        epoch_ = {};
+        const auto attempt = std::exchange(attempt_, {}).lock();
+        if (attempt) {
+            attempt->leave_to_parent();
+        }
+        if (line_->is_carried_by(this) && (attempt || line_->needs_connection())) {
+            line_->request_attention();
+            line_->lost(left_to_parent());
+        }
+    }
+
     void on_connected(std::unique_ptr<transport> connected)
     {
         connection::observer told;
@@ -115,6 +132,8 @@ private:
     backoff pauses_;
     time_point not_before_;
     alarm retry_;
+    process_epoch epoch_;
+    std::shared_ptr<void> fork_watch_;
 };
 
 } // namespace

@@ -1,8 +1,10 @@
 #include "name_lookup.hpp"
+#include "services/fork_watch.hpp"
 #include "sockets.hpp"
 
 #include <act/channel/listener.hpp>
 #include <act/core/alarm.hpp>
+#include <act/core/detail/process_epoch.hpp>
 
 #include <asio/basic_socket_acceptor.hpp>
 #include <asio/ip/tcp.hpp>
@@ -99,7 +101,8 @@ public:
           acceptor_{loop.get_executor()},
           on_accept_{std::move(on_accept)},
           retry_{loop, [this] { accept(); }},
-          shutdown_{loop, [this] { close(); }}
+          shutdown_{loop, [this] { close(); }},
+          fork_watch_{detail::watch_for_fork(loop, [this] { epoll_set_of_ = {}; })}
     {
         const detail::socket_address address = address_to_bind(local);
         if (is_stale(loop.get_executor(), local)) {
@@ -140,6 +143,9 @@ public:
         retry_.cancel();
         shutdown_.cancel();
         file_.reset();
+        if (epoll_set_of_.is_inherited()) {
+            detail::disown_descriptor(acceptor_.native_handle());
+        }
         std::error_code ignored;
         acceptor_.close(ignored);
     }
@@ -177,6 +183,8 @@ private:
     std::chrono::milliseconds pause_ = first_pause;
     alarm retry_;
     alarm shutdown_;
+    detail::process_epoch epoll_set_of_;
+    std::shared_ptr<void> fork_watch_;
 };
 
 listener::listener(const initiator& loop, const endpoint& local,

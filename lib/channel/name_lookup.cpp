@@ -1,5 +1,7 @@
 #include "name_lookup.hpp"
 
+#include <act/core/detail/process_epoch.hpp>
+
 #include <asio/execution/context.hpp>
 #include <asio/execution/outstanding_work.hpp>
 #include <asio/io_context.hpp>
@@ -86,7 +88,9 @@ public:
     void remove(const std::string& host, const name_lookup* owner)
     {
         std::list<waiter> removed; // A callback's destructor may come back here.
-        const std::scoped_lock held{mutex_};
+        // The child of a fork has none of this table's threads, though one may have held the lock.
+        const auto held =
+            epoch_.is_inherited() ? std::unique_lock<std::mutex>{} : std::unique_lock{mutex_};
         if (const auto found = running_.find(host); found != running_.end()) {
             std::list<waiter>& waiters = found->second.waiters;
             if (const auto at = std::ranges::find(waiters, owner, &waiter::owner);
@@ -98,6 +102,10 @@ public:
 
     void close()
     {
+        if (epoch_.is_inherited()) {
+            never_destroy(shared_from_this());
+            return;
+        }
         std::map<std::string, lookup> stuck;
         const std::scoped_lock held{mutex_};
         stuck.swap(running_);
@@ -159,6 +167,7 @@ private:
                    [done = std::move(to.done), found, ending = std::move(ending)] { done(found); });
     }
 
+    process_epoch epoch_;
     std::mutex mutex_;
     std::map<std::string, lookup> running_;
 };
@@ -172,10 +181,17 @@ public:
     {
     }
 
-    const std::shared_ptr<table> lookups = std::make_shared<table>();
+    std::shared_ptr<table> lookups = std::make_shared<table>();
 
 private:
     void shutdown() override { lookups->close(); }
+
+    void notify_fork(asio::execution_context::fork_event event) override
+    {
+        if (event == asio::execution_context::fork_child) {
+            std::exchange(lookups, std::make_shared<table>())->close();
+        }
+    }
 };
 
 name_lookup::name_lookup(const asio::any_io_executor& executor, std::string host, callback done)

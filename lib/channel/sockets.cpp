@@ -3,9 +3,11 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/local/stream_protocol.hpp>
 
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -25,6 +27,26 @@ Endpoint narrowed(const socket_address& address)
 }
 
 } // namespace
+
+void disown_descriptor(int descriptor) noexcept
+{
+    if (descriptor < 0) {
+        return;
+    }
+    // A stand-in keeps the number taken, so that Asio cannot close another thread's new file.
+    const int stand_in = ::eventfd(0, EFD_CLOEXEC);
+    if (stand_in < 0) {
+        ::close(descriptor);
+        return;
+    }
+    ::dup3(stand_in, descriptor, O_CLOEXEC);
+    ::close(stand_in);
+}
+
+act::error left_to_parent()
+{
+    return explain(errc::disconnected, "the connection stayed with the parent of a fork");
+}
 
 void tune(stream_socket& socket, const channel_options& options) noexcept
 {

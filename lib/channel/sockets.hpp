@@ -38,6 +38,13 @@ template <class Socket>
     return take_descriptor(socket, protocol, ::socket(family, protocol.type() | SOCK_CLOEXEC, 0));
 }
 
+/// For the child of a `fork`, before Asio closes an inherited descriptor. Asio would take the
+/// socket out of the epoll set, which is the parent's too until `notify_fork`.
+void disown_descriptor(int descriptor) noexcept;
+
+/// Why a child has not got its parent's connection.
+[[nodiscard]] act::error left_to_parent();
+
 /// Turns off Nagle's delay, as frames are batched already, and has the kernel find dead peers.
 void tune(stream_socket& socket, const channel_options& options) noexcept;
 
@@ -63,10 +70,11 @@ public:
 
     bool peer_has_closed() noexcept override { return detail::peer_has_closed(descriptor()); }
 
+    void disown() noexcept override { disown_descriptor(descriptor()); }
+
     bool end_output() override
     {
-        // After a fork the socket is shared, and the parent may still be using it.
-        if (output_ended_ || ::getpid() != process_) {
+        if (output_ended_) {
             return true;
         }
         if (end_size_ == 0) {
@@ -93,7 +101,6 @@ private:
     int descriptor() noexcept { return this->stream().lowest_layer().native_handle(); }
 
     endpoint remote_;
-    pid_t process_ = ::getpid();
     std::string last_bytes_;
     std::size_t end_size_ = 0;
     bool output_ended_ = false;

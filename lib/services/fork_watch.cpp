@@ -37,7 +37,8 @@ private:
         if (event != asio::execution_context::fork_child) {
             return;
         }
-        for (const std::weak_ptr<callback>& each : watchers_) {
+        const auto watching = watchers_; // A callback may add one.
+        for (const std::weak_ptr<callback>& each : watching) {
             if (const auto alive = each.lock()) {
                 (*alive)();
             }

@@ -2,6 +2,8 @@
 
 #include "channel/client_fixture.hpp"
 #include "codecs/memcached.hpp"
+#include "support/child_process.hpp"
+#include "support/threads.hpp"
 
 #include <act/channel/listener.hpp>
 
@@ -40,6 +42,9 @@ public:
     {
         change([](state& now) { now.is_holding = false; });
     }
+
+    /// In the child of a fork. Nothing is held up afterwards.
+    static void forget_other_threads() { std::construct_at(&shared()); }
 
     [[nodiscard]] static int waiting()
     {
@@ -117,6 +122,19 @@ TEST_CASE_METHOD(named_server, "names: one that does not exist is reported")
                contains("cannot connect to missing.test") && contains("Host not found"));
     CHECK_THROWS_WITH(listener(loop, "missing.test:0", [](stream_socket) {}),
                       contains("cannot listen on missing.test") && contains("Host not found"));
+}
+
+TEST_CASE_METHOD(named_server, "names: a child does not wait for its parent's lookup")
+{
+    const cache stuck{loop, at("a.slow.test")};
+    run_until([] { return slow_names::waiting() == 1 && other_threads_sleep(); });
+    const process_result child = run_forked([&] {
+        io.notify_fork(asio::io_context::fork_child);
+        slow_names::forget_other_threads();
+        const cache own{loop, at("a.slow.test")};
+        run_until([&] { return own.is_connected(); });
+    });
+    CHECK(child.exit_code == 0);
 }
 
 TEST_CASE("names: a slow one holds up no deadline, shutdown or destructor")

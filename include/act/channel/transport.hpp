@@ -63,6 +63,8 @@ public:
     /// Aborts the pending read, losing nothing. No write is pending.
     virtual void cancel() noexcept = 0;
     virtual void close() noexcept = 0;
+    /// Comes before `close` in the child of a `fork`, which must not disturb the parent's use.
+    virtual void disown() noexcept {}
 
     /// Whether the peer is known to have closed, without reading.
     [[nodiscard]] virtual bool peer_has_closed() noexcept { return false; }
