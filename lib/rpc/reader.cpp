@@ -5,6 +5,14 @@
 
 namespace act::rpc::detail {
 
+// It grows with the input, so that a program which raises `max_message` can fill that too.
+void arena::check_allowance(const char* position) const
+{
+    if (charged_ > allowance + (4 * static_cast<std::size_t>(position - start_))) {
+        throw mismatch{fmt::format("is over the limit of {} MiB of memory", allowance >> 20)};
+    }
+}
+
 // NOLINTBEGIN(misc-no-recursion): the scanner has bounded the depth.
 void reader::fill(msgpack::object& container, arena& memory)
 {

@@ -53,10 +53,10 @@ void layout_finder::add_key(std::string_view name)
 
 void layout_finder::add_member(const void* address, std::size_t size)
 {
-    // What lies outside the object may be a local copy, which it would be useless to fill.
     const std::less<const void*> is_before;
-    is_by_hand_ = is_by_hand_ || is_before(address, object_.data()) ||
-                  !is_before(address, object_.data() + object_.size());
+    is_by_hand_ = is_by_hand_ || address == nullptr;
+    found_.reaches_outside = found_.reaches_outside || is_before(address, object_.data()) ||
+                             !is_before(address, object_.data() + object_.size());
     expects_key_ = found_.packed_as == struct_layout::form::map;
     if (!expects_key_) {
         const auto known = std::ranges::find_if(known_, [&](const named_member& each) {

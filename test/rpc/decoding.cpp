@@ -91,6 +91,15 @@ struct page {
     MSGPACK_DEFINE(bytes)
 };
 
+struct behind_pointer {
+    struct parts {
+        int number;
+        std::array<char, 4096> key;
+    };
+    std::shared_ptr<parts> own = std::make_shared<parts>();
+    MSGPACK_DEFINE(own->number, own->key)
+};
+
 struct stamped {
     std::chrono::system_clock::time_point at;
     std::vector<std::chrono::sys_days> days;
@@ -230,7 +239,10 @@ TEST_CASE("bases, private members, other names and C arrays are read")
     CHECK(std::string_view{std::data(box.label), 4} == "ab\0\0"sv);
     CHECK(box.corners[1] == 2);
     CHECK(box.quantity == 2);
-    CHECK(complaint<labelled>(with("abcde", array_of())) == "label must be at most 4 bytes, not 5");
+    CHECK(complaint<labelled>(with("abcde", array_of())) == "label must be at most 3 bytes, not 5");
+    CHECK(complaint<labelled>(with("abcd", array_of())) == "label must be at most 3 bytes, not 4");
+    CHECK(complaint<labelled>(with("abc", array_of(1, 2))) == "it fits");
+    CHECK(complaint<labelled>(with("abc\0"sv, array_of(1, 2))) == "it fits");
     CHECK(complaint<labelled>(with("", array_of())) ==
           "corners must be an array of 2, not an array of 0");
     CHECK(complaint<page>(array_of("a")) == "bytes must be 4096 bytes, not 1");
@@ -312,6 +324,29 @@ TEST_CASE("room is not made for large elements that are not there")
     const std::vector<msgpack::type::nil_t> nils(1 << 14);
     CHECK(complaint<std::vector<std::array<page, 1 << 14>>>(nils) ==
           "[0] must be an array of 16384, not nil");
+}
+
+TEST_CASE("members behind a pointer are checked as others are")
+{
+    CHECK(complaint<behind_pointer>(array_of()) == "[0] is missing");
+    CHECK(complaint<behind_pointer>(array_of(1, "a")) == "[1] must be 4096 bytes, not 1");
+    const auto read = array_of(7, std::string(4096, 'k')).as<behind_pointer>();
+    CHECK(read.own->number == 7);
+    CHECK(read.own->key.back() == 'k');
+}
+
+TEST_CASE("a few nils cannot ask for any amount of memory")
+{
+    // Its constructor touches nothing, so that the test is quick.
+    struct vast {
+        vast() {} // NOLINT(*-member-init, modernize-use-equals-default)
+        void msgpack_unpack(const msgpack::object& source) { bytes.front() = source.as<char>(); }
+        std::array<char, 100 << 20> bytes;
+    };
+    using list = std::list<std::optional<vast>>;
+    CHECK(complaint<list>(std::vector<msgpack::type::nil_t>(2)) == "it fits");
+    CHECK(complaint<list>(std::vector<msgpack::type::nil_t>(1000)) ==
+          "[2] is over the limit of 256 MiB of memory");
 }
 
 TEST_CASE("a time is the timestamp extension, and a duration is nanoseconds")

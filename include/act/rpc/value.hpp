@@ -148,6 +148,7 @@ template <class T>
 T read_as([[maybe_unused]] reader& in, [[maybe_unused]] arena& memory)
 {
     if constexpr (readable<T>) {
+        memory.begin_value(in.position());
         return decode<std::remove_const_t<T>>(in, memory);
     } else {
         require_readable<T>();

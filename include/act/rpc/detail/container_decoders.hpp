@@ -91,6 +91,7 @@ struct sequence_decoder {
             target.reserve(std::is_arithmetic_v<element> ? count : std::min(count, on_trust));
         }
         for_each_element(count, [&](std::size_t /*index*/) {
+            memory.charge<sizeof(element)>(in.position());
             if constexpr (requires { typename Sequence::key_type; }) {
                 target.insert(target.end(), decode<element>(in, memory));
             } else if constexpr (made_in_place<element>) {
@@ -107,7 +108,13 @@ template <class T, class Allocator>
 struct decoder<std::vector<T, Allocator>> : sequence_decoder<std::vector<T, Allocator>> {};
 
 template <class... Parts>
-struct decoder<std::deque<Parts...>> : sequence_decoder<std::deque<Parts...>> {};
+struct decoder<std::deque<Parts...>> : sequence_decoder<std::deque<Parts...>> {
+    static void read(reader& in, arena& memory, std::deque<Parts...>& target)
+    {
+        memory.charge<512>(in.position()); // Even an empty one has a block.
+        sequence_decoder<std::deque<Parts...>>::read(in, memory, target);
+    }
+};
 
 template <class... Parts>
 struct decoder<std::list<Parts...>> : sequence_decoder<std::list<Parts...>> {};
@@ -132,6 +139,7 @@ struct decoder<std::forward_list<T, Allocator>> {
         target.clear();
         auto last = target.before_begin();
         for_each_element(enter(in, msgpack::type::ARRAY), [&](std::size_t /*index*/) {
+            memory.charge<sizeof(T)>(in.position());
             last = target.insert_after(last, decode<T>(in, memory));
         });
     }
@@ -176,6 +184,7 @@ struct map_decoder {
         target.clear();
         for (std::size_t index = 0; index != count; ++index) {
             const char* const packed_key = in.position();
+            memory.charge<sizeof(typename Map::value_type)>(packed_key);
             bool has_key = false;
             try {
                 key name = decode<key>(in, memory);
@@ -303,6 +312,7 @@ struct decoder<std::unique_ptr<T>> {
         if (in.skip_nil()) {
             return nullptr;
         }
+        memory.charge<sizeof(T)>(in.position());
         // NOLINTNEXTLINE(modernize-make-unique): this needs no move, which a `T` may not have.
         return std::unique_ptr<T>{new T(decode<std::remove_const_t<T>>(in, memory))};
     }
@@ -316,6 +326,7 @@ struct decoder<std::shared_ptr<T>> {
             if (in.skip_nil()) {
                 return nullptr;
             }
+            memory.charge<sizeof(T)>(in.position());
             auto made = std::make_shared<T>();
             decode_into(in, memory, *made);
             return made;

@@ -10,9 +10,29 @@
 
 namespace act::rpc::detail {
 
-/// Memory for the containers of `msgpack::object`s, made only when one needs it.
+/// Memory for the containers of `msgpack::object`s, made only when one needs it. It also counts
+/// what a typed value allocates, since one nil can stand for an element of any size.
 class arena {
 public:
+    /// Starts the count for the value at `position`.
+    void begin_value(const char* position) noexcept
+    {
+        start_ = position;
+        charged_ = 0;
+    }
+
+    /// Call it before `Size` bytes are allocated for what lies at `position`. Throws `mismatch`.
+    template <std::size_t Size>
+    void charge([[maybe_unused]] const char* position)
+    {
+        if constexpr (Size > small_element) {
+            charged_ += Size;
+            if (charged_ > allowance) [[unlikely]] {
+                check_allowance(position);
+            }
+        }
+    }
+
     template <class T>
     [[nodiscard]] T* allocate(std::size_t count)
     {
@@ -31,6 +51,14 @@ public:
     }
 
 private:
+    /// Up to this size, `max_items` is bound enough.
+    static constexpr std::size_t small_element = 64;
+    static constexpr std::size_t allowance = std::size_t{256} << 20;
+
+    void check_allowance(const char* position) const;
+
+    const char* start_ = nullptr;
+    std::size_t charged_ = 0;
     std::unique_ptr<msgpack::zone> zone_;
     bool used_ = false;
 };

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -136,39 +137,50 @@ struct decoder<std::vector<Byte, Allocator>> {
     }
 };
 
-/// Fills the `Size` bytes at `target`. What a shorter value leaves is zero.
-template <std::size_t Size, bool MayBeShorter>
+/// Fills the `Size` bytes at `target`.
+template <std::size_t Size>
 void decode_fixed_bytes(reader& in, [[maybe_unused]] void* target)
 {
     const char* const start = in.position();
     std::string_view bytes;
-    if (!in.read_bytes(bytes) || (MayBeShorter ? bytes.size() > Size : bytes.size() != Size))
-        [[unlikely]] {
-        throw_wrong_bytes(start, Size, MayBeShorter);
-    }
-    if constexpr (MayBeShorter) {
-        std::memset(target, 0, Size);
+    if (!in.read_bytes(bytes) || bytes.size() != Size) [[unlikely]] {
+        throw_wrong_bytes(start, Size, /*may_be_shorter=*/false);
     }
     if constexpr (Size != 0) {
-        std::memcpy(target, bytes.data(), MayBeShorter ? bytes.size() : Size);
+        std::memcpy(target, bytes.data(), Size);
     }
+}
+
+/// A C string is packed only up to its null, though some peers send that too.
+inline void decode_c_string(reader& in, std::span<char> target)
+{
+    const char* const start = in.position();
+    std::string_view bytes;
+    if (!in.read_bytes(bytes) || bytes.size() > target.size() ||
+        (bytes.size() == target.size() && bytes.back() != '\0')) [[unlikely]] {
+        throw_wrong_bytes(start, target.size() - 1, /*may_be_shorter=*/true);
+    }
+    std::fill(std::ranges::copy(bytes, target.begin()).out, target.end(), '\0');
 }
 
 template <byte_type Byte, std::size_t Size>
 struct decoder<std::array<Byte, Size>> {
     static void read(reader& in, arena& /*memory*/, std::array<Byte, Size>& target)
     {
-        decode_fixed_bytes<Size, /*MayBeShorter=*/false>(in, target.data());
+        decode_fixed_bytes<Size>(in, target.data());
     }
 };
 
 // NOLINTBEGIN(*-avoid-c-arrays): a struct may have one.
 template <byte_type Byte, std::size_t Size>
 struct decoder<Byte[Size]> {
-    /// A `char[Size]` is a C string, which is packed only up to its null.
     static void read(reader& in, arena& /*memory*/, Byte (&target)[Size])
     {
-        decode_fixed_bytes<Size, std::same_as<Byte, char>>(in, std::data(target));
+        if constexpr (std::same_as<Byte, char>) {
+            decode_c_string(in, target);
+        } else {
+            decode_fixed_bytes<Size>(in, std::data(target));
+        }
     }
 };
 // NOLINTEND(*-avoid-c-arrays)

@@ -31,6 +31,8 @@ struct struct_layout {
     enum class form : std::uint8_t { by_hand, array, map };
 
     form packed_as = form::by_hand;
+    /// A member lies outside the object: behind a pointer, or else in a local copy or a constant.
+    bool reaches_outside = false;
     /// One for each member. In an array, it is empty if the name is not known.
     std::vector<std::string> names;
 
@@ -132,6 +134,8 @@ private:
     std::vector<const char*> values_;
 };
 
+/// Unless `Fills`, it only checks that each member's value fits.
+template <bool Fills>
 class member_reader : public member_visitor {
 public:
     /// `keys` is null for an array, which has `elements`.
@@ -165,8 +169,13 @@ public:
         }
         if constexpr (fillable<Given>) {
             if (keys_ != nullptr ? keys_->seek(index_) : index_ < elements_) [[likely]] {
-                // NOLINTNEXTLINE(*-const-cast): only `msgpack_pack` is const, and not the struct.
-                decode_into(in_, memory_, const_cast<type&>(given));
+                if constexpr (Fills) {
+                    // NOLINTNEXTLINE(*-const-cast): only `msgpack_pack` is const, and not the
+                    // struct.
+                    decode_into(in_, memory_, const_cast<type&>(given));
+                } else {
+                    check<type>();
+                }
             } else if (!act::detail::instance_of<type, std::optional>) {
                 throw_missing();
             }
@@ -179,6 +188,22 @@ public:
     [[nodiscard]] std::size_t index() const noexcept { return index_; }
 
 private:
+    template <class T>
+    void check()
+    {
+        if constexpr (!read_in_place<T>) {
+            static_cast<void>(decode<T>(in_, memory_));
+        } else if constexpr (std::is_default_constructible_v<T>) {
+            struct holder {
+                T content;
+            };
+            holder scratch = holder();
+            decode_into(in_, memory_, scratch.content);
+        } else {
+            in_.skip();
+        }
+    }
+
     reader& in_;
     arena& memory_;
     key_locator* keys_;
@@ -197,10 +222,30 @@ struct decoder<T> {
     {
         // Never destroyed, as a loop on another thread may still read while the program exits.
         static const struct_layout& layout = *new struct_layout{layout_finder::find(target)};
-        if (layout.packed_as == struct_layout::form::by_hand) [[unlikely]] {
-            adaptor_decoder<T>::read(in, memory, target);
+        if (layout.packed_as == struct_layout::form::by_hand || layout.reaches_outside)
+            [[unlikely]] {
+            adapt(in, memory, target, layout);
             return;
         }
+        visit</*Fills=*/true>(in, memory, target, layout);
+        layout_finder::unpack_nothing(target, layout.packed_as);
+    }
+
+private:
+    /// Only `msgpack_unpack` knows where such members belong, but it trusts what it is given.
+    [[gnu::noinline, gnu::cold]] static void adapt(reader& in, arena& memory, T& target,
+                                                   const struct_layout& layout)
+    {
+        if (layout.reaches_outside) {
+            reader ahead = in;
+            visit</*Fills=*/false>(ahead, memory, target, layout);
+        }
+        adaptor_decoder<T>::read(in, memory, target);
+    }
+
+    template <bool Fills>
+    static void visit(reader& in, arena& memory, T& target, const struct_layout& layout)
+    {
         std::optional<key_locator> keys;
         std::size_t elements = 0;
         if (layout.packed_as == struct_layout::form::map) {
@@ -208,7 +253,7 @@ struct decoder<T> {
         } else {
             elements = enter(in, msgpack::type::ARRAY);
         }
-        member_reader members{in, memory, keys ? &*keys : nullptr, elements};
+        member_reader<Fills> members{in, memory, keys ? &*keys : nullptr, elements};
         try {
             target.msgpack_pack(members);
         } catch (mismatch& wrong) {
@@ -220,7 +265,6 @@ struct decoder<T> {
         } else if (elements > members.index()) [[unlikely]] {
             skip_values(in, elements - members.index());
         }
-        layout_finder::unpack_nothing(target, layout.packed_as);
     }
 };
 
