@@ -63,11 +63,16 @@ std::uint64_t refusals(const void* bridge)
     return found != all.refusals.end() ? found->second : 0;
 }
 
-void forget_refusals(const void* bridge)
+void forget_bridge(const void* bridge)
 {
     table& all = the_table();
     const std::scoped_lock held{all.mutex};
     all.refusals.erase(bridge);
+    for (auto& [cookie, lent] : all.loans) {
+        if (lent.bridge == bridge) {
+            lent.bridge = nullptr;
+        }
+    }
 }
 
 } // namespace act::detail::loan_table

@@ -219,6 +219,9 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
     std::vector<int> objects;
     act::reduce::reducer{loop, summing}.add_local("here", pool, objects);
 #endif
+#ifdef REDUCE_INITIALIZER_LIST // a reducer cannot borrow its objects
+    act::reduce::reducer{loop, summing}.add_local("here", pool, std::initializer_list<int>{1, 2});
+#endif
 #ifdef REDUCE_BORROWED_CLIENT // a reducer cannot borrow this client
     opaque transport;
     act::reduce::reducer{loop, summing}.add_remote("east", transport);

@@ -136,5 +136,17 @@ TEST_CASE_METHOD(loop_fixture, "bridge: a loan outlives its bridge, and its hand
     CHECK(results.only().value == 5);
 }
 
+TEST_CASE_METHOD(loop_fixture, "bridge: a new one at the same address has none of the old loans")
+{
+    const recorder<int> results;
+    std::optional<c_bridge<int>> bridge{std::in_place};
+    void* const cookie = bridge->lend(loop.start<int>(results));
+    bridge.emplace();
+    CHECK_FALSE(bridge->complete(cookie, 7));
+    CHECK(c_bridge<int>::reclaim_any(cookie));
+    run();
+    CHECK(results.only().error == errc::abandoned);
+}
+
 } // namespace
 } // namespace act::test

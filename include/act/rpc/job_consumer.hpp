@@ -7,6 +7,7 @@
 
 #include <concepts>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -32,13 +33,17 @@ public:
     registration add(std::string name, Handler handler)
     {
         detail::require_receivable<T>();
-        registration added = registry_->add<T>(std::move(name), std::move(handler));
-        added.accept<value_view>([]([[maybe_unused]] value_view result) {
-            if constexpr (!std::is_void_v<T>) {
-                return result.as<T>();
-            }
-        });
-        return added;
+        if constexpr (std::ranges::enable_borrowed_range<T>) {
+            throw msgpack::type_error{}; // Refused above, and the registry would say so again.
+        } else {
+            registration added = registry_->add<T>(std::move(name), std::move(handler));
+            added.accept<value_view>([]([[maybe_unused]] value_view result) {
+                if constexpr (!std::is_void_v<T>) {
+                    return result.as<T>();
+                }
+            });
+            return added;
+        }
     }
 
     /// To issue references, set their address and rotate keys.

@@ -27,7 +27,7 @@ public:
         State state;
     };
 
-    c_bridge() { detail::loan_table::forget_refusals(this); }
+    c_bridge() { detail::loan_table::forget_bridge(this); }
     c_bridge(const c_bridge&) = delete;
     c_bridge& operator=(const c_bridge&) = delete;
     ~c_bridge() = default;

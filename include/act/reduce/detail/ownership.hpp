@@ -6,6 +6,7 @@
 #include <act/proactor/tags.hpp>
 
 #include <concepts>
+#include <initializer_list>
 #include <memory>
 #include <ranges>
 #include <stdexcept>
@@ -36,6 +37,8 @@ consteval bool owns_elements()
         }
     } else if constexpr (requires { std::declval<Range>().base(); }) {
         return owns_elements<decltype(std::declval<Range>().base())>();
+    } else if constexpr (act::detail::instance_of<Range, std::initializer_list>) {
+        return false;
     } else {
         return !std::ranges::borrowed_range<Range> || is_iota<std::remove_cvref_t<Range>> ||
                act::detail::instance_of<Range, std::ranges::empty_view>;

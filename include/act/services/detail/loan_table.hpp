@@ -27,6 +27,8 @@ struct entry {
                                         const std::type_info& type);
 
 [[nodiscard]] std::uint64_t refusals(const void* bridge);
-void forget_refusals(const void* bridge);
+
+/// For a new bridge: the loans and refusals of an earlier one at its address are not its own.
+void forget_bridge(const void* bridge);
 
 } // namespace act::detail::loan_table
