@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -54,7 +55,7 @@ public:
 
     void allow(const endpoint& address) { routes_.allow(address); }
 
-    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] std::size_t size() const noexcept { return open_.size(); }
 
     void enqueue(const request& call, std::string_view reply_to,
                  act::detail::unique_function<void(ticket<value>)>& start)
@@ -89,6 +90,11 @@ public:
     {
         draining_ = true;
         jobs_.cancel();
+        if (loop_.state()->is_closed()) { // A proactor that is destroyed calls no cancel hook.
+            for (const auto& [number, left] : std::exchange(open_, {})) {
+                give_up(*left, errc::cancelled);
+            }
+        }
         closed_ = true;
     }
 
@@ -108,7 +114,7 @@ private:
         if (draining_) {
             refuse_job(errc::shut_down, "the provider is shutting down");
         }
-        if (size_ >= options_.max_jobs) {
+        if (size() >= options_.max_jobs) {
             refuse_job(errc::overloaded, "the queue is full");
         }
         std::optional<reference> parsed = reference::parse(text);
@@ -125,15 +131,16 @@ private:
     {
         const timeout to_expiry = queued->reply_to.expiry() - loop_.driver()->wall_time();
         ticket<void> whole = loop_.start<void>(
-            [this](event<void> /*ended*/) {
-                --size_;
+            [this, number = begun_](event<void> /*ended*/) {
+                open_.erase(number);
                 report_if_drained();
             },
             {.timeout = std::min(to_expiry.duration(), options_.max_lifetime.duration()),
              .group = jobs_,
              .label = "job"});
-        ++size_;
+        open_.emplace(begun_++, queued);
         if (const act::error refusal = whole.stop_reason()) {
+            queued->is_reported = true; // To the submitter.
             refuse_job(kind_of(refusal), refusal.message());
         }
         // Unlike a handler, this runs before the provider's destructor returns.
@@ -183,6 +190,8 @@ private:
             std::move(whole).complete();
             if (sent.error) {
                 give_up(*finished, sent.error);
+            } else {
+                finished->is_reported = true;
             }
         };
         async_retry<void>(
@@ -218,7 +227,7 @@ private:
 
     void report_if_drained()
     {
-        if (draining_ && size_ == 0) {
+        if (draining_ && open_.empty()) {
             end_of_grace_.cancel();
             for (ticket<void>& waiter : std::exchange(drained_, {})) {
                 std::move(waiter).complete();
@@ -230,7 +239,9 @@ private:
     job_provider::undelivered_hook on_undelivered_;
     job_options options_;
     job_routes routes_;
-    std::size_t size_ = 0;
+    /// In the order of their arrival.
+    std::map<std::uint64_t, std::shared_ptr<job>> open_;
+    std::uint64_t begun_ = 0;
     bool draining_ = false;
     bool closed_ = false;
     std::vector<ticket<void>> drained_;
@@ -243,14 +254,16 @@ private:
 
 job_provider::job_provider(const initiator& loop, server& front, undelivered_hook on_undelivered,
                            const job_options& chosen)
-    : loop_{loop},
+    : handle_{loop, *this},
       front_{&front},
+      front_lifetime_{front.lifetime()},
       queue_{std::make_shared<detail::job_queue>(loop, std::move(on_undelivered), chosen)}
 {
 }
 
 job_provider::~job_provider()
 {
+    handle_.reset();
     queue_->close();
 }
 

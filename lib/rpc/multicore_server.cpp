@@ -86,7 +86,7 @@ public:
 multicore_server::multicore_server(const initiator& loop, std::size_t threads,
                                    const std::function<void(const initiator&, server&)>& set_up,
                                    const options& chosen)
-    : loop_{loop},
+    : handle_{loop, *this},
       shutdown_{loop, [this] { shut_down_workers(); }},
       fork_watch_{act::detail::watch_for_fork(loop, [this] { listeners_.clear(); })}
 {
@@ -108,6 +108,7 @@ multicore_server::multicore_server(const initiator& loop, std::size_t threads,
 
 multicore_server::~multicore_server()
 {
+    handle_.reset();
     if (epoch_.is_inherited()) {
         act::detail::never_destroy(std::make_shared<decltype(workers_)>(std::move(workers_)));
         return;
@@ -118,7 +119,7 @@ multicore_server::~multicore_server()
         each->join();
     }
     // The hooks of a drain point into the workers, and go when their tickets are taken in.
-    loop_.state()->collect();
+    handle_.loop().state()->collect();
 }
 
 endpoint multicore_server::listen(const endpoint& local)
@@ -132,7 +133,7 @@ endpoint multicore_server::listen(const endpoint& local)
     const auto deal = [this](stream_socket accepted) {
         workers_[next_worker_++ % workers_.size()]->take(std::move(accepted));
     };
-    return listeners_.emplace_back(loop_, local, deal).local();
+    return listeners_.emplace_back(handle_.loop(), local, deal).local();
 }
 
 void multicore_server::drain(ticket<void> drained)
@@ -157,7 +158,7 @@ void multicore_server::drain(ticket<void> drained)
         }
     };
     for (const auto& each : workers_) {
-        relay(loop_.start<void>(count, as_child), each->loop,
+        relay(handle_.loop().start<void>(count, as_child), each->loop,
               [&server = each->server](ticket<void> part) { server.drain(std::move(part)); });
     }
 }

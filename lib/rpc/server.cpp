@@ -111,12 +111,14 @@ private:
 };
 
 server::server(const initiator& loop, const options& chosen)
-    : loop_{loop}, state_{std::make_shared<state>(loop, table(), chosen)}
+    : handle_{loop, *this}, state_{std::make_shared<state>(loop, table(), chosen)}
 {
 }
 
 server::~server()
 {
+    handle_.reset();
+    alive_.reset();
     table()->retired = true;
     state_->close();
 }

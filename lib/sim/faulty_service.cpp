@@ -8,7 +8,7 @@
 namespace act::sim {
 
 faulty_service::faulty_service(world& in, const initiator& loop, const service_faults& faults)
-    : world_{in}, loop_{loop}, faults_{faults}
+    : world_{in}, handle_{loop, *this}, faults_{faults}
 {
     detail::check_delays(faults.min_delay, faults.max_delay);
     detail::check_chance("repeat", faults.repeat);
@@ -18,7 +18,7 @@ faulty_service::faulty_service(world& in, const initiator& loop, const service_f
 
 void faulty_service::complete(ticket<void> work)
 {
-    auto again = [loop = loop_, token = work.token()] { loop.complete(token); };
+    auto again = [loop = handle_.loop(), token = work.token()] { loop.complete(token); };
     serve(
         std::move(work),
         [](any_ticket erased) { ticket<void>::restore(std::move(erased)).complete(); },
@@ -28,6 +28,7 @@ void faulty_service::complete(ticket<void> work)
 void faulty_service::serve(any_ticket work, act::detail::unique_function<void(any_ticket)> answer,
                            act::detail::unique_function<void()> answer_again)
 {
+    work.on_cancel(nullptr); // That of its last holder, who may be gone by then.
     ++counts_.served;
     random_source& random = world_.random();
     if (random.chance(faults_.lose)) {

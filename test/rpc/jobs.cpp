@@ -370,5 +370,34 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: an abrupt end reports every job to the own
     CHECK(held[0].stopped());
 }
 
+TEST_CASE_METHOD(loop_fixture, "jobs: a provider may outlive its server and its proactor")
+{
+    auto own = std::make_unique<proactor>(io);
+    auto front = std::make_unique<rpc::server>(*own);
+    std::vector<std::string> undelivered;
+    auto provider =
+        std::make_unique<rpc::job_provider>(*own, *front, [&](const reference& job, act::error) {
+            undelivered.emplace_back(job.cookie());
+        });
+    std::vector<ticket<std::string>> held;
+    const auto hold = [&](ticket<std::string> work) { held.push_back(std::move(work)); };
+    provider->bind("hold", hold);
+    job_customer customer{loop, front->listen("127.0.0.1:0")};
+    for (const char* const cookie : {"done", "left"}) {
+        customer.consumer.async_submit(customer.client, "hold",
+                                       jobs_fixture::issue(customer, cookie), std::tuple{},
+                                       loop.by_index(recorder<void>{}));
+    }
+    run_until([&] { return held.size() == 2; });
+    std::move(held.front()).complete("result");
+    run_until([&] { return provider->size() == 1; });
+
+    front.reset();
+    provider->bind("late", hold);
+    own.reset();
+    provider.reset();
+    CHECK(undelivered == std::vector<std::string>{"left"});
+}
+
 } // namespace
 } // namespace act::test

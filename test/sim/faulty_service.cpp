@@ -1,4 +1,5 @@
 #include "sim_fixture.hpp"
+#include "support/deferred.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -46,6 +47,33 @@ TEST_CASE("a pointer operation whose completion is lost can still be cancelled")
     record.cancel();
     test.world.run();
     CHECK(seen.only().error == errc::cancelled);
+}
+
+TEST_CASE("a faulty service drops the cancel hook of a ticket's last holder")
+{
+    sim_fixture test;
+    sim::faulty_service service{test.world, test.loop};
+    const recorder<void> seen;
+    bool was_called = false;
+    ticket<void> work = test.loop.start<void>(seen);
+    const token started = work.token();
+    work.on_cancel([&] { was_called = true; });
+    service.complete(std::move(work));
+    test.loop.cancel(started);
+    test.world.run();
+    CHECK(seen.only().error == errc::cancelled);
+    CHECK_FALSE(was_called);
+}
+
+TEST_CASE("a lazy operation of a faulty service that is gone is cancelled")
+{
+    sim_fixture test;
+    auto echo =
+        std::make_unique<sim::faulty_service>(test.world, test.loop)->async_echo(1, deferred);
+    std::error_code end;
+    std::move(echo)([&](std::error_code error, int /*value*/) { end = error; });
+    test.world.run();
+    CHECK(end == errc::cancelled);
 }
 
 } // namespace act::test

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <act/channel/detail/kept_request.hpp>
 #include <act/channel/detail/link.hpp>
 #include <act/proactor/detail/await_safety.hpp>
+#include <act/services/detail/service_handle.hpp>
 
 #include <concepts>
 #include <memory>
@@ -22,7 +24,7 @@ public:
     template <class... CodecArgs>
     channel(const initiator& loop, const endpoint& remote, channel_options options = {},
             CodecArgs&&... codec_args)
-        : loop_{loop},
+        : handle_{loop, *this},
           line_{std::make_shared<line_type>(loop, std::move(options), framing_for(remote),
                                             std::forward<CodecArgs>(codec_args)...)},
           link_{detail::dial(loop, line_, remote)}
@@ -33,7 +35,7 @@ public:
     template <class... CodecArgs>
     channel(const initiator& loop, std::unique_ptr<transport> connected,
             channel_options options = {}, CodecArgs&&... codec_args)
-        : loop_{loop},
+        : handle_{loop, *this},
           line_{std::make_shared<line_type>(loop, std::move(options), multiplexer::framing::stream,
                                             std::forward<CodecArgs>(codec_args)...)},
           link_{detail::attach(loop, line_, std::move(connected))}
@@ -42,19 +44,26 @@ public:
 
     channel(const channel&) = delete;
     channel& operator=(const channel&) = delete;
-    ~channel() { close(); }
+    ~channel()
+    {
+        handle_.reset();
+        close();
+    }
 
-    /// Signature: `void(std::error_code, T)`. The request is encoded when the call starts, and not
-    /// used afterwards. A cancel or timeout ends the call at once; a request that is still queued
-    /// is then never sent, and the reply to one that was sent is read and refused.
+    /// Signature: `void(std::error_code, T)`. The request is encoded or copied before this returns,
+    /// and so is what its string views and spans show. A cancel or timeout ends the call at once; a
+    /// request that is still queued is then never sent, and the reply to one that was sent is read
+    /// and refused.
     template <class T, class Request, class Token>
     auto async_call(Request&& request, Token&& token)
     {
         detail::require_await_safe<Token, Request>();
-        return loop_.async<T>(
+        return handle_.template async<T>(
             std::forward<Token>(token),
-            [this](ticket<T> caller, const auto& given) { this->call(std::move(caller), given); },
-            std::forward<Request>(request));
+            [](channel& self, ticket<T> caller, const auto& given) {
+                self.call(std::move(caller), detail::content_of(given));
+            },
+            static_cast<detail::request_for<Token, Request>>(std::forward<Request>(request)));
     }
 
     /// The same for a ticket of this loop that is handed down a forwarded chain.
@@ -84,7 +93,7 @@ private:
                                                         : multiplexer::framing::stream;
     }
 
-    initiator loop_;
+    detail::service_handle<channel> handle_;
     std::shared_ptr<line_type> line_;
     detail::link link_;
 };

@@ -60,13 +60,13 @@ struct pack_result {
 } // namespace detail
 
 /// Takes jobs through a server's methods, and delivers each result to the reference that came with
-/// its job. It belongs to its loop's thread. Destroy it before its proactor.
+/// its job. It belongs to its loop's thread.
 class job_provider {
 public:
     /// Gets a job that was given up with no acknowledgement, and why. It must not throw.
     using undelivered_hook = std::function<void(const reference&, act::error)>;
 
-    /// `front` must live for as long as `bind` is called.
+    /// `front` and the proactor may be destroyed first. Without `front`, `bind` does nothing.
     job_provider(const initiator& loop, server& front, undelivered_hook on_undelivered,
                  const job_options& chosen = {});
     job_provider(const job_provider&) = delete;
@@ -99,9 +99,10 @@ public:
     template <class Token>
     auto async_drain(timeout grace, Token&& token)
     {
-        return loop_.async<void>(std::forward<Token>(token), [this, grace](ticket<void> drained) {
-            drain(grace, std::move(drained));
-        });
+        return handle_.async<void>(std::forward<Token>(token),
+                                   [grace](job_provider& self, ticket<void> drained) {
+                                       self.drain(grace, std::move(drained));
+                                   });
     }
 
     /// The same for a ticket of this loop.
@@ -116,8 +117,11 @@ private:
     {
         detail::require_packable_later<T>();
         (detail::enforce<detail::owned_argument, std::remove_cvref_t<Args>>(), ...);
+        if (front_lifetime_.expired()) {
+            return;
+        }
         front_->bind(std::move(name),
-                     [queue = std::weak_ptr{queue_}, loop = loop_, work = std::move(work)](
+                     [queue = std::weak_ptr{queue_}, loop = handle_.loop(), work = std::move(work)](
                          const request& call, std::string_view reply_to, Args... args) mutable {
                          return enqueue(queue, call, reply_to, [&](ticket<value> packed) {
                              const act::options as_child{.parent = packed.token()};
@@ -132,8 +136,9 @@ private:
     static std::string_view enqueue(const std::weak_ptr<detail::job_queue>& queue,
                                     const request& call, std::string_view reply_to, starter start);
 
-    initiator loop_;
+    act::detail::service_handle<job_provider> handle_;
     server* front_;
+    std::weak_ptr<const void> front_lifetime_;
     std::shared_ptr<detail::job_queue> queue_;
 };
 

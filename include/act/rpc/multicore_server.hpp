@@ -35,8 +35,9 @@ public:
     template <class Token>
     auto async_drain(Token&& token)
     {
-        return loop_.async<void>(std::forward<Token>(token),
-                                 [this](ticket<void> drained) { drain(std::move(drained)); });
+        return handle_.async<void>(
+            std::forward<Token>(token),
+            [](multicore_server& self, ticket<void> drained) { self.drain(std::move(drained)); });
     }
 
 private:
@@ -45,7 +46,7 @@ private:
     void drain(ticket<void> drained);
     void shut_down_workers();
 
-    initiator loop_;
+    act::detail::service_handle<multicore_server> handle_;
     std::vector<std::unique_ptr<worker>> workers_;
     std::size_t next_worker_ = 0;
     std::list<listener> listeners_;

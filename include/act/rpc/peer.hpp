@@ -28,10 +28,11 @@ public:
         check_call<T, std::remove_cvref_t<Params>>();
         act::detail::require_await_safe<Token, Params>();
         // A lazy token may start the call when the name, the params and the client are gone.
-        using kept =
-            std::conditional_t<detail::may_dangle<Params, Token>,
-                               typename detail::kept_form<std::remove_cvref_t<Params>>::type,
-                               Params&&>;
+        using kept = std::conditional_t<
+            detail::may_dangle<Params, Token>,
+            act::detail::kept_for<Token, Params,
+                                  typename detail::kept_form<std::remove_cvref_t<Params>>::type>,
+            Params&&>;
         using name =
             std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
         auto line = [this] {
@@ -44,7 +45,7 @@ public:
         return line_->codec().loop().template async<T>(
             std::forward<Token>(token),
             [line = std::move(line)](ticket<T> caller, std::string_view called, const auto& given) {
-                start_call(*line, std::move(caller), called, given);
+                start_call(*line, std::move(caller), called, act::detail::content_of(given));
             },
             name{method}, static_cast<kept>(std::forward<Params>(params)));
     }

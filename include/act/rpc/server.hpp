@@ -2,6 +2,7 @@
 
 #include <act/channel/listener.hpp>
 #include <act/rpc/methods.hpp>
+#include <act/services/detail/service_handle.hpp>
 
 #include <memory>
 #include <utility>
@@ -28,7 +29,7 @@ public:
 
     /// For the library's own layers.
     void watch(const std::shared_ptr<detail::method_watcher>& watcher) { table()->watch(watcher); }
-    [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return state_; }
+    [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return alive_; }
 
     [[nodiscard]] const options& settings() const noexcept;
     [[nodiscard]] std::size_t connections() const noexcept;
@@ -41,8 +42,9 @@ public:
     template <class Token>
     auto async_drain(Token&& token)
     {
-        return loop_.async<void>(std::forward<Token>(token),
-                                 [this](ticket<void> drained) { drain(std::move(drained)); });
+        return handle_.async<void>(
+            std::forward<Token>(token),
+            [](server& self, ticket<void> drained) { self.drain(std::move(drained)); });
     }
 
     /// The same for a ticket of this loop.
@@ -51,8 +53,10 @@ public:
 private:
     class state;
 
-    initiator loop_;
+    act::detail::service_handle<server> handle_;
     std::shared_ptr<state> state_;
+    /// The state can last a little longer than the server.
+    std::shared_ptr<const void> alive_ = std::make_shared<char>();
 };
 
 } // namespace act::rpc

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/proactor/detail/await_safety.hpp>
+#include <act/services/detail/service_handle.hpp>
 #include <act/sim/world.hpp>
 
 #include <chrono>
@@ -46,9 +47,11 @@ public:
     auto async_echo(Value&& value, Token&& token)
     {
         act::detail::require_await_safe<Token, Value>();
-        return loop_.async<T>(
+        return handle_.async<T>(
             std::forward<Token>(token),
-            [this](ticket<T> work, T given) { complete(std::move(work), std::move(given)); },
+            [](faulty_service& self, ticket<T> work, T given) {
+                self.complete(std::move(work), std::move(given));
+            },
             static_cast<T>(std::forward<Value>(value)));
     }
 
@@ -56,7 +59,9 @@ public:
     template <std::copy_constructible T>
     void complete(ticket<T> work, std::type_identity_t<T> value)
     {
-        auto again = [loop = loop_, token = work.token(), value] { loop.complete(token, value); };
+        auto again = [loop = handle_.loop(), token = work.token(), value] {
+            loop.complete(token, value);
+        };
         serve(
             std::move(work),
             [value = std::move(value)](any_ticket erased) {
@@ -76,7 +81,7 @@ private:
 
     world& world_;
     detail::lease lease_ = world_.lease();
-    initiator loop_;
+    act::detail::service_handle<faulty_service> handle_;
     service_faults faults_;
     service_statistics counts_;
 };

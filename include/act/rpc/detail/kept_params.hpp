@@ -1,6 +1,6 @@
 #pragma once
 
-#include <act/proactor/detail/signature.hpp>
+#include <act/channel/detail/borrowed.hpp>
 #include <act/proactor/tags.hpp>
 #include <act/rpc/detail/kept_text.hpp>
 #include <act/rpc/detail/views.hpp>
@@ -37,8 +37,7 @@ constexpr bool is_self_contained()
 }
 
 template <class Params, class Token>
-concept may_dangle = !starts_at_once<Token> && !act::detail::plain_callback<std::decay_t<Token>> &&
-                     !is_self_contained<std::remove_cvref_t<Params>>();
+concept may_dangle = !starts_at_once<Token> && !is_self_contained<std::remove_cvref_t<Params>>();
 
 /// Params that were packed at once, for a call that starts when what they refer to may be gone.
 class kept_params {
