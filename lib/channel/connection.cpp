@@ -478,6 +478,9 @@ void connection::release()
 // Two processes on one connection would take each other's replies.
 void connection::leave_to_parent()
 {
+    if (transport_->outlives_its_peer()) {
+        return; // It goes through a broker, which refuses a child with a better reason.
+    }
     transport_->close(); // The child has an epoll set of its own by now.
     drop(left_to_parent());
 }

@@ -124,6 +124,16 @@ TEST_CASE_METHOD(named_server, "names: one that does not exist is reported")
                       contains("cannot listen on missing.test") && contains("Host not found"));
 }
 
+// ThreadSanitizer lets no thread start in the child of a process that has several.
+#if defined(__SANITIZE_THREAD__)
+#define NAMES_UNDER_TSAN
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define NAMES_UNDER_TSAN
+#endif
+#endif
+
+#ifndef NAMES_UNDER_TSAN
 TEST_CASE_METHOD(named_server, "names: a child does not wait for its parent's lookup")
 {
     const cache stuck{loop, at("a.slow.test")};
@@ -136,6 +146,7 @@ TEST_CASE_METHOD(named_server, "names: a child does not wait for its parent's lo
     });
     CHECK(child.exit_code == 0);
 }
+#endif
 
 TEST_CASE("names: a slow one holds up no deadline, shutdown or destructor")
 {

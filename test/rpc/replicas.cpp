@@ -1,6 +1,7 @@
 // Several clients side by side: keeping them in a container, and trying one after another.
 
 #include "service_fixture.hpp"
+#include "support/child_process.hpp"
 
 #include <vector>
 
@@ -23,6 +24,16 @@ TEST_CASE_METHOD(service_fixture, "a client that is moved keeps its calls and me
     check_serves(clients.front());
     check_serves(caller.value());
     CHECK(closes.empty());
+}
+
+TEST_CASE_METHOD(service_fixture, "a client that was moved from says so when it is used")
+{
+    rpc::client first{loop, address};
+    const rpc::client second{std::move(first)};
+    // NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+    CHECK_THAT(run_forked([&] { begin_call(loop, first, "add"); }).err, contains("was moved from"));
+    CHECK_THAT(run_forked([&] { first.bind("one", [] {}); }).err, contains("was moved from"));
+    // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
 }
 
 TEST_CASE_METHOD(service_fixture, "assigning to a client closes only the connection that it had")

@@ -32,34 +32,34 @@ public:
     template <class Function>
     void bind(std::string name, Function function)
     {
-        table_->add(std::move(name), detail::make_method<false>(std::move(function)));
+        table()->add(std::move(name), detail::make_method<false>(std::move(function)));
     }
 
     /// The same for every name that is not bound. It finds the arguments in its `request`.
     template <class Function>
     void bind_any(Function function)
     {
-        table_->set_catch_all(detail::make_method<true>(std::move(function)));
+        table()->set_catch_all(detail::make_method<true>(std::move(function)));
     }
 
     /// When a connection is ready.
     void on_open(act::detail::unique_function<void(const peer&)> hook)
     {
-        table_->on_open = std::move(hook);
+        table()->on_open = std::move(hook);
     }
 
     /// When a connection has ended, or could not be made, with the reason. An ordinary end is
     /// `errc::disconnected`. The owner's destructor does not call it.
     void on_close(act::detail::unique_function<void(const peer&, act::error)> hook)
     {
-        table_->on_close = std::move(hook);
-        table_->rouse_client();
+        table()->on_close = std::move(hook);
+        table()->rouse_client();
     }
 
     /// When a method fails for a notification, which has no caller to tell.
     void on_notification_error(act::detail::unique_function<void(const peer&, act::error)> hook)
     {
-        table_->on_notification_error = std::move(hook);
+        table()->on_notification_error = std::move(hook);
     }
 
 protected:
@@ -71,6 +71,9 @@ protected:
 
     [[nodiscard]] const std::shared_ptr<detail::method_table>& table() const noexcept
     {
+        if (!table_) [[unlikely]] {
+            detail::refuse_moved_client();
+        }
         return table_;
     }
 

@@ -11,6 +11,14 @@
 #include <utility>
 
 namespace act::rpc {
+namespace detail {
+
+[[noreturn]] inline void refuse_moved_client() noexcept
+{
+    act::detail::fatal("this client or peer was moved from: use the one that it was moved to");
+}
+
+} // namespace detail
 
 /// The other end of a connection. Copies are cheap, and stay safe to use after it has closed: their
 /// calls then end as `errc::disconnected`. It belongs to the loop's thread.
@@ -35,16 +43,16 @@ public:
             Params&&>;
         using name =
             std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
-        auto line = [this] {
+        auto held = [this] {
             if constexpr (starts_at_once<Token>) {
                 return line_.get();
             } else {
                 return line_;
             }
         }();
-        return line_->codec().loop().template async<T>(
+        return line()->codec().loop().template async<T>(
             std::forward<Token>(token),
-            [line = std::move(line)](ticket<T> caller, std::string_view called, const auto& given) {
+            [line = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
                 start_call(*line, std::move(caller), called, act::detail::content_of(given));
             },
             name{method}, static_cast<kept>(std::forward<Params>(params)));
@@ -55,7 +63,7 @@ public:
     void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
     {
         check_call<T, Params>();
-        start_call(*line_, std::move(caller), method, params);
+        start_call(*line(), std::move(caller), method, params);
     }
 
     /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
@@ -66,7 +74,7 @@ public:
     {
         check_call<T, Params>();
         return act::call_blocking<T>(
-            line_->codec().loop(),
+            line()->codec().loop(),
             [&](blocking_tag<T> waiting) { async_call<T>(method, params, std::move(waiting)); },
             chosen);
     }
@@ -76,23 +84,23 @@ public:
     act::error notify(std::string_view method, const Params& params) const
     {
         detail::require_params<Params>();
-        return line_->codec().notify(method, params);
+        return line()->codec().notify(method, params);
     }
 
     /// Ends the calls in flight as `errc::disconnected`, cancels those being served, sends what
     /// else is queued, and closes for good.
-    void close() const { line_->close(); }
+    void close() const { line()->close(); }
 
-    [[nodiscard]] const endpoint& remote() const noexcept { return line_->codec().remote(); }
-    [[nodiscard]] bool is_connected() const noexcept { return line_->is_open(); }
+    [[nodiscard]] const endpoint& remote() const noexcept { return line()->codec().remote(); }
+    [[nodiscard]] bool is_connected() const noexcept { return line()->is_open(); }
     /// Whether the peer is known to be `act` too.
-    [[nodiscard]] bool is_act() const noexcept { return line_->codec().peer_is_act(); }
+    [[nodiscard]] bool is_act() const noexcept { return line()->codec().peer_is_act(); }
     /// Whether calls go through a broker, to any replica, with no notice if that one dies.
-    [[nodiscard]] bool is_brokered() const noexcept { return line_->codec().is_brokered(); }
+    [[nodiscard]] bool is_brokered() const noexcept { return line()->codec().is_brokered(); }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] act::error close_reason() const noexcept { return line_->close_reason(); }
+    [[nodiscard]] act::error close_reason() const noexcept { return line()->close_reason(); }
     /// Replies that were late, repeated or never asked for.
-    [[nodiscard]] std::uint64_t strays() const noexcept { return line_->strays(); }
+    [[nodiscard]] std::uint64_t strays() const noexcept { return line()->strays(); }
 
     friend bool operator==(const peer&, const peer&) = default;
 
@@ -101,6 +109,9 @@ protected:
 
     [[nodiscard]] const std::shared_ptr<detail::session_line>& line() const noexcept
     {
+        if (!line_) [[unlikely]] {
+            detail::refuse_moved_client();
+        }
         return line_;
     }
 

@@ -37,6 +37,12 @@ inline constexpr bool is_made_from<Template<Args...>, Template> = true;
 template <class T>
 concept c_string = std::same_as<T, const char*> || std::same_as<T, char*>;
 
+/// A container or a `std::array`. The elements of another range may be the caller's.
+template <class T>
+concept owning_range =
+    std::ranges::range<T> && !std::ranges::view<T> &&
+    (requires { typename T::allocator_type; } || requires { std::tuple_size<T>::value; });
+
 /// Owns the bytes that the views of one request show.
 class view_store {
 public:
@@ -53,7 +59,7 @@ public:
             auto copied = copy(part);
             adopt_each<Depth>(copied);
             part = T{copied.data(), copied.size()};
-        } else if constexpr (requires { typename T::allocator_type; } && std::ranges::range<T>) {
+        } else if constexpr (owning_range<T>) {
             adopt_each<Depth>(part);
         } else if constexpr (is_made_from<T, std::optional>) {
             if (part) {
@@ -65,8 +71,6 @@ public:
             [&]<std::size_t... Index>(std::index_sequence<Index...>) {
                 (this->adopt_element<Depth, Index>(part), ...);
             }(std::make_index_sequence<std::tuple_size_v<T>>{});
-        } else if constexpr (std::ranges::range<T> && requires { std::tuple_size<T>::value; }) {
-            adopt_each<Depth>(part);
         } else if constexpr (std::is_move_assignable_v<T> && member_count<T>() != 0) {
             // It can be assigned, so no member is a constant or a reference.
             const auto members =
