@@ -130,6 +130,7 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
     prepare();
     if (calls_.is_full()) [[unlikely]] {
         forget_old_calls();
+        ran_out_of_ids_ = calls_.is_full();
         request_attention();
     }
     if (!has_room() || calls_.is_full() || awaited_ >= options_.max_calls) [[unlikely]] {
@@ -313,9 +314,10 @@ void multiplexer::attend()
 {
     const auto keep = shared_from_this();
     // Only a new connection gives back the ids of calls that the peer will never answer. That
-    // ends the calls in flight, so it is done once they are outnumbered.
-    if (open_ && calls_.is_full() && 2 * awaited_ < calls_.size() && !carries_datagrams() &&
-        carrier_ != nullptr) {
+    // ends the calls in flight, so it waits until they are outnumbered and an id is needed.
+    const bool is_worth_it =
+        (std::exchange(ran_out_of_ids_, false) || awaited_ == 0) && 2 * awaited_ < calls_.size();
+    if (open_ && calls_.is_full() && is_worth_it && !carries_datagrams() && carrier_ != nullptr) {
         carrier_->drop(explain(errc::overloaded, "the peer has left most ids unanswered"));
     }
     if (carrier_ != nullptr) {

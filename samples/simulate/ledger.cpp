@@ -109,10 +109,9 @@ void ledger::let_ancestors_wait(const entry& holder)
     for (const entry* child = &holder; child->agreed.parent;) {
         wait = std::max(wait, child->agreed.held_for.value_or(0s));
         entry& parent = entries_[*child->agreed.parent];
-        if (const auto longer = wait - parent.agreed.held_for.value_or(0s); longer > 0s) {
-            parent.agreed.held_for = wait;
-            parent.due = act::timeout{longer}.after(parent.due);
-        }
+        const act::clock::duration before = parent.agreed.held_for.value_or(0s);
+        parent.agreed.held_for = std::max(before, wait);
+        parent.due = act::timeout{wait - before}.after(parent.due);
         child = &parent;
     }
 }

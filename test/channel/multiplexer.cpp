@@ -255,10 +255,30 @@ TEST_CASE("multiplexer: an endless call does not stop the recovery of unanswered
     CHECK(moving.drops == 0);
     net.pass(2s);
     const bool recovers = endless_calls != narrow_ids;
+    CHECK(moving.drops == (endless_calls == 0 ? 1 : 0));
+    if (endless_calls != 0) {
+        net.call("refused");
+        net.pass(1ms);
+    }
     CHECK(moving.drops == (recovers ? 1 : 0));
     net.line->opened();
     net.call("next");
     CHECK(net.sent().ends_with(" next\n") == recovers);
+}
+
+TEST_CASE("multiplexer: the call that takes the last id is not ended for it")
+{
+    narrow_line net{{.call_timeout = timeout::never()}};
+    const counting_carrier moving{*net.line};
+    for (int count = 1; count < narrow_ids; ++count) {
+        net.call("a", {.timeout = 1s});
+    }
+    net.sent();
+    net.pass(2s);
+    net.call("last");
+    net.pass(1ms);
+    CHECK(moving.drops == 0);
+    CHECK(net.sent().ends_with(" last\n"));
 }
 
 /// Logs in by answering a challenge, and has the request `use` confirmed.

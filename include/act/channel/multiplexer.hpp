@@ -352,6 +352,7 @@ private:
     bool prepared_ = false;
     bool greeted_ = false;
     bool open_ = false;
+    bool ran_out_of_ids_ = false;
     bool closed_ = false;
     bool may_log_in_ = false;
     bool may_hold_ = false;

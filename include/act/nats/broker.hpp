@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/error.hpp>
 #include <act/nats/options.hpp>
 #include <act/rpc/options.hpp>
 

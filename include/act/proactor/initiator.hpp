@@ -141,12 +141,20 @@ private:
                [[maybe_unused]] Service&& service, [[maybe_unused]] Args&&... args) const
     {
         if constexpr ((std::is_constructible_v<std::decay_t<Args>, Args> && ...)) {
-            Completion::start_on_loop(*this, std::forward<Handler>(handler), chosen,
-                                      [own = std::forward<Service>(service),
-                                       ... kept = std::forward<Args>(args)](auto&& work) mutable {
-                                          serve(own, std::forward<decltype(work)>(work),
-                                                std::move(kept)...);
-                                      });
+            // An argument that only views its content can ask to be replaced by a real copy.
+            [[maybe_unused]] const auto keep = []<class Given>(Given&& given) {
+                if constexpr (requires { given.keep_for_later(); }) {
+                    return given.keep_for_later();
+                } else {
+                    return std::forward<Given>(given);
+                }
+            };
+            Completion::start_on_loop(
+                *this, std::forward<Handler>(handler), chosen,
+                [own = std::forward<Service>(service),
+                 ... kept = keep(std::forward<Args>(args))](auto&& work) mutable {
+                    serve(own, std::forward<decltype(work)>(work), std::move(kept)...);
+                });
         } else {
             detail::fatal("a start outside the proactor's thread copies its arguments, and these "
                           "cannot be copied; pass them with std::move");

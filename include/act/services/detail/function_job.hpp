@@ -35,13 +35,14 @@ using job_result = decltype(call_job(std::declval<Function&>(), std::stop_token{
 /// The body of a job that answers a `ticket<T>` with what a function returns or throws.
 template <class T, class Function>
 class function_job {
-    // The function is destroyed first, with whatever it has captured.
-    static_assert(!std::ranges::enable_borrowed_range<T> ||
-                      std::is_trivially_destructible_v<Function>,
-                  "act: a job's result must own its bytes: return a std::string or a std::vector");
-
 public:
-    explicit function_job(Function&& function) : function_{std::in_place, std::move(function)} {}
+    explicit function_job(Function&& function) : function_{std::in_place, std::move(function)}
+    {
+        // The function is destroyed first, with whatever it has captured.
+        static_assert(
+            !std::ranges::enable_borrowed_range<T> || std::is_trivially_destructible_v<Function>,
+            "act: a job's result must own its bytes: return a std::string or a std::vector");
+    }
 
     void run(const std::stop_token& stop) noexcept
     {
