@@ -18,7 +18,7 @@ void multiplexer::confirm(outgoing_call call)
     }
 }
 
-void multiplexer::add_login_step(std::uint64_t serial, std::size_t offset, act::error error)
+void multiplexer::add_login_step(std::uint64_t serial, std::size_t offset, const act::error& error)
 {
     if (closed_) {
         return;

@@ -144,7 +144,7 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
 }
 
 void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller,
-                        detail::reply_reader read, std::size_t offset, act::error error)
+                        detail::reply_reader read, std::size_t offset, const act::error& error)
 {
     if (error) [[unlikely]] {
         remove_barrier(added.serial);

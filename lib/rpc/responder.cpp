@@ -120,7 +120,7 @@ void responder::remember(const request& call)
     calls_.add(*call.id, call.token);
 }
 
-act::error responder::forget(call_id id, token ended, act::error error)
+act::error responder::forget(call_id id, token ended, const act::error& error)
 {
     if (id) {
         calls_.remove(*id, ended);

@@ -310,7 +310,7 @@ private:
     [[nodiscard]] act::error end_unusual_frame(std::size_t offset, std::uint64_t id);
     [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
     void await(detail::call_table::entry& added, any_ticket&& caller, detail::reply_reader read,
-               std::size_t offset, act::error error);
+               std::size_t offset, const act::error& error);
     void abandon(std::uint64_t serial);
     void forget_old_calls();
     void take_reply(detail::call_table::entry* answered, const frame& found,
@@ -318,7 +318,7 @@ private:
     void take_unusual_reply(const frame& found, std::string_view bytes);
     void count_stray() noexcept;
 
-    void add_login_step(std::uint64_t serial, std::size_t offset, act::error error);
+    void add_login_step(std::uint64_t serial, std::size_t offset, const act::error& error);
     void take_barrier(byte_buffer& empty);
     [[nodiscard]] bool is_barrier(std::uint64_t serial) const noexcept;
     void remove_barrier(std::uint64_t serial) noexcept;

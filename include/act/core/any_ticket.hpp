@@ -146,7 +146,9 @@ public:
     /// `later` after it.
     [[gnu::always_inline]] void prefetch(const any_ticket& later) const noexcept
     {
-        detail::prefetch_record(later.address_);
+        if (later) {
+            detail::prefetch_record(later.address_);
+        }
         if (is_attached()) {
             detail::prefetch_parts(record());
         }
@@ -187,7 +189,7 @@ protected:
         }
         if (owner_->in_turn() && owner_->orphans().empty()) [[likely]] {
             detail::record& answered = own_record();
-            __builtin_prefetch(answered.extras); // Its delivery follows in this turn.
+            detail::prefetch_if_set(answered.extras); // Its delivery follows in this turn.
             write(answered);
             std::exchange(owner_, nullptr)->take_ticket(answered);
         } else if (!by_pointer()) {

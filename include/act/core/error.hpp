@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -67,7 +68,13 @@ void release(const explanation& shared) noexcept;
 class error : public std::error_code {
 public:
     error() noexcept = default;
-    error(std::error_code code) noexcept : std::error_code{code} {}
+
+    error(const std::error_code& code) noexcept : std::error_code{code}
+    {
+        // With its padding, or a handler that passes the code on by value would stall reading it.
+        std::memcpy(static_cast<void*>(static_cast<std::error_code*>(this)), &code, sizeof code);
+    }
+
     error(int value, const std::error_category& of) noexcept : std::error_code{value, of} {}
 
     template <class Enum>
@@ -79,7 +86,9 @@ public:
     /// The text is kept as valid UTF-8, of at most 64 KiB.
     error(std::error_code code, std::string_view text, std::exception_ptr cause = nullptr);
 
-    error(const error& other) noexcept : std::error_code{other.code()}, explained_{other.explained_}
+    // By member: one wide copy of a code that was just written would stall.
+    error(const error& other) noexcept
+        : std::error_code{other.value(), other.category()}, explained_{other.explained_}
     {
         if (explained_ != nullptr) [[unlikely]] {
             detail::retain(*explained_);
@@ -87,13 +96,14 @@ public:
     }
 
     error(error&& other) noexcept
-        : std::error_code{other.code()}, explained_{std::exchange(other.explained_, nullptr)}
+        : std::error_code{other.value(), other.category()},
+          explained_{std::exchange(other.explained_, nullptr)}
     {
     }
 
     error& operator=(error other) noexcept
     {
-        std::error_code::operator=(other.code());
+        assign(other.value(), other.category());
         std::swap(explained_, other.explained_);
         return *this;
     }

@@ -124,7 +124,8 @@ private:
                                             [](detail::block_pool&, detail::record& self) noexcept {
                                                 detail::destroy_value<T>(self);
                                             },
-                                            token_kind::pointer},
+                                            token_kind::pointer,
+                                            value_space::is_inline},
                                            &destroy};
     };
 

@@ -153,7 +153,8 @@ private:
                                     runs_once<Handler> ? nullptr : &repeat,
                                     &drop_handler,
                                     &drop_value,
-                                    token_kind_for<Handler>};
+                                    token_kind_for<Handler>,
+                                    value_cell<T>::is_inline};
 };
 
 } // namespace act::detail

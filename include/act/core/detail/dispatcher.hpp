@@ -219,7 +219,7 @@ public:
 
     /// Finishes an operation. True if its ticket is back, so that the record can be reused.
     template <bool WasAnswered = false>
-    [[nodiscard]] bool finish(record& ended) noexcept
+    [[nodiscard, gnu::always_inline]] bool finish(record& ended) noexcept
     {
         ++finished_;
         if (ended.extras != nullptr) [[unlikely]] {

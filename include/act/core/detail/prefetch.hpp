@@ -22,14 +22,24 @@ namespace act::detail {
     prefetch(address + (sizeof(record) / 2));
 }
 
+/// A prefetch from an address that is not mapped walks the page tables each time.
+[[gnu::always_inline]] inline void prefetch_if_set(const void* address) noexcept
+{
+    if (address != nullptr) {
+        __builtin_prefetch(address);
+    }
+}
+
 /// What a record points to, for the holder of its ticket, on the loop.
 [[gnu::always_inline]] inline void prefetch_parts(const record& of) noexcept
 {
-    std::uintptr_t value_if_large = 0;
-    std::memcpy(&value_if_large, of.storage.data(), sizeof value_if_large);
-    prefetch(value_if_large);
-    __builtin_prefetch(of.hook);
-    __builtin_prefetch(of.extras);
+    if (!of.typed().value_is_inline) {
+        std::uintptr_t value = 0;
+        std::memcpy(&value, of.storage.data(), sizeof value);
+        prefetch(value);
+    }
+    prefetch_if_set(of.hook);
+    prefetch_if_set(of.extras);
 }
 
 } // namespace act::detail

@@ -84,6 +84,7 @@ struct record_ops : task_ops {
     /// Destroys the value if there is one, and gives back its space.
     void (*drop_value)(block_pool&, record&) noexcept;
     token_kind token_is;
+    bool value_is_inline;
 };
 
 /// One operation. It stays in place until its ticket is back, so a ticket on any thread writes its

@@ -145,7 +145,7 @@ private:
     [[nodiscard]] act::options options_for(const request& call);
     void remember(const request& call);
     /// Returns the error to reply with.
-    [[nodiscard]] act::error forget(call_id id, token ended, act::error error);
+    [[nodiscard]] act::error forget(call_id id, token ended, const act::error& error);
     void end_with_error(call_id id, act::error error);
     /// Cancels an operation, and has `error` be its reply.
     void abort(token operation, act::error error);
