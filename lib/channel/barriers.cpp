@@ -32,7 +32,7 @@ void multiplexer::add_login_step(std::uint64_t serial, std::size_t offset, const
     barriers_.insert(place, {.serial = serial,
                              .is_login = true,
                              .request = std::string{outbox_.bytes().view().substr(offset)},
-                             .failure = std::move(error)});
+                             .failure = error});
     outbox_.bytes().resize(offset);
 }
 
