@@ -43,7 +43,7 @@ private:
     asio::awaitable<void> accept()
     {
         while (acceptor_.is_open()) {
-            std::error_code error;
+            act::asio_error_code error;
             tcp::socket socket =
                 co_await acceptor_.async_accept(asio::redirect_error(use_awaitable, error));
             if (!error) {

@@ -1,8 +1,10 @@
 #include "connect_attempt.hpp"
 
-#include <asio/ip/tcp.hpp>
-#include <asio/local/stream_protocol.hpp>
-#include <asio/post.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(ip/tcp.hpp)
+#include ACT_ASIO_HEADER(local/stream_protocol.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 
 namespace act::detail {
 
@@ -70,7 +72,7 @@ void connect_attempt::try_sockets()
         try_next_address();
         return;
     }
-    std::error_code not_numeric;
+    asio_error_code not_numeric;
     const asio::ip::address address = asio::ip::make_address(remote_.host(), not_numeric);
     if (!not_numeric) {
         addresses_.emplace_back(asio::ip::tcp::endpoint{address, remote_.port()});
@@ -136,7 +138,7 @@ void connect_attempt::on_connected()
 void connect_attempt::on_timeout()
 {
     if (addresses_.size() > 1) {
-        std::error_code ignored;
+        asio_error_code ignored;
         socket_.cancel(ignored); // Its handler goes on to the next address.
     } else {
         fail(errc::timed_out);
@@ -163,14 +165,14 @@ void connect_attempt::abort() noexcept
     if (epoch_.is_inherited()) {
         disown_descriptor(socket_.native_handle());
     }
-    std::error_code ignored;
+    asio_error_code ignored;
     socket_.close(ignored);
     done_ = {};
 }
 
 void connect_attempt::leave_to_parent() noexcept
 {
-    std::error_code ignored;
+    asio_error_code ignored;
     socket_.close(ignored);
     abort();
 }

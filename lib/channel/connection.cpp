@@ -3,7 +3,9 @@
 #include "services/fork_watch.hpp"
 #include "sockets.hpp"
 
-#include <asio/error.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(error.hpp)
 
 #include <algorithm>
 

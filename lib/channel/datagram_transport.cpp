@@ -1,8 +1,10 @@
 #include "sockets.hpp"
 
-#include <asio/generic/datagram_protocol.hpp>
-#include <asio/posix/stream_descriptor.hpp>
-#include <asio/post.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(generic/datagram_protocol.hpp)
+#include ACT_ASIO_HEADER(posix/stream_descriptor.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 
 #include <sys/epoll.h>
 
@@ -64,7 +66,7 @@ public:
 
 private:
     datagram_socket socket_;
-    std::error_code ignored_;
+    asio_error_code ignored_;
 };
 
 /// Opens a socket for each request, so that a forger has to guess its port as well as its id. An
@@ -99,7 +101,7 @@ public:
     void async_write_some(asio::const_buffer from, handler done) override
     {
         const outgoing_datagram next{from};
-        std::error_code error;
+        asio_error_code error;
         port_for(next.prefix.id).socket.send(next.bytes, 0, error);
         if (error == asio::error::would_block) { // Lost, as it could have been further on.
             error = {};
@@ -222,7 +224,7 @@ private:
         ::epoll_wait(readable_.native_handle(), &ready, 1, 0);
         for (port& each : ports_) {
             if (each.socket.native_handle() == ready.data.fd) {
-                std::error_code error;
+                asio_error_code error;
                 const std::size_t size = each.socket.receive(into, 0, error);
                 if (error != asio::error::would_block) {
                     last_read_ = &each;
@@ -244,7 +246,7 @@ private:
     std::size_t shared_ = 0;
     /// A wait that has already ended is out of the reach of Asio's cancel.
     bool cancelled_ = false;
-    std::error_code ignored_;
+    asio_error_code ignored_;
 };
 
 } // namespace

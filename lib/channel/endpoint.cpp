@@ -1,7 +1,9 @@
 #include <act/channel/endpoint.hpp>
 
-#include <asio/ip/tcp.hpp>
-#include <asio/local/stream_protocol.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(ip/tcp.hpp)
+#include ACT_ASIO_HEADER(local/stream_protocol.hpp)
 
 #include <sys/un.h>
 

@@ -2,13 +2,14 @@
 #include "services/fork_watch.hpp"
 #include "sockets.hpp"
 
+#include <act/asio.hpp>
 #include <act/channel/listener.hpp>
 #include <act/core/alarm.hpp>
 #include <act/core/detail/process_epoch.hpp>
 
-#include <asio/basic_socket_acceptor.hpp>
-#include <asio/ip/tcp.hpp>
-#include <asio/local/stream_protocol.hpp>
+#include ACT_ASIO_HEADER(basic_socket_acceptor.hpp)
+#include ACT_ASIO_HEADER(ip/tcp.hpp)
+#include ACT_ASIO_HEADER(local/stream_protocol.hpp)
 
 #include <sys/stat.h>
 
@@ -44,9 +45,9 @@ detail::socket_address address_to_bind(const endpoint& local)
 /// A socket file that a process left behind when it died.
 bool is_stale(const asio::any_io_executor& executor, const endpoint& local)
 {
-    std::error_code error;
+    std::error_code ignored;
     if (local.over() != endpoint::protocol::local ||
-        !std::filesystem::is_socket(local.host(), error)) {
+        !std::filesystem::is_socket(local.host(), ignored)) {
         return false;
     }
     const detail::socket_address address = address_to_bind(local);
@@ -146,7 +147,7 @@ public:
         if (epoll_set_of_.is_inherited()) {
             detail::disown_descriptor(acceptor_.native_handle());
         }
-        std::error_code ignored;
+        asio_error_code ignored;
         acceptor_.close(ignored);
     }
 

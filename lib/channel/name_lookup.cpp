@@ -1,14 +1,15 @@
 #include "name_lookup.hpp"
 
+#include <act/asio.hpp>
 #include <act/core/detail/process_epoch.hpp>
 
-#include <asio/execution/context.hpp>
-#include <asio/execution/outstanding_work.hpp>
-#include <asio/io_context.hpp>
-#include <asio/ip/tcp.hpp>
-#include <asio/post.hpp>
-#include <asio/prefer.hpp>
-#include <asio/query.hpp>
+#include ACT_ASIO_HEADER(execution/context.hpp)
+#include ACT_ASIO_HEADER(execution/outstanding_work.hpp)
+#include ACT_ASIO_HEADER(io_context.hpp)
+#include ACT_ASIO_HEADER(ip/tcp.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
+#include ACT_ASIO_HEADER(prefer.hpp)
+#include ACT_ASIO_HEADER(query.hpp)
 #include <fmt/format.h>
 
 #include <algorithm>

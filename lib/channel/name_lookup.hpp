@@ -1,10 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/core/error.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/ip/address.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(ip/address.hpp)
 
 #include <memory>
 #include <string>

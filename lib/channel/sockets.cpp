@@ -1,7 +1,9 @@
 #include "sockets.hpp"
 
-#include <asio/ip/tcp.hpp>
-#include <asio/local/stream_protocol.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(ip/tcp.hpp)
+#include ACT_ASIO_HEADER(local/stream_protocol.hpp)
 
 #include <fcntl.h>
 #include <linux/sockios.h>

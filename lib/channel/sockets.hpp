@@ -20,7 +20,7 @@ template <class Socket, class Protocol>
     if (made < 0) {
         return {errno, asio::error::get_system_category()};
     }
-    std::error_code error;
+    asio_error_code error;
     socket.assign(protocol, made, error);
     if (error) {
         ::close(made);
@@ -64,7 +64,7 @@ public:
         : stream_transport<Stream>{std::move(socket), args...}
     {
         // Asked now, since a socket that was reset no longer knows.
-        std::error_code unknown;
+        asio_error_code unknown;
         remote_ = to_endpoint(this->stream().lowest_layer().remote_endpoint(unknown));
     }
 

@@ -1,7 +1,9 @@
 #include <act/channel/tls.hpp>
 
-#include <asio/ssl/context.hpp>
-#include <asio/ssl/error.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(ssl/context.hpp)
+#include ACT_ASIO_HEADER(ssl/error.hpp)
 #include <fmt/format.h>
 #include <openssl/pem.h>
 

@@ -1,10 +1,11 @@
 #include "sockets.hpp"
 
+#include <act/asio.hpp>
 #include <act/channel/tls.hpp>
 
-#include <asio/ip/address.hpp>
-#include <asio/ssl/error.hpp>
-#include <asio/ssl/stream.hpp>
+#include ACT_ASIO_HEADER(ip/address.hpp)
+#include ACT_ASIO_HEADER(ssl/error.hpp)
+#include ACT_ASIO_HEADER(ssl/stream.hpp)
 #include <fmt/format.h>
 
 #include <stdexcept>
@@ -27,7 +28,7 @@ public:
             name.pop_back();
         }
         SSL* const session = stream().native_handle();
-        std::error_code not_numeric;
+        asio_error_code not_numeric;
         asio::ip::make_address(name, not_numeric);
         // SSL_set1_host takes addresses too, but only a name may be sent as SNI.
         if (name.empty() || SSL_set1_host(session, name.c_str()) != 1 ||

@@ -1,8 +1,9 @@
 #include <act/core/error.hpp>
 
+#include <act/asio.hpp>
 #include <act/core/detail/utf8.hpp>
 
-#include <asio/error.hpp>
+#include ACT_ASIO_HEADER(error.hpp)
 #include <fmt/format.h>
 
 #include <array>

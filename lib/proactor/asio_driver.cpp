@@ -4,9 +4,11 @@
 #include "proactor/driver_factory.hpp"
 #include "proactor/real_time_driver.hpp"
 
-#include <asio/execution/context.hpp>
-#include <asio/post.hpp>
-#include <asio/query.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(execution/context.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
+#include ACT_ASIO_HEADER(query.hpp)
 
 namespace act::detail {
 namespace {

@@ -4,18 +4,19 @@
 #include "proactor/asio_internals.hpp"
 #include "proactor/type_name.hpp"
 
+#include <act/asio.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 
-#include <asio/cancellation_state.hpp>
-#include <asio/detail/null_mutex.hpp>
-#include <asio/experimental/concurrent_channel.hpp>
-#include <asio/experimental/parallel_group.hpp>
-#include <asio/ip/tcp.hpp>
-#include <asio/posix/stream_descriptor.hpp>
-#include <asio/signal_set.hpp>
-#include <asio/steady_timer.hpp>
-#include <asio/strand.hpp>
-#include <asio/system_timer.hpp>
+#include ACT_ASIO_HEADER(cancellation_state.hpp)
+#include ACT_ASIO_HEADER(detail/null_mutex.hpp)
+#include ACT_ASIO_HEADER(experimental/concurrent_channel.hpp)
+#include ACT_ASIO_HEADER(experimental/parallel_group.hpp)
+#include ACT_ASIO_HEADER(ip/tcp.hpp)
+#include ACT_ASIO_HEADER(posix/stream_descriptor.hpp)
+#include ACT_ASIO_HEADER(signal_set.hpp)
+#include ACT_ASIO_HEADER(steady_timer.hpp)
+#include ACT_ASIO_HEADER(strand.hpp)
+#include ACT_ASIO_HEADER(system_timer.hpp)
 
 #include <fcntl.h>
 

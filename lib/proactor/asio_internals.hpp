@@ -1,11 +1,12 @@
 // What this library needs to know of Asio, and Asio's interface does not tell.
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/proactor/detail/asio_scope.hpp>
 
-#include <asio/cancellation_signal.hpp>
-#include <asio/execution_context.hpp>
+#include ACT_ASIO_HEADER(cancellation_signal.hpp)
+#include ACT_ASIO_HEADER(execution_context.hpp)
 
 #include <memory>
 

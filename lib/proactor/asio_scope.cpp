@@ -3,9 +3,11 @@
 
 #include "proactor/asio_internals.hpp"
 
-#include <asio/multiple_exceptions.hpp>
-#include <asio/post.hpp>
-#include <asio/recycling_allocator.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(multiple_exceptions.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
+#include ACT_ASIO_HEADER(recycling_allocator.hpp)
 
 #include <optional>
 

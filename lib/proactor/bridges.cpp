@@ -1,6 +1,8 @@
 #include <act/proactor/detail/asio_completion.hpp>
 
-#include <asio/post.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(post.hpp)
 
 namespace act::detail {
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
 
-#include <asio/execution_context.hpp>
+#include ACT_ASIO_HEADER(execution_context.hpp)
 
 #include <functional>
 #include <memory>

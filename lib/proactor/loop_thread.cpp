@@ -2,9 +2,11 @@
 
 #include "proactor/asio_internals.hpp"
 
-#include <asio/io_context.hpp>
-#include <asio/strand.hpp>
-#include <asio/thread_pool.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(io_context.hpp)
+#include ACT_ASIO_HEADER(strand.hpp)
+#include ACT_ASIO_HEADER(thread_pool.hpp)
 
 #include <typeinfo>
 

@@ -2,7 +2,9 @@
 
 #include "proactor/waiting.hpp"
 
-#include <asio/post.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(post.hpp)
 
 namespace act::detail {
 

@@ -2,9 +2,11 @@
 
 #include "proactor/spinner.hpp"
 
-#include <asio/execution/outstanding_work.hpp>
-#include <asio/prefer.hpp>
-#include <asio/steady_timer.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(execution/outstanding_work.hpp)
+#include ACT_ASIO_HEADER(prefer.hpp)
+#include ACT_ASIO_HEADER(steady_timer.hpp)
 
 #include <optional>
 

@@ -1,11 +1,13 @@
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/rpc/detail/coroutine_lanes.hpp>
 
-#include <asio/bind_cancellation_slot.hpp>
-#include <asio/co_spawn.hpp>
-#include <asio/dispatch.hpp>
-#include <asio/this_coro.hpp>
-#include <asio/use_awaitable.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(bind_cancellation_slot.hpp)
+#include ACT_ASIO_HEADER(co_spawn.hpp)
+#include ACT_ASIO_HEADER(dispatch.hpp)
+#include ACT_ASIO_HEADER(this_coro.hpp)
+#include ACT_ASIO_HEADER(use_awaitable.hpp)
 
 #include <exception>
 

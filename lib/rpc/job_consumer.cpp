@@ -1,9 +1,10 @@
 #include "rpc/job_wire.hpp"
 
+#include <act/asio.hpp>
 #include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_consumer.hpp>
 
-#include <asio/post.hpp>
+#include ACT_ASIO_HEADER(post.hpp)
 
 namespace act::rpc {
 namespace {

@@ -1,11 +1,12 @@
 #include "services/fork_watch.hpp"
 
+#include <act/asio.hpp>
 #include <act/proactor/chain.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/rpc/multicore_server.hpp>
 
-#include <asio/executor_work_guard.hpp>
-#include <asio/post.hpp>
+#include ACT_ASIO_HEADER(executor_work_guard.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 
 #include <exception>
 #include <stdexcept>

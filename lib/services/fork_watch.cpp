@@ -1,8 +1,10 @@
 #include "services/fork_watch.hpp"
 
-#include <asio/execution/context.hpp>
-#include <asio/execution_context.hpp>
-#include <asio/query.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(execution/context.hpp)
+#include ACT_ASIO_HEADER(execution_context.hpp)
+#include ACT_ASIO_HEADER(query.hpp)
 
 #include <mutex>
 #include <vector>

@@ -7,9 +7,10 @@
 #include "services/fork_watch.hpp"
 #include "services/ring.hpp"
 
+#include <act/asio.hpp>
 #include <act/core/alarm.hpp>
 
-#include <asio/posix/stream_descriptor.hpp>
+#include ACT_ASIO_HEADER(posix/stream_descriptor.hpp)
 
 #include <chrono>
 #include <memory_resource>
@@ -127,7 +128,7 @@ private:
         if (!std::exchange(kept_for_good_, true)) {
             never_destroy(shared_from_this());
             next_pump_.cancel();
-            std::error_code not_watching;
+            asio_error_code not_watching;
             signal_.cancel(not_watching);
             while (!operations_.empty()) {
                 auto taken = operations_.extract(operations_.begin());

@@ -3,7 +3,9 @@
 #include "sim/checks.hpp"
 #include "sim/wire.hpp"
 
-#include <asio/error.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(error.hpp)
 
 #include <vector>
 

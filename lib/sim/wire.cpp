@@ -1,7 +1,9 @@
 #include "sim/wire.hpp"
 
-#include <asio/error.hpp>
-#include <asio/post.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(error.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 
 #include <algorithm>
 

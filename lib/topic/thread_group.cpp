@@ -2,12 +2,13 @@
 
 #include "proactor/waiting.hpp"
 
+#include <act/asio.hpp>
 #include <act/core/alarm.hpp>
 #include <act/core/detail/process_epoch.hpp>
 #include <act/proactor/proactor.hpp>
 
-#include <asio/executor_work_guard.hpp>
-#include <asio/post.hpp>
+#include ACT_ASIO_HEADER(executor_work_guard.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 #include <fmt/format.h>
 
 #include <atomic>

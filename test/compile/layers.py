@@ -13,9 +13,11 @@ uses["act"] = uses["rpc"] - {"rpc"} | {"act"}
 for used in uses.values():
     if "rpc" in used:
         used.add("act")
+uses["asio"] = {"asio", "proactor"}  # The header that picks one of the two Asios.
 
 # The layer that brings in each outside library.
 BRINGS = {"asio": "proactor", "msgpack": "rpc", "liburing": "services"}
+INCLUDE = re.compile(r'^\s*#\s*include (<|"|ACT_ASIO_HEADER\()([^>")]+)', re.MULTILINE)
 PRIVATE = re.compile(r"openssl/|liburing|nats/nats\.h|asio/ssl")
 
 
@@ -28,8 +30,14 @@ def check(subject):
     base, path = subject
     own = layer_of(str(path.relative_to(base)))
     complaints = []
-    for mark, name in re.findall(r'^\s*#\s*include ([<"])([^>"]+)', path.read_text(), re.MULTILINE):
-        if name.startswith("act/"):
+    for mark, name in INCLUDE.findall(path.read_text()):
+        if mark == "ACT_ASIO_HEADER(":
+            name = f"asio/{name}"
+        elif layer_of(name) in ("asio", "boost") and own != "asio":
+            complaints.append(f"{path}: include {name} through ACT_ASIO_HEADER")
+        if name == "act/asio.hpp":
+            layer = "core" if base.name == "lib" else "proactor"
+        elif name.startswith("act/"):
             layer = layer_of(name.removeprefix("act/"))
         elif mark == '"':
             layer = layer_of(name) if "/" in name else own

@@ -48,7 +48,7 @@ private:
     [[nodiscard]] bool accepts() const
     {
         asio::io_context io;
-        std::error_code error;
+        act::asio_error_code error;
         asio::ip::tcp::socket{io}.connect({asio::ip::address_v4::loopback(), port_}, error);
         return !error;
     }

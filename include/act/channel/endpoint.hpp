@@ -1,5 +1,7 @@
 #pragma once
 
+#include <act/asio.hpp>
+
 #include <fmt/format.h>
 
 #include <cstdint>
@@ -8,17 +10,17 @@
 
 // Only declared, since Asio's sockets would add a tenth to the compile time of <act/act.hpp>.
 
-namespace asio::ip {
+namespace ACT_ASIO_NAMESPACE::ip {
 class tcp;
 template <class Protocol>
 class basic_endpoint;
-} // namespace asio::ip
+} // namespace ACT_ASIO_NAMESPACE::ip
 
-namespace asio::local {
+namespace ACT_ASIO_NAMESPACE::local {
 class stream_protocol;
 template <class Protocol>
 class basic_endpoint;
-} // namespace asio::local
+} // namespace ACT_ASIO_NAMESPACE::local
 
 namespace act {
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/channel/options.hpp>
 #include <act/channel/transport.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/proactor/initiator.hpp>
 
-#include <asio/generic/stream_protocol.hpp>
+#include ACT_ASIO_HEADER(generic/stream_protocol.hpp)
 
 #include <memory>
 

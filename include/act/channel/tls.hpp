@@ -1,9 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
+
 #include <memory>
 #include <string>
 
-namespace asio::ssl {
+namespace ACT_ASIO_NAMESPACE::ssl {
 class context;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/core/error.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/buffer.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(buffer.hpp)
 
 #include <cstddef>
 #include <memory>
@@ -101,13 +102,13 @@ public:
 
     void cancel() noexcept override
     {
-        std::error_code ignored;
+        asio_error_code ignored;
         stream_.lowest_layer().cancel(ignored);
     }
 
     void close() noexcept override
     {
-        std::error_code ignored;
+        asio_error_code ignored;
         stream_.lowest_layer().close(ignored);
     }
 

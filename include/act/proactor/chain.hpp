@@ -1,9 +1,10 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/detail/lineage_scope.hpp>
 #include <act/proactor/initiator.hpp>
 
-#include <asio/post.hpp>
+#include ACT_ASIO_HEADER(post.hpp)
 
 #include <memory>
 #include <utility>

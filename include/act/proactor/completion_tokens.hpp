@@ -2,15 +2,16 @@
 
 // Makes tags and `with` completion tokens for all of Asio's operations.
 
+#include <act/asio.hpp>
 #include <act/proactor/detail/ticket_handler.hpp>
 #include <act/proactor/initiator.hpp>
 
-#include <asio/async_result.hpp>
+#include ACT_ASIO_HEADER(async_result.hpp)
 
 #include <utility>
 
 template <class Target, class... Args>
-class asio::async_result<act::tag<Target>, void(Args...)> {
+class act::asio::async_result<act::tag<Target>, void(Args...)> {
 public:
     using return_type = act::token;
 
@@ -30,7 +31,7 @@ public:
 };
 
 template <class Token, class... Args>
-class asio::async_result<act::with_options<Token>, void(Args...)> {
+class act::asio::async_result<act::with_options<Token>, void(Args...)> {
     using shape = act::detail::shape_of<Args...>;
 
     template <class Initiation>
@@ -64,26 +65,27 @@ public:
 };
 
 template <class Token, class... Args>
-class asio::async_result<act::detail::as_tuple_t<act::with_options<Token>>, void(Args...)>
+class act::asio::async_result<act::detail::as_tuple_t<act::with_options<Token>>, void(Args...)>
     : public act::detail::with_options_outermost<void(Args...)> {};
 
 template <class Token, class... Args>
-class asio::async_result<asio::redirect_error_t<act::with_options<Token>>, void(Args...)>
+class act::asio::async_result<act::asio::redirect_error_t<act::with_options<Token>>, void(Args...)>
     : public act::detail::with_options_outermost<void(Args...)> {};
 
 template <class Token, class Executor, class... Args>
-class asio::async_result<asio::executor_binder<act::with_options<Token>, Executor>, void(Args...)>
+class act::asio::async_result<act::asio::executor_binder<act::with_options<Token>, Executor>,
+                              void(Args...)>
     : public act::detail::with_options_outermost<void(Args...)> {};
 
 template <class Token, class Slot, class... Args>
-class asio::async_result<asio::cancellation_slot_binder<act::with_options<Token>, Slot>,
-                         void(Args...)>
+class act::asio::async_result<act::asio::cancellation_slot_binder<act::with_options<Token>, Slot>,
+                              void(Args...)>
     : public act::detail::with_options_outermost<void(Args...)> {};
 
 template <class Target, class Executor, class... Args>
-class asio::async_result<asio::executor_binder<act::tag<Target>, Executor>, void(Args...)>
+class act::asio::async_result<act::asio::executor_binder<act::tag<Target>, Executor>, void(Args...)>
     : public act::detail::bound_tag {};
 
 template <class Target, class Slot, class... Args>
-class asio::async_result<asio::cancellation_slot_binder<act::tag<Target>, Slot>, void(Args...)>
-    : public act::detail::bound_tag {};
+class act::asio::async_result<act::asio::cancellation_slot_binder<act::tag<Target>, Slot>,
+                              void(Args...)> : public act::detail::bound_tag {};

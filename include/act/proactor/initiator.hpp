@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/issuer.hpp>
 #include <act/proactor/detail/adapters.hpp>
 #include <act/proactor/detail/asio_completion.hpp>
@@ -8,8 +9,8 @@
 #include <act/proactor/detail/initiate.hpp>
 #include <act/proactor/tags.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/async_result.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(async_result.hpp)
 
 #include <memory>
 #include <type_traits>

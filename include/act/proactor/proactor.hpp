@@ -1,9 +1,10 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/proactor/completion_tokens.hpp>
 #include <act/proactor/initiator.hpp>
 
-#include <asio/io_context.hpp>
+#include ACT_ASIO_HEADER(io_context.hpp)
 
 namespace act {
 

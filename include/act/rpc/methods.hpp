@@ -1,11 +1,12 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/rpc/detail/bound_method.hpp>
 #include <act/rpc/peer.hpp>
 
 // For callers and methods that are coroutines.
-#include <asio/co_spawn.hpp>
-#include <asio/use_awaitable.hpp>
+#include ACT_ASIO_HEADER(co_spawn.hpp)
+#include ACT_ASIO_HEADER(use_awaitable.hpp)
 
 #include <memory>
 #include <string>

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/sim/detail/timeline.hpp>
 #include <act/sim/random_source.hpp>
 
-#include <asio/awaitable.hpp>
-#include <asio/co_spawn.hpp>
-#include <asio/io_context.hpp>
+#include ACT_ASIO_HEADER(awaitable.hpp)
+#include ACT_ASIO_HEADER(co_spawn.hpp)
+#include ACT_ASIO_HEADER(io_context.hpp)
 
 #include <chrono>
 #include <cstdint>

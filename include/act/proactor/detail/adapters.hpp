@@ -4,16 +4,17 @@
 // and `redirect_error` would take Asio's bare cancel for the error. `bind_executor` and
 // `bind_cancellation_slot` would replace the group's gate and the deadline's slot.
 
+#include <act/asio.hpp>
 #include <act/proactor/detail/signature.hpp>
 #include <act/proactor/tags.hpp>
 
-#include <asio/bind_cancellation_slot.hpp>
-#include <asio/bind_executor.hpp>
+#include ACT_ASIO_HEADER(bind_cancellation_slot.hpp)
+#include ACT_ASIO_HEADER(bind_executor.hpp)
 
 #include <type_traits>
 #include <utility>
 
-namespace asio {
+namespace ACT_ASIO_NAMESPACE {
 template <class Token>
 class redirect_error_t;
 }

@@ -2,16 +2,17 @@
 
 // The bridge from a ticket to one of Asio's handlers.
 
+#include <act/asio.hpp>
 #include <act/core/issuer.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
 
-#include <asio/associated_cancellation_slot.hpp>
-#include <asio/associated_executor.hpp>
-#include <asio/cancellation_type.hpp>
-#include <asio/dispatch.hpp>
-#include <asio/executor_work_guard.hpp>
-#include <asio/system_executor.hpp>
+#include ACT_ASIO_HEADER(associated_cancellation_slot.hpp)
+#include ACT_ASIO_HEADER(associated_executor.hpp)
+#include ACT_ASIO_HEADER(cancellation_type.hpp)
+#include ACT_ASIO_HEADER(dispatch.hpp)
+#include ACT_ASIO_HEADER(executor_work_guard.hpp)
+#include ACT_ASIO_HEADER(system_executor.hpp)
 
 #include <memory>
 #include <tuple>

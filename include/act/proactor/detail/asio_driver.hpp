@@ -1,12 +1,13 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/detail/dispatcher.hpp>
 #include <act/core/driver.hpp>
 #include <act/proactor/detail/build_check.hpp>
 #include <act/proactor/detail/loop_thread.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/io_context.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(io_context.hpp)
 
 #include <array>
 #include <atomic>

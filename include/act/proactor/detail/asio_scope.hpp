@@ -1,9 +1,10 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/any_ticket.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
 
-#include <asio/cancellation_signal.hpp>
+#include ACT_ASIO_HEADER(cancellation_signal.hpp)
 
 #include <atomic>
 #include <memory>
@@ -116,7 +117,7 @@ private:
     void shut_down_sending([[maybe_unused]] Socket& socket) noexcept
     {
         if constexpr (requires { Socket::shutdown_send; }) {
-            std::error_code ignored;
+            asio_error_code ignored;
             socket.shutdown(Socket::shutdown_send, ignored);
             broke_stream_ = true;
         }

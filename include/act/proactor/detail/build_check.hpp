@@ -4,7 +4,9 @@
 // changes Asio's classes must therefore be the same in both. Each unit that includes this refers to
 // a symbol for each such setting, and the library defines only those that match its own.
 
-#include <asio/detail/config.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(detail/config.hpp)
 
 #include <array>
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/detail/dispatcher.hpp>
 #include <act/core/detail/mistakes.hpp>
 #include <act/proactor/detail/signature.hpp>
 
-#include <asio/async_result.hpp>
+#include ACT_ASIO_HEADER(async_result.hpp)
 
 #include <concepts>
 #include <type_traits>

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/detail/dispatcher.hpp>
 
-#include <asio/any_io_executor.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
 
 #include <atomic>
 #include <memory>

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/proactor/detail/asio_scope.hpp>
 
-#include <asio/dispatch.hpp>
-#include <asio/execution.hpp>
-#include <asio/post.hpp>
+#include ACT_ASIO_HEADER(dispatch.hpp)
+#include ACT_ASIO_HEADER(execution.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 
 #include <memory>
 #include <type_traits>

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/event.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/async_result.hpp>
-#include <asio/version.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(async_result.hpp)
 
 #include <concepts>
 #include <exception>
@@ -13,13 +13,13 @@
 #include <type_traits>
 
 // Only declared: a program that uses one has included it.
-namespace asio {
+namespace ACT_ASIO_NAMESPACE {
 class detached_t;
 template <class Executor>
 struct use_awaitable_t;
 template <class Allocator>
 class use_future_t;
-#if ASIO_VERSION < 102400
+#if ACT_ASIO_VERSION < 102400
 namespace experimental {
 template <class Token>
 class as_tuple_t;
@@ -28,11 +28,11 @@ class as_tuple_t;
 template <class Token>
 class as_tuple_t;
 #endif
-} // namespace asio
+} // namespace ACT_ASIO_NAMESPACE
 
 namespace act::detail {
 
-#if ASIO_VERSION < 102400
+#if ACT_ASIO_VERSION < 102400
 using asio::experimental::as_tuple_t;
 #else
 using asio::as_tuple_t;

@@ -2,19 +2,20 @@
 
 // The bridge from one of Asio's operations to a ticket.
 
+#include <act/asio.hpp>
 #include <act/core/ticket.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
 
-#include <asio/async_result.hpp>
-#include <asio/wait_traits.hpp>
+#include ACT_ASIO_HEADER(async_result.hpp)
+#include ACT_ASIO_HEADER(wait_traits.hpp)
 
 #include <chrono>
 #include <memory>
 #include <utility>
 
 // Only declared: a program that uses one has included it.
-namespace asio {
+namespace ACT_ASIO_NAMESPACE {
 template <class Clock, class WaitTraits, class Executor>
 class basic_waitable_timer;
 namespace ip {
@@ -27,7 +28,7 @@ namespace detail {
 template <class Executor>
 class initiate_co_spawn;
 }
-} // namespace asio
+} // namespace ACT_ASIO_NAMESPACE
 
 namespace act::detail {
 
@@ -121,7 +122,7 @@ struct initiation_probe {};
 } // namespace act::detail
 
 template <class Signature>
-class asio::async_result<act::detail::initiation_probe, Signature> {
+class act::asio::async_result<act::detail::initiation_probe, Signature> {
 public:
     template <class Initiation, class... Args>
     static std::type_identity<std::decay_t<Initiation>> initiate(Initiation&&, Args&&...)

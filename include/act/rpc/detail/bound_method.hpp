@@ -2,12 +2,13 @@
 
 // Turns a callable into a method: it reads the arguments, calls, and answers.
 
+#include <act/asio.hpp>
 #include <act/rpc/detail/argument_reader.hpp>
 #include <act/rpc/detail/coroutine_lanes.hpp>
 #include <act/rpc/detail/method_signature.hpp>
 #include <act/rpc/detail/session.hpp>
 
-#include <asio/awaitable.hpp>
+#include ACT_ASIO_HEADER(awaitable.hpp)
 
 #include <functional>
 #include <memory>

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/alarm.hpp>
 #include <act/proactor/detail/asio_scope.hpp>
 #include <act/proactor/initiator.hpp>
 
-#include <asio/awaitable.hpp>
+#include ACT_ASIO_HEADER(awaitable.hpp)
 
 #include <cstddef>
 #include <memory>

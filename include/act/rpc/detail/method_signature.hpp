@@ -2,10 +2,11 @@
 
 // What a callable's parameters and result mean in a method, and which of them are allowed.
 
+#include <act/asio.hpp>
 #include <act/proactor/tags.hpp>
 #include <act/rpc/request.hpp>
 
-#include <asio/awaitable.hpp>
+#include ACT_ASIO_HEADER(awaitable.hpp)
 
 #include <concepts>
 #include <cstddef>
