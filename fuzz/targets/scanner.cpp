@@ -5,7 +5,7 @@
 #include "support/unpack.hpp"
 #include "targets.hpp"
 
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 
 namespace act::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include "support/require.hpp"
 #include "targets.hpp"
 
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 
 namespace act::fuzz {
 

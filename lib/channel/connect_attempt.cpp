@@ -58,10 +58,10 @@ void connect_attempt::try_connector()
 
 void connect_attempt::try_sockets()
 {
-    if (remote_.over() == endpoint::protocol::nats) {
+    if (remote_.over() == endpoint::protocol::named) {
         asio::post(loop_.get_executor(), in_turn([this] {
                        fail(explain(errc::unsupported,
-                                    "a subject needs the options of act::nats::broker::dialling"));
+                                    "a name needs the options from its protocol's dialling()"));
                    }));
         return;
     }

@@ -370,11 +370,9 @@ void connection::check_peer()
         return;
     }
     const bool was_silent = peer_.is_silent();
-    const bool can_die = !transport_->outlives_its_peer();
-    if (const act::error death =
-            peer_.check({.write = can_die && writing_,
-                         .rest_of_message = reading_ && !input_.empty(),
-                         .answer = can_die && reading_ && line_->depends_on_peer()})) {
+    if (const act::error death = peer_.check({.write = writing_,
+                                              .rest_of_message = reading_ && !input_.empty(),
+                                              .answer = reading_ && line_->depends_on_peer()})) {
         drop(death);
         return;
     }
@@ -478,9 +476,6 @@ void connection::release()
 // Two processes on one connection would take each other's replies.
 void connection::leave_to_parent()
 {
-    if (transport_->outlives_its_peer()) {
-        return; // It goes through a broker, which refuses a child with a better reason.
-    }
     transport_->close(); // The child has an epoll set of its own by now.
     drop(left_to_parent());
 }

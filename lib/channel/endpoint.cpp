@@ -6,10 +6,38 @@
 #include <sys/un.h>
 
 #include <charconv>
+#include <mutex>
+#include <set>
 #include <stdexcept>
 
 namespace act {
 namespace {
+
+class scheme_set {
+public:
+    void add(std::string_view scheme)
+    {
+        const std::scoped_lock lock{mutex_};
+        schemes_.emplace(scheme);
+    }
+
+    [[nodiscard]] bool contains(std::string_view scheme)
+    {
+        const std::scoped_lock lock{mutex_};
+        return schemes_.contains(scheme);
+    }
+
+private:
+    std::mutex mutex_;
+    std::set<std::string, std::less<>> schemes_;
+};
+
+/// Never destroyed, since the destructor of a static object may parse an endpoint.
+scheme_set& added_schemes()
+{
+    static auto* const schemes = new scheme_set;
+    return *schemes;
+}
 
 std::string_view trimmed(std::string_view text)
 {
@@ -50,17 +78,19 @@ endpoint::endpoint(std::string_view text)
         host_ = rest;
         return;
     }
-    // `nats:4222` is a port of the host named nats, and `nats://` starts the URL of a broker.
-    if (rest.starts_with("nats:") && !rest.starts_with("nats://") &&
-        rest.find_first_not_of("0123456789", rest.find(':') + 1) != std::string_view::npos) {
-        over_ = protocol::nats;
-        host_ = rest.substr(rest.find(':') + 1);
-        return;
+    if (const std::size_t colon = rest.find(':'); colon != std::string_view::npos) {
+        const std::string_view scheme = rest.substr(0, colon);
+        const std::string_view name = rest.substr(colon + 1);
+        const bool is_port = name.find_first_not_of("0123456789") == std::string_view::npos;
+        if (!is_port && !name.starts_with("//") && added_schemes().contains(scheme)) {
+            *this = named(std::string{scheme}, std::string{name});
+            return;
+        }
     }
     if (take_scheme(rest, "udp:")) {
         over_ = protocol::udp;
     } else if (!take_scheme(rest, "tcp:") && rest.find("://") != std::string_view::npos) {
-        throw refuse("the scheme must be tcp, udp or unix, or the form nats:SUBJECT");
+        throw refuse("the scheme must be tcp, udp or unix, or have the form SCHEME:NAME");
     }
 
     const std::size_t colon = rest.rfind(':');
@@ -101,13 +131,26 @@ endpoint::endpoint(const asio::local::stream_protocol::endpoint& address)
 {
 }
 
+endpoint endpoint::named(std::string scheme, std::string name)
+{
+    endpoint made{std::move(name), 0, protocol::named};
+    made.scheme_ = std::move(scheme);
+    return made;
+}
+
+bool endpoint::add_scheme(std::string_view scheme)
+{
+    added_schemes().add(scheme);
+    return true;
+}
+
 std::string endpoint::to_string() const
 {
     if (over_ == protocol::local) {
         return (host_.starts_with("//") ? "unix://" : "unix:") + host_;
     }
-    if (over_ == protocol::nats) {
-        return "nats:" + host_;
+    if (over_ == protocol::named) {
+        return scheme_ + ':' + host_;
     }
     const bool looks_like_scheme = host_ == "tcp" || host_ == "udp" || host_ == "unix";
     const char* const scheme = over_ == protocol::udp ? "udp:" : looks_like_scheme ? "tcp:" : "";

@@ -31,8 +31,8 @@ detail::socket_address address_to_bind(const endpoint& local)
     if (local.over() == endpoint::protocol::udp) {
         throw std::system_error{errc::unsupported};
     }
-    if (local.over() == endpoint::protocol::nats) {
-        throw explain(errc::unsupported, "a subject is served by an act::nats::service");
+    if (local.over() == endpoint::protocol::named) {
+        throw explain(errc::unsupported, "a name is served by its protocol's own service");
     }
     const detail::lookup_result found = detail::look_up(local.host());
     if (found.error) {

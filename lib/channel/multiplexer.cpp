@@ -52,13 +52,21 @@ act::error multiplexer::refusal() const noexcept
     return closed_ ? errc::disconnected : errc::overloaded;
 }
 
-void multiplexer::wake_and_greet()
+void multiplexer::check_connection()
 {
+    if (prepared_) {
+        return;
+    }
     if (carrier_ != nullptr) {
         carrier_->wake();
     }
+    request_attention(); // The carrier must rest again if no frame follows.
+}
+
+void multiplexer::wake_and_greet()
+{
+    check_connection();
     prepared_ = true;
-    request_attention(); // The carrier must rest again if the frame is refused.
     if (!closed_ && !std::exchange(greeted_, true)) {
         const std::size_t held = outbox_.bytes_held();
         may_log_in_ = true;
@@ -143,8 +151,8 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
     return &calls_.add(use::awaited, sends_token ? caller.token().bits() : 0);
 }
 
-void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller,
-                        detail::reply_reader read, std::size_t offset, const act::error& error)
+void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller, std::size_t offset,
+                        const act::error& error)
 {
     if (error) [[unlikely]] {
         remove_barrier(added.serial);
@@ -153,7 +161,6 @@ void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller,
         return;
     }
     ++awaited_;
-    added.read = read;
     added.position = outbox_.position_of(offset);
     added.size = static_cast<std::uint32_t>(outbox_.bytes().size() - offset);
     added.caller = std::move(caller);
@@ -234,6 +241,7 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
     const use state = answered->state;
     any_ticket caller = std::move(answered->caller);
     const detail::reply_reader read = answered->read;
+    const void* const context = answered->context;
     const std::uint64_t serial = answered->serial;
     if (is_last) {
         calls_.remove(*answered);
@@ -244,10 +252,10 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
     }
     if (is_last) [[likely]] {
         --awaited_;
-        read(*this, bytes, caller);
+        read(*this, bytes, caller, context);
         return;
     }
-    read(*this, bytes, caller);
+    read(*this, bytes, caller, context);
     if (!open_) {
         std::move(caller).fail(errc::disconnected);
     } else if (caller) {

@@ -3,6 +3,8 @@
 #include <act/channel/tls.hpp>
 
 #include <asio/ip/address.hpp>
+#include <asio/post.hpp>
+#include <asio/read_until.hpp>
 #include <asio/ssl/error.hpp>
 #include <asio/ssl/stream.hpp>
 #include <fmt/format.h>
@@ -14,10 +16,14 @@ namespace {
 
 using ssl_stream = asio::ssl::stream<stream_socket>;
 
+constexpr std::size_t longest_first_line = std::size_t{1} << 20;
+
 class tls_transport final : public detail::socket_transport<ssl_stream> {
 public:
     tls_transport(stream_socket socket, const tls& settings, ssl_stream::handshake_type role)
-        : socket_transport{std::move(socket), settings.context()}, role_{role}
+        : socket_transport{std::move(socket), settings.context()},
+          role_{role},
+          awaits_first_line_{settings.awaits_first_line()}
     {
     }
 
@@ -38,13 +44,25 @@ public:
 
     bool async_handshake(const handler& done) override
     {
-        role_ == ssl_stream::server ? check_first_byte(done) : shake_hands(done);
+        if (role_ == ssl_stream::server) {
+            check_first_byte(done);
+        } else if (awaits_first_line_) {
+            read_first_line(done);
+        } else {
+            shake_hands(done);
+        }
         return true;
     }
 
     // Frames show where a stream was cut, so a missing close_notify is an ordinary end.
     void async_read_some(asio::mutable_buffer into, handler done) override
     {
+        if (!first_line_.empty()) [[unlikely]] {
+            const std::size_t size = asio::buffer_copy(into, asio::buffer(first_line_));
+            first_line_.erase(0, size);
+            asio::post(done.get_executor(), [done, size] { done({}, size); });
+            return;
+        }
         stream().async_read_some(
             into, [done = std::move(done)](act::error error, std::size_t bytes) {
                 done(error == asio::ssl::error::stream_truncated ? asio::error::eof : error, bytes);
@@ -81,6 +99,21 @@ private:
             });
     }
 
+    void read_first_line(const handler& done)
+    {
+        asio::async_read_until(
+            stream().next_layer(), asio::dynamic_buffer(first_line_, longest_first_line), '\n',
+            [this, done](act::error error, std::size_t size) {
+                if (error == asio::error::not_found) {
+                    error = explain(errc::too_large, "the server's first line is over 1 MiB");
+                } else if (!error && size != first_line_.size()) {
+                    // They would pass for input that came through TLS.
+                    error = explain(errc::malformed, "the server sent more than its first line");
+                }
+                error ? done(with_cause(error)) : shake_hands(done);
+            });
+    }
+
     void shake_hands(const handler& done)
     {
         stream().async_handshake(
@@ -97,7 +130,9 @@ private:
     }
 
     ssl_stream::handshake_type role_;
+    bool awaits_first_line_;
     unsigned char first_byte_ = 0;
+    std::string first_line_;
 };
 
 } // namespace

@@ -15,7 +15,7 @@ rpc::options broker::dialling(rpc::options chosen) const
     chosen.channel.connector = [self = *this, chosen](const initiator& loop,
                                                       const endpoint& remote) {
         std::unique_ptr<transport> connected;
-        if (remote.over() == endpoint::protocol::nats) {
+        if (remote.over() == endpoint::protocol::named) {
             connected = std::make_unique<detail::calling>(loop, self, remote.host(), chosen);
         } else if (chosen.channel.connector) {
             connected = chosen.channel.connector(loop, remote);

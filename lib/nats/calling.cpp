@@ -4,8 +4,8 @@
 #include "nats/service_error.hpp"
 #include "nats/subject.hpp"
 
+#include <act/rpc/detail/encoding/reader.hpp>
 #include <act/rpc/detail/method_table.hpp>
-#include <act/rpc/detail/reader.hpp>
 
 #include <asio/post.hpp>
 

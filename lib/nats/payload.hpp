@@ -1,6 +1,6 @@
 #pragma once
 
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 #include <act/rpc/options.hpp>
 
 #include <string_view>

@@ -4,7 +4,7 @@
 #include "nats/subject.hpp"
 
 #include <act/rpc/detail/announcements.hpp>
-#include <act/rpc/detail/reader.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "nats/subject.hpp"
 
-#include <act/rpc/detail/reader.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 
 #include <asio/error.hpp>
 #include <asio/post.hpp>
@@ -44,7 +44,7 @@ translator::translator(const initiator& loop, const broker& through, std::string
 
 endpoint translator::remote() const
 {
-    return {subject_, 0, endpoint::protocol::nats};
+    return endpoint::named("nats", subject_);
 }
 
 std::string_view translator::subject_for(std::string_view method)

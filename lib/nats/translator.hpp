@@ -23,7 +23,6 @@ public:
     void close() noexcept final;
     /// A connection asks this only while it closes, and once it has written all.
     [[nodiscard]] bool is_delivered() noexcept final;
-    [[nodiscard]] bool outlives_its_peer() const noexcept final { return true; }
     [[nodiscard]] endpoint remote() const final;
 
 protected:

@@ -2,7 +2,7 @@
 // envelope can be read before its message is known to be whole.
 #pragma once
 
-#include <act/rpc/detail/reader.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 
 #include <cstdint>
 #include <string_view>

@@ -13,10 +13,10 @@ void job_routes::allow(const endpoint& address)
         throw std::invalid_argument{"results need a stream, and not UDP"};
     }
     const std::string& host = address.host();
-    const bool is_family = address.over() == endpoint::protocol::nats && host.ends_with(".*");
-    allowed_.try_emplace(address.to_string(),
-                         is_family ? endpoint{host.substr(0, host.size() - 2), 0, address.over()}
-                                   : address);
+    const bool is_family = address.over() == endpoint::protocol::named && host.ends_with(".*");
+    allowed_.try_emplace(
+        address.to_string(),
+        is_family ? endpoint::named(address.scheme(), host.substr(0, host.size() - 2)) : address);
 }
 
 job_routes::way_back job_routes::find(const peer& origin, const std::string& named)
@@ -27,10 +27,10 @@ job_routes::way_back job_routes::find(const peer& origin, const std::string& nam
     if (const auto found = allowed_.find(named); found != allowed_.end()) {
         return {dial(found->second), {}};
     }
-    // One client serves a whole family of subjects, however many consumers come.
-    if (const std::size_t last = named.rfind('.') + 1; last != 0 && named.starts_with("nats:")) {
+    // One client serves a whole family of names, however many consumers come.
+    if (const std::size_t last = named.rfind('.') + 1; last != 0) {
         if (const auto found = allowed_.find(named.substr(0, last) + '*');
-            found != allowed_.end()) {
+            found != allowed_.end() && found->second.address.over() == endpoint::protocol::named) {
             return {dial(found->second), named.substr(last) + '.'};
         }
     }

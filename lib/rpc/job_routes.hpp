@@ -15,7 +15,7 @@ class job_routes {
 public:
     struct way_back {
         const peer& consumer;
-        /// Goes before a method's name: the part of a subject that a `*` stood for.
+        /// Goes before a method's name: the part of a name that a `*` stood for.
         std::string prefix;
     };
 

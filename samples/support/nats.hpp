@@ -48,7 +48,7 @@ public:
     /// `nats:SUBJECT`, and then `suffix`.
     [[nodiscard]] act::endpoint address(const std::string& suffix = "") const
     {
-        return {subject_ + suffix, 0, act::endpoint::protocol::nats};
+        return act::endpoint::named("nats", subject_ + suffix);
     }
 
     /// For a client. With a broker they reach such an address too.

@@ -5,6 +5,8 @@
 namespace act::test {
 namespace {
 
+const bool has_bus_scheme = endpoint::add_scheme("bus");
+
 TEST_CASE("endpoint: text is read as people write it, and prints in one form")
 {
     const auto [text, printed] = GENERATE(table<std::string, std::string>({
@@ -15,14 +17,26 @@ TEST_CASE("endpoint: text is read as people write it, and prints in one form")
         {"udp:[fe80::1%lo]:53", "udp:[fe80::1%lo]:53"},
         {"unix:relative.sock", "unix:relative.sock"},
         {"unix:///run/a.sock", "unix:/run/a.sock"},
-        {"nats:shop.orders", "nats:shop.orders"},
-        {"nats:04222", "nats:4222"},
+        {"bus:shop.orders", "bus:shop.orders"},
+        {"bus:04222", "bus:4222"},
         {"/run/a.sock", "unix:/run/a.sock"},
         {"//run/a.sock", "unix:////run/a.sock"},
         {"tcp://unix:80", "tcp:unix:80"},
     }));
     CHECK(endpoint{text}.to_string() == printed);
     CHECK((endpoint{printed} == endpoint{text}));
+}
+
+TEST_CASE("endpoint: a scheme that was added is followed by a name")
+{
+    REQUIRE(has_bus_scheme);
+    const endpoint parsed{"bus:shop:orders"};
+    CHECK(parsed.over() == endpoint::protocol::named);
+    CHECK(parsed.scheme() == "bus");
+    CHECK(parsed.host() == "shop:orders");
+    CHECK((parsed == endpoint::named("bus", "shop:orders")));
+    CHECK((parsed != endpoint::named("other", "shop:orders")));
+    CHECK(endpoint{"bus:80"}.scheme().empty());
 }
 
 TEST_CASE("endpoint: bad text is refused with its cause")
@@ -38,6 +52,9 @@ TEST_CASE("endpoint: bad text is refused with its cause")
         {"[[host]]:80", "bracket"},
         {"host:", "0 to 65535"},
         {"host:65536", "0 to 65535"},
+        {"host:http", "0 to 65535"},
+        {"bus:", "0 to 65535"},
+        {"bus://host:80", "tcp, udp or unix"},
         {"host:-1", "0 to 65535"},
         {"host:80x", "0 to 65535"},
         {"http://host:80", "tcp, udp or unix"},

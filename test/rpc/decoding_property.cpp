@@ -3,7 +3,7 @@
 #include "../../fuzz/support/catalogue.hpp"
 #include "support/catch.hpp"
 
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 
 #include <random>
 

@@ -2,7 +2,7 @@
 
 #include "support/fixture.hpp"
 
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 #include <act/rpc/detail/session.hpp>
 #include <act/rpc/value.hpp>
 

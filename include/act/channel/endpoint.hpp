@@ -23,10 +23,10 @@ class basic_endpoint;
 namespace act {
 
 /// Where to listen or connect: `HOST:PORT`, `[IPV6]:PORT`, `udp:HOST:PORT`, `unix:PATH` or
-/// `nats:SUBJECT`. Only a `connector` reaches the last.
+/// `SCHEME:NAME`. The last form is for protocols that address by name, and not by socket.
 class endpoint {
 public:
-    enum class protocol : std::uint8_t { tcp, udp, local, nats };
+    enum class protocol : std::uint8_t { tcp, udp, local, named };
 
     endpoint() = default;
 
@@ -40,9 +40,19 @@ public:
     endpoint(const asio::ip::basic_endpoint<asio::ip::tcp>& address);
     endpoint(const asio::local::basic_endpoint<asio::local::stream_protocol>& address);
 
-    [[nodiscard]] protocol over() const noexcept { return over_; }
+    /// `SCHEME:NAME`, for any name.
+    [[nodiscard]] static endpoint named(std::string scheme, std::string name);
 
-    /// A name, a numeric address, the path of a Unix socket, or a subject.
+    /// From now on, text of the form `SCHEME:NAME` parses as a named endpoint. `SCHEME:4222` stays
+    /// a host and port. It may be called from any thread, and during static initialisation. It
+    /// returns true, so that it can initialise a variable.
+    static bool add_scheme(std::string_view scheme);
+
+    [[nodiscard]] protocol over() const noexcept { return over_; }
+    /// Empty unless the endpoint is named.
+    [[nodiscard]] const std::string& scheme() const noexcept { return scheme_; }
+
+    /// A host name, a numeric address, the path of a Unix socket, or the name after a scheme.
     [[nodiscard]] const std::string& host() const noexcept { return host_; }
     [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
 
@@ -54,6 +64,7 @@ public:
     friend bool operator==(const endpoint&, const endpoint&) = default;
 
 private:
+    std::string scheme_;
     std::string host_;
     std::uint16_t port_ = 0;
     protocol over_ = protocol::tcp;

@@ -67,6 +67,22 @@ public:
 
     // For a codec
 
+    /// Queues `encode(buffer, call)`, and keeps `caller` until `read` gets it with the reply and
+    /// `context`. If `read` leaves the ticket in place after an item, more frames can follow.
+    template <class Encode>
+    void call(any_ticket&& caller, detail::reply_reader read, const void* context, Encode&& encode)
+    {
+        if (detail::call_table::entry* const added = admit(caller)) [[likely]] {
+            added->read = read;
+            added->context = context;
+            const std::size_t offset = outbox_.bytes().size();
+            const act::error error =
+                append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); },
+                       added->id);
+            await(*added, std::move(caller), offset, error);
+        }
+    }
+
     /// Queues `encode(buffer)`, a frame that expects no reply. On an error, nothing is queued.
     template <class Encode>
     [[nodiscard]] act::error send(Encode&& encode)
@@ -146,6 +162,9 @@ public:
     /// good.
     void close(act::error reason = errc::disconnected);
 
+    /// Drops an idle connection whose peer has closed, as the next frame would. Queues nothing.
+    void check_connection();
+
     /// Has the carrier look again at what `listens()` and `is_serving()` say.
     void request_attention() noexcept
     {
@@ -208,19 +227,6 @@ public:
     virtual bool probe() = 0;
 
 protected:
-    /// Queues `encode(buffer, call)`, and keeps `caller` for the reply.
-    template <class Encode>
-    void call(any_ticket&& caller, detail::reply_reader read, Encode&& encode)
-    {
-        if (detail::call_table::entry* const added = admit(caller)) [[likely]] {
-            const std::size_t offset = outbox_.bytes().size();
-            const act::error error =
-                append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); },
-                       added->id);
-            await(*added, std::move(caller), read, offset, error);
-        }
-    }
-
     /// Acts on what `scan` found at the start of `input`. Returns the bytes used up; zero to stop.
     [[nodiscard]] std::size_t take_frame(const frame& found, std::string_view input,
                                          act::error& fault);
@@ -309,8 +315,8 @@ private:
     void begin_datagram();
     [[nodiscard]] act::error end_unusual_frame(std::size_t offset, std::uint64_t id);
     [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
-    void await(detail::call_table::entry& added, any_ticket&& caller, detail::reply_reader read,
-               std::size_t offset, const act::error& error);
+    void await(detail::call_table::entry& added, any_ticket&& caller, std::size_t offset,
+               const act::error& error);
     void abandon(std::uint64_t serial);
     void forget_old_calls();
     void take_reply(detail::call_table::entry* answered, const frame& found,
@@ -384,9 +390,9 @@ public:
     template <class T, class... Request>
     void call(ticket<T> caller, const Request&... request)
     {
-        multiplexer::call(std::move(caller), &read<T>, [&](byte_buffer& out, outgoing_call call) {
-            codec_.encode(out, call, request...);
-        });
+        multiplexer::call(
+            std::move(caller), &read<T>, nullptr,
+            [&](byte_buffer& out, outgoing_call call) { codec_.encode(out, call, request...); });
     }
 
     std::size_t receive(std::string_view input, act::error& fault) override
@@ -406,7 +412,8 @@ public:
 
 private:
     template <class T>
-    static void read(multiplexer& self, std::string_view frame, any_ticket& erased)
+    static void read(multiplexer& self, std::string_view frame, any_ticket& erased,
+                     const void* /*context*/)
     {
         auto caller = ticket<T>::restore(std::move(erased));
         try {

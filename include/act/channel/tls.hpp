@@ -45,13 +45,26 @@ public:
     /// Throws in the same way, as for a key that does not match its certificate.
     [[nodiscard]] static tls server(const server_settings& settings);
 
+    /// The same settings, for a client of a protocol whose server sends one line in the clear
+    /// before the handshake. The line ends with `\n` and has at most 1 MiB. It becomes the
+    /// connection's first input, and nothing has authenticated it. Other bytes before the handshake
+    /// are an error.
+    [[nodiscard]] tls after_first_line() const
+    {
+        tls changed = *this;
+        changed.awaits_first_line_ = true;
+        return changed;
+    }
+
     explicit operator bool() const noexcept { return context_ != nullptr; }
     [[nodiscard]] asio::ssl::context& context() const noexcept { return *context_; }
     [[nodiscard]] const std::string& server_name() const noexcept { return server_name_; }
+    [[nodiscard]] bool awaits_first_line() const noexcept { return awaits_first_line_; }
 
 private:
     std::shared_ptr<asio::ssl::context> context_;
     std::string server_name_;
+    bool awaits_first_line_ = false;
 };
 
 } // namespace act

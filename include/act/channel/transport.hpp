@@ -75,8 +75,6 @@ public:
     [[nodiscard]] virtual bool is_delivered() noexcept { return true; }
     /// Whether the datagram that was read last came by the way that the request `id` went.
     [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept { return true; }
-    /// Whether it replaces a dead peer by itself. `peer_timeout` then does not apply.
-    [[nodiscard]] virtual bool outlives_its_peer() const noexcept { return false; }
     [[nodiscard]] virtual endpoint remote() const { return {}; }
 };
 

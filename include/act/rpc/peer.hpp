@@ -2,7 +2,7 @@
 
 #include <act/proactor/blocking.hpp>
 #include <act/proactor/detail/await_safety.hpp>
-#include <act/rpc/detail/kept_params.hpp>
+#include <act/rpc/detail/encoding/kept_params.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <memory>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <act/rpc/detail/reader.hpp>
-#include <act/rpc/detail/struct_decoder.hpp>
-#include <act/rpc/detail/views.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
+#include <act/rpc/detail/encoding/struct_decoder.hpp>
+#include <act/rpc/detail/encoding/views.hpp>
 
 #include <fmt/format.h>
 

@@ -9,8 +9,9 @@
 
 namespace act::detail {
 
-/// Decodes a reply for a ticket whose type only it knows.
-using reply_reader = void (*)(multiplexer&, std::string_view frame, any_ticket& caller);
+/// Decodes a reply for a ticket whose type only it knows. `context` was given with the call.
+using reply_reader = void (*)(multiplexer&, std::string_view frame, any_ticket& caller,
+                              const void* context);
 
 /// The requests of one connection that have had no reply, by id.
 ///
@@ -31,6 +32,7 @@ public:
         std::uint64_t id = 0;
         any_ticket caller;
         reply_reader read = nullptr;
+        const void* context = nullptr;
         /// Where the request lies in the outbox.
         std::uint64_t position = 0;
         std::uint32_t size = 0;

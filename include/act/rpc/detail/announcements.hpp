@@ -4,7 +4,7 @@
 
 #include <act/channel/byte_buffer.hpp>
 #include <act/core/detail/observation.hpp>
-#include <act/rpc/detail/reader.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 
 #include <cstdint>
 #include <vector>

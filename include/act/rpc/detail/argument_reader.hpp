@@ -1,7 +1,7 @@
 #pragma once
 
+#include <act/rpc/detail/encoding/reader.hpp>
 #include <act/rpc/detail/method_signature.hpp>
-#include <act/rpc/detail/reader.hpp>
 #include <act/rpc/request.hpp>
 
 #include <optional>

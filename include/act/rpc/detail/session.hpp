@@ -4,9 +4,9 @@
 #include <act/channel/endpoint.hpp>
 #include <act/channel/multiplexer.hpp>
 #include <act/rpc/detail/announcements.hpp>
-#include <act/rpc/detail/nesting.hpp>
+#include <act/rpc/detail/encoding/nesting.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 #include <act/rpc/detail/responder.hpp>
-#include <act/rpc/detail/scanner.hpp>
 #include <act/rpc/options.hpp>
 
 #include <memory>
@@ -31,7 +31,7 @@ public:
     /// The other end is then a transport that speaks as an act peer, and needs no hello.
     [[nodiscard]] bool is_brokered() const noexcept
     {
-        return remote_.over() == endpoint::protocol::nats;
+        return remote_.over() == endpoint::protocol::named;
     }
 
     [[nodiscard]] bool is_observed() const noexcept { return loop_.state()->observer() != nullptr; }

@@ -4,7 +4,7 @@
 
 #include <act/core/error.hpp>
 #include <act/core/timeout.hpp>
-#include <act/rpc/detail/packer.hpp>
+#include <act/rpc/detail/encoding/packer.hpp>
 
 #include <cstdint>
 #include <cstring>

@@ -2,8 +2,8 @@
 
 // At most how many containers lie inside one another in a packed value, as far as its type tells.
 
-#include <act/rpc/detail/defined_struct.hpp>
-#include <act/rpc/detail/packer.hpp>
+#include <act/rpc/detail/encoding/defined_struct.hpp>
+#include <act/rpc/detail/encoding/packer.hpp>
 
 #include <algorithm>
 #include <chrono>

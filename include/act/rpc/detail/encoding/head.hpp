@@ -1,6 +1,6 @@
 #pragma once
 
-#include <act/rpc/detail/packer.hpp>
+#include <act/rpc/detail/encoding/packer.hpp>
 
 #include <endian.h>
 

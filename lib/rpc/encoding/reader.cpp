@@ -1,4 +1,4 @@
-#include <act/rpc/detail/reader.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 #include <act/rpc/value.hpp>
 
 #include <span>

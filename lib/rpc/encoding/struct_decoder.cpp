@@ -1,4 +1,4 @@
-#include <act/rpc/detail/struct_decoder.hpp>
+#include <act/rpc/detail/encoding/struct_decoder.hpp>
 
 #include <algorithm>
 #include <functional>

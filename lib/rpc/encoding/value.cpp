@@ -1,4 +1,4 @@
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 #include <act/rpc/value.hpp>
 
 #include <sstream>

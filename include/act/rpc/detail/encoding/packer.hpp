@@ -1,8 +1,8 @@
 #pragma once
 
 #include <act/channel/byte_buffer.hpp>
-#include <act/rpc/detail/serialisable.hpp>
-#include <act/rpc/detail/time_encoding.hpp>
+#include <act/rpc/detail/encoding/serialisable.hpp>
+#include <act/rpc/detail/encoding/time_encoding.hpp>
 
 #include <msgpack.hpp>
 

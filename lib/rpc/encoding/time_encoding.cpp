@@ -1,5 +1,5 @@
 #include <act/core/error.hpp>
-#include <act/rpc/detail/time_encoding.hpp>
+#include <act/rpc/detail/encoding/time_encoding.hpp>
 
 #include <span>
 

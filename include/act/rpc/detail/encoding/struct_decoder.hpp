@@ -3,9 +3,9 @@
 // Structs with MSGPACK_DEFINE and its kin. Each member must be there, unless it is an optional.
 
 #include <act/proactor/tags.hpp>
-#include <act/rpc/detail/container_decoders.hpp>
-#include <act/rpc/detail/defined_struct.hpp>
-#include <act/rpc/detail/member_names.hpp>
+#include <act/rpc/detail/encoding/container_decoders.hpp>
+#include <act/rpc/detail/encoding/defined_struct.hpp>
+#include <act/rpc/detail/encoding/member_names.hpp>
 
 #include <cstddef>
 #include <memory>

@@ -2,8 +2,8 @@
 
 #include <act/channel/detail/borrowed.hpp>
 #include <act/proactor/tags.hpp>
-#include <act/rpc/detail/kept_text.hpp>
-#include <act/rpc/detail/views.hpp>
+#include <act/rpc/detail/encoding/kept_text.hpp>
+#include <act/rpc/detail/encoding/views.hpp>
 #include <act/rpc/value.hpp>
 
 #include <concepts>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <act/rpc/detail/head.hpp>
+#include <act/rpc/detail/encoding/head.hpp>
 
 #include <bit>
 #include <limits>

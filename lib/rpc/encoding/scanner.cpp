@@ -1,5 +1,5 @@
-#include <act/rpc/detail/head.hpp>
-#include <act/rpc/detail/scanner.hpp>
+#include <act/rpc/detail/encoding/head.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 
 namespace act::rpc::detail {
 

@@ -2,7 +2,7 @@
 
 // Numbers, strings, bytes and times.
 
-#include <act/rpc/detail/decoder.hpp>
+#include <act/rpc/detail/encoding/decoder.hpp>
 
 #include <algorithm>
 #include <array>

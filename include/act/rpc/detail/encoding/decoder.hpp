@@ -3,8 +3,8 @@
 // Reads a typed value straight from bytes that a scanner has accepted, or throws `mismatch`.
 // This is the choice of a decoder; the decoders are in scalar_decoders.hpp and its neighbours.
 
-#include <act/rpc/detail/mismatch.hpp>
-#include <act/rpc/detail/reader.hpp>
+#include <act/rpc/detail/encoding/mismatch.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 
 #include <concepts>
 #include <type_traits>

@@ -2,7 +2,7 @@
 
 // The standard containers, tuples, optionals and smart pointers.
 
-#include <act/rpc/detail/scalar_decoders.hpp>
+#include <act/rpc/detail/encoding/scalar_decoders.hpp>
 
 #include <algorithm>
 #include <array>

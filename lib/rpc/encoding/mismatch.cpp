@@ -1,6 +1,6 @@
+#include <act/rpc/detail/encoding/mismatch.hpp>
+#include <act/rpc/detail/encoding/reader.hpp>
 #include <act/rpc/detail/method_table.hpp>
-#include <act/rpc/detail/mismatch.hpp>
-#include <act/rpc/detail/reader.hpp>
 
 #include <fmt/format.h>
 

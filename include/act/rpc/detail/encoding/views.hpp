@@ -2,8 +2,8 @@
 
 // Refuses, at compile time and at any depth, a view where its bytes would not last.
 
-#include <act/rpc/detail/defined_struct.hpp>
-#include <act/rpc/detail/packer.hpp>
+#include <act/rpc/detail/encoding/defined_struct.hpp>
+#include <act/rpc/detail/encoding/packer.hpp>
 
 #include <concepts>
 #include <functional>
