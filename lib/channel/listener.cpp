@@ -32,8 +32,8 @@ detail::socket_address address_to_bind(const endpoint& local)
     if (local.over() == endpoint::protocol::udp) {
         throw std::system_error{errc::unsupported};
     }
-    if (local.over() == endpoint::protocol::nats) {
-        throw explain(errc::unsupported, "a subject is served by an act::nats::service");
+    if (local.over() == endpoint::protocol::named) {
+        throw explain(errc::unsupported, "a name is served by its protocol's own service");
     }
     const detail::lookup_result found = detail::look_up(local.host());
     if (found.error) {
@@ -45,7 +45,7 @@ detail::socket_address address_to_bind(const endpoint& local)
 /// A socket file that a process left behind when it died.
 bool is_stale(const asio::any_io_executor& executor, const endpoint& local)
 {
-    std::error_code ignored;
+    asio_error_code ignored;
     if (local.over() != endpoint::protocol::local ||
         !std::filesystem::is_socket(local.host(), ignored)) {
         return false;
