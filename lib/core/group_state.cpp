@@ -7,7 +7,7 @@ group_state::~group_state()
     if (owner_->is_closed()) {
         return;
     }
-    closing_ = true;
+    gate_.close();
     stop_members();
     // The hooks may have started more members, so muting comes last.
     while (!members_.empty()) {
@@ -27,10 +27,11 @@ void group_state::cancel() noexcept
 void group_state::close(ticket<void> closed)
 {
     closed.default_label("group close");
-    closing_ = true;
-    waiters_.push_back(std::move(closed));
+    gate_.close(std::move(closed), [] {}); // The members are cancelled from the start.
     cancel();
-    report_if_drained();
+    if (empty()) {
+        gate_.notify_idle();
+    }
 }
 
 // The services hear before this returns, while the sockets declared before the group still live.
@@ -50,22 +51,14 @@ bool group_state::join(const dispatcher& starter, extras& member) noexcept
     member.group = this;
     members_.push_back(member);
     ++size_;
-    return !closing_;
+    return !gate_.is_closed();
 }
 
 void group_state::leave(extras& member) noexcept
 {
     member.list_node<member_tag>::unlink();
-    --size_;
-    report_if_drained();
-}
-
-void group_state::report_if_drained() noexcept
-{
-    if (empty() && !waiters_.empty()) {
-        for (ticket<void>& waiter : std::exchange(waiters_, {})) {
-            std::move(waiter).complete();
-        }
+    if (--size_ == 0) {
+        gate_.notify_idle();
     }
 }
 

@@ -29,7 +29,7 @@ void dispatcher::begin_observing(record& started, token parent, label name)
     started.flags.observed = true;
     added->seen.serial = started_;
     added->seen.name.assign(name);
-    observer_->began(added->seen, above != nullptr ? above->own : implicit_lineage_);
+    observer_->began(added->seen, above != nullptr ? above->own : implicit_context_);
 }
 
 } // namespace act::detail

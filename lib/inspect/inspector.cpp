@@ -33,7 +33,7 @@ public:
 
     [[nodiscard]] bool keeps_history() const noexcept override { return ring.is_on() || labels; }
 
-    void began(detail::observation& fresh, const detail::lineage& cause) noexcept override
+    void began(detail::observation& fresh, const detail::trace_context& cause) noexcept override
     {
         fresh.started = loop.now();
         if (ring.is_on()) {

@@ -59,7 +59,8 @@ void span_ring::choose_ids(const dispatcher& loop)
     ids_of_ = {};
 }
 
-void span_ring::open(const dispatcher& loop, observation& fresh, const lineage& cause) noexcept
+void span_ring::open(const dispatcher& loop, observation& fresh,
+                     const trace_context& cause) noexcept
 {
     if (ids_of_.is_inherited()) [[unlikely]] {
         choose_ids(loop); // The parent goes on with the old ones.

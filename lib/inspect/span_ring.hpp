@@ -17,7 +17,7 @@ public:
     [[nodiscard]] bool is_on() const noexcept { return capacity_ != 0; }
 
     /// Gives `fresh` a span of its own under `cause`, or else at the root of a new trace.
-    void open(const dispatcher& loop, observation& fresh, const lineage& cause) noexcept;
+    void open(const dispatcher& loop, observation& fresh, const trace_context& cause) noexcept;
     void close(const observation& seen, const record* ended, time_point when,
                errc outcome) noexcept;
 

@@ -59,11 +59,7 @@ const task_ops combinator::next_start_ops{[](dispatcher& /*loop*/, task& due) {
                                           task_kind::alarm};
 
 combinator::combinator(const initiator& loop, any_ticket work, const combinator_plan& plan)
-    : work_{std::move(work)},
-      dispatcher_{loop.state()},
-      loop_{loop},
-      plan_{plan},
-      children_{loop.state()}
+    : work_{std::move(work)}, dispatcher_{loop.state()}, loop_{loop}, plan_{plan}, children_{loop}
 {
     ops = &next_start_ops;
 }

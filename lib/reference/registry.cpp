@@ -60,13 +60,13 @@ struct registry::state {
     {
     }
 
-    void choose_identity(driver& chance)
+    void choose_identity(const issuer& loop)
     {
-        origin = chance.random_bits();
-        mask = chance.random_bits();
+        origin = loop.random_bits();
+        mask = loop.random_bits();
         if (!has_supplied_key) {
             std::string key(detail::key_ring::min_key_size, '\0');
-            chance.fill_random(std::as_writable_bytes(std::span{key}));
+            loop.fill_random(std::as_writable_bytes(std::span{key}));
             keys.add(key, 0);
         }
         epoch = {};
@@ -93,7 +93,7 @@ registry::registry(const initiator& loop, const registry_options& chosen)
     for (auto key = chosen.keys.rbegin(); key != chosen.keys.rend(); ++key) {
         rotate(*key, chosen.keys.size());
     }
-    state_->choose_identity(*loop.driver());
+    state_->choose_identity(loop);
 }
 
 registry::~registry() = default;
@@ -102,7 +102,7 @@ registry::~registry() = default;
 registry::state& registry::own_state() const
 {
     if (state_->epoch.is_inherited()) [[unlikely]] {
-        state_->choose_identity(*loop_.driver());
+        state_->choose_identity(loop_);
         state_->objects->cancel_sealed(); // Their references are the parent's.
     }
     return *state_;
@@ -187,7 +187,7 @@ reference registry::seal(any_ticket work, detail::reference_handler* handler, co
     reference sealed;
     sealed.origin_ = own_state().origin;
     sealed.serial_ = work.token().bits() ^ state_->mask;
-    sealed.expiry_ = expiry_after(loop_.driver()->wall_time(), work.time_left());
+    sealed.expiry_ = expiry_after(loop_.wall_time(), work.time_left());
     sealed.address_ = state_->address;
     sealed.name_ = object->name;
     sealed.cookie_ = handler->cookie;
@@ -235,7 +235,7 @@ act::error registry::answer(std::string_view text, outcome given)
     if (!genuine) {
         return errc::bad_reference;
     }
-    const wall_clock::time_point now = loop_.driver()->wall_time();
+    const wall_clock::time_point now = loop_.wall_time();
     if (genuine->expiry() <= now) {
         return errc::expired;
     }

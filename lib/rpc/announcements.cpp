@@ -23,7 +23,7 @@ void write_hello_head(byte_buffer& out, std::uint64_t id, std::size_t calls)
         .pack(wire::version);
 }
 
-bool read_lineage(reader& in, lineage& cause) noexcept
+bool read_trace_context(reader& in, trace_context& cause) noexcept
 {
     cause.remote = true;
     return read_unsigned(in, cause.trace) && read_unsigned(in, cause.span);
@@ -31,7 +31,7 @@ bool read_lineage(reader& in, lineage& cause) noexcept
 
 } // namespace
 
-void write_trace(byte_buffer& out, std::uint64_t id, const lineage& cause)
+void write_trace(byte_buffer& out, std::uint64_t id, const trace_context& cause)
 {
     wire::write_notification(out, wire::trace, id, cause.trace, cause.span);
 }
@@ -46,7 +46,7 @@ void queued_hello::begin(byte_buffer& out, std::uint64_t id, std::size_t max_byt
         {max_announced, spare(max_bytes) / bytes_per_call, spare(max_items) / fields_per_call});
 }
 
-void queued_hello::add(std::uint64_t id, time_point deadline, const lineage& cause)
+void queued_hello::add(std::uint64_t id, time_point deadline, const trace_context& cause)
 {
     if (deadline != time_point::max() || cause.trace != 0) {
         calls_.push_back({id, deadline, cause});
@@ -98,7 +98,7 @@ void announcements::read_hello(reader params)
         if (std::uint64_t microseconds = 0; read_unsigned(time, microseconds)) {
             next.time_left = std::chrono::duration<std::uint64_t, std::micro>{microseconds};
         }
-        if (!read_lineage(params, next.cause)) {
+        if (!read_trace_context(params, next.cause)) {
             return;
         }
         entries_.push_back(next);
@@ -109,7 +109,7 @@ void announcements::read_trace(reader params)
 {
     entries_.clear();
     if (entry next; enter_array(params, 3) && read_unsigned(params, next.id) &&
-                    read_lineage(params, next.cause)) {
+                    read_trace_context(params, next.cause)) {
         entries_.push_back(next);
     }
 }

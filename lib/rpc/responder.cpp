@@ -1,4 +1,4 @@
-#include <act/core/detail/lineage_scope.hpp>
+#include <act/core/detail/trace_scope.hpp>
 #include <act/rpc/detail/session.hpp>
 
 #include <algorithm>
@@ -43,7 +43,7 @@ errc responder::serve_for_outcome(method* target, request& call)
     return refusal != errc{} ? refusal : result_refused_;
 }
 
-void responder::serve_observed(method* target, request& call, lineage cause)
+void responder::serve_observed(method* target, request& call, trace_context cause)
 {
     act::detail::dispatcher& state = *loop().state();
     cause.foreign = target == nullptr || target->is_catch_all;
@@ -59,7 +59,7 @@ void responder::serve_observed(method* target, request& call, lineage cause)
     if (is_reported) {
         report_start();
     }
-    const act::detail::lineage_scope traced{state, is_reported ? seen.own : cause};
+    const act::detail::trace_scope traced{loop(), is_reported ? seen.own : cause};
     const errc outcome = serve_for_outcome(target, call);
     if (state.observer() == nullptr) { // The method may have ended it.
         return;

@@ -174,13 +174,13 @@ void session::on_message(std::string_view bytes)
         if (announced_.empty() && !is_observed()) [[likely]] {
             responder_.serve(methods_->find(call.method), call);
         } else {
-            serve_with_lineage(call);
+            serve_with_trace_context(call);
         }
     }
     responder_.close_if_drained();
 }
 
-void session::serve_with_lineage(request& call)
+void session::serve_with_trace_context(request& call)
 {
     const announcements::entry said = call.id ? announced_.take(*call.id) : announcements::entry{};
     if (said.time_left.is_set()) {
@@ -338,7 +338,7 @@ void session::announce(byte_buffer& out, outgoing_call call)
     const bool is_traced = seen != nullptr && seen->own.trace != 0;
     if (hello_.has_room()) {
         hello_.add(call.id, call.ticket.time_left().after(loop_.now()),
-                   is_traced ? seen->hand_over() : lineage{});
+                   is_traced ? seen->hand_over() : trace_context{});
     } else if (is_traced && peer_is_act()) {
         write_trace(out, call.id, seen->hand_over());
     }

@@ -42,7 +42,7 @@ namespace act::test {
 
 TEST_CASE_METHOD(manual_loop, "a warm loop does not allocate")
 {
-    detail::group_state owner{loop.state()};
+    detail::group_state owner{loop};
     const auto large_handler = [ballast = std::array<char, 200>{}](event<int> /*done*/) {
         static_cast<void>(ballast);
     };
@@ -68,7 +68,7 @@ TEST_CASE_METHOD(manual_loop, "a warm loop does not allocate")
 #ifdef ACT_TEST_OWNS_NEW
 TEST_CASE_METHOD(manual_loop, "a start that runs out of memory throws, and starts nothing")
 {
-    detail::group_state owner{loop.state()};
+    detail::group_state owner{loop};
     const recorder<int> seen;
     operation<int> record{seen};
     const ticket<int> parent = loop.start<int>([](event<int> /*done*/) {});

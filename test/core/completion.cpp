@@ -220,7 +220,7 @@ TEST_CASE_METHOD(manual_loop, "misuse that would corrupt memory stops the progra
     check_aborts("called from a handler", [&] { act_from(true, [&] { loop.run_turn(); }); });
     check_aborts("group of another proactor", [&] {
         const demultiplexer other{outside};
-        detail::group_state foreign{other.state()};
+        detail::group_state foreign{other};
         const call member{loop, by::index, {.group = foreign}};
     });
 }

@@ -5,7 +5,7 @@ namespace act::test {
 TEST_CASE_METHOD(manual_loop, "destroying a group cancels its members, and no handler runs after")
 {
     const by kind = GENERATE(by::index, by::pointer);
-    std::optional<detail::group_state> owner{loop.state()};
+    std::optional<detail::group_state> owner{loop};
     call waiting{loop, kind, {.timeout = 1h, .group = *owner}};
     call answered{loop, kind, {.group = *owner}};
     call streaming{loop, kind, {.group = *owner}};
@@ -27,7 +27,7 @@ TEST_CASE_METHOD(manual_loop, "destroying a group cancels its members, and no ha
 TEST_CASE_METHOD(manual_loop, "a member's handler may destroy its group")
 {
     const by kind = GENERATE(by::index, by::pointer);
-    std::optional<detail::group_state> owner{loop.state()};
+    std::optional<detail::group_state> owner{loop};
     call first{loop, kind, {.group = *owner}};
     call second{loop, kind, {.group = *owner}};
     first.then = [&] { owner.reset(); };
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(manual_loop, "a record may die right after its group, once its 
     const recorder<int> seen;
     {
         operation<int> record{seen};
-        detail::group_state owner{loop.state()};
+        detail::group_state owner{loop};
         loop.start(record, {.group = owner}).complete(1);
     }
     run();
@@ -57,7 +57,7 @@ TEST_CASE("a held handler outlives its group or its loop until the service lets 
 {
     manual_driver outside;
     std::optional<demultiplexer> loop{outside};
-    std::optional<detail::group_state> owner{loop->state()};
+    std::optional<detail::group_state> owner{*loop};
     const auto buffer = std::make_shared<int>();
     ticket<int> work = loop->start<int>([buffer](event<int>) { ++*buffer; }, {.group = *owner});
     work.hold();
@@ -81,7 +81,7 @@ TEST_CASE("destroying the loop, even from a handler, calls nothing more and leav
     manual_driver outside;
     auto loop = std::make_unique<demultiplexer>(outside);
     const issuer handle = *loop;
-    detail::group_state owner{loop->state()};
+    detail::group_state owner{*loop};
     call destroyer{handle, kind};
     call answered{handle, kind};
     call waiting{handle, kind, {.timeout = 1s, .group = owner}};

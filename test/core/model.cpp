@@ -213,7 +213,7 @@ private:
             }
         }
         if (destroy) {
-            group_.emplace(loop.state());
+            group_.emplace(loop);
         } else {
             group_->cancel();
         }
@@ -248,7 +248,7 @@ private:
 
     std::mt19937 random_;
     std::deque<subject> subjects_;
-    std::optional<detail::group_state> group_{loop.state()};
+    std::optional<detail::group_state> group_{loop};
     std::uint64_t stale_ = 0;
     bool winding_down_ = false;
 };

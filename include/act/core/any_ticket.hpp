@@ -123,12 +123,6 @@ public:
         }
     }
 
-    /// For the library's own layers.
-    [[nodiscard]] bool belongs_to(const detail::dispatcher& loop) const noexcept
-    {
-        return owner_ == &loop;
-    }
-
     /// For the library's own layers. Null unless the operation started under an inspector.
     [[nodiscard]] detail::observation* observed() const noexcept
     {
@@ -218,6 +212,8 @@ protected:
     }
 
 private:
+    friend class issuer;
+
     template <class Hook>
     struct hook_holder final : detail::cancel_hook {
         explicit hook_holder(Hook&& held) : hook(std::move(held)) {}

@@ -5,7 +5,10 @@
 #include <act/core/operation.hpp>
 #include <act/core/ticket.hpp>
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -100,11 +103,61 @@ public:
     /// The time on the clock that deadlines follow.
     [[nodiscard]] time_point now() const noexcept { return dispatcher_->now(); }
 
-    /// For the library's own layers.
+    /// Whether both are handles to one loop. Any thread.
+    friend bool operator==(const issuer&, const issuer&) noexcept = default;
+
+    // The rest is for authors of services.
+
+    /// True once the demultiplexer or proactor is destroyed. Any thread.
+    [[nodiscard]] bool is_closed() const noexcept { return dispatcher_->is_closed(); }
+
+    /// Whether this thread is in one of this loop's turns. Any thread.
+    [[nodiscard]] bool in_turn() const noexcept { return dispatcher_->in_turn(); }
+
+    /// Whether `work` is a ticket of this loop. Any thread.
+    [[nodiscard]] bool issued(const any_ticket& work) const noexcept
+    {
+        return work.owner_ == dispatcher_.get();
+    }
+
+    /// Whether `token` is the index token of an operation that is still in this loop's table.
+    [[nodiscard]] bool has_index_token(token token) const noexcept
+    {
+        return dispatcher_->slots().find(token) != nullptr;
+    }
+
+    /// Takes in the tickets that were given back outside a turn, and destroys their cancel hooks.
+    void collect_tickets() const noexcept { dispatcher_->collect(); }
+
+    /// Counts an answer that came for no pending operation, in `statistics::stale`.
+    void count_stale() const noexcept { dispatcher_->count_stale(); }
+
+    /// Random numbers from the loop's driver, which makes them repeatable in a simulation.
+    void fill_random(std::span<std::byte> bytes) const { dispatcher_->fill_random(bytes); }
+    [[nodiscard]] std::uint64_t random_bits() const { return dispatcher_->random_bits(); }
+
+    /// \cond
+    /// A ready-made success, since constructing a `std::error_code` calls into libstdc++.
+    [[nodiscard]] const std::error_code& success() const noexcept { return dispatcher_->success(); }
+
+    /// Null unless the loop has an inspector.
+    [[nodiscard]] detail::observer* observer() const noexcept { return dispatcher_->observer(); }
+
+    /// Null unless `operation` is pending, and started under an inspector.
+    [[nodiscard]] detail::observation* observed(token operation) const
+    {
+        return dispatcher_->observed(operation);
+    }
+
+    /// Ends the `parent_scope`s of the coroutine that has just been suspended.
+    void note_suspension() const noexcept { dispatcher_->on_suspension(); }
+
+    /// For the core and the proactor only. Other layers use the members above.
     [[nodiscard]] const std::shared_ptr<detail::dispatcher>& state() const noexcept
     {
         return dispatcher_;
     }
+    /// \endcond
 
 protected:
     explicit issuer(std::shared_ptr<detail::dispatcher> state) noexcept

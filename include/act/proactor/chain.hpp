@@ -1,7 +1,7 @@
 #pragma once
 
 #include <act/asio.hpp>
-#include <act/core/detail/lineage_scope.hpp>
+#include <act/core/detail/trace_scope.hpp>
 #include <act/proactor/initiator.hpp>
 
 #include ACT_ASIO_HEADER(post.hpp)
@@ -59,7 +59,8 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
     const auto child = std::make_shared<token>(); // Only `other` touches it.
     const options inherited{.timeout = upstream.time_left()};
     detail::observation* const seen = upstream.observed();
-    const detail::lineage cause = seen != nullptr ? seen->hand_over() : detail::lineage{};
+    const detail::trace_context cause =
+        seen != nullptr ? seen->hand_over() : detail::trace_context{};
     upstream.hold();
     upstream.on_cancel([other, child] {
         asio::post(other.get_executor(), [other, child] { other.cancel(*child); });
@@ -68,7 +69,7 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
                                       upstream = std::move(upstream),
                                       service = std::move(service)]() mutable {
         if (!upstream.stopped()) {
-            const detail::lineage_scope traced{*other.state(), cause};
+            const detail::trace_scope traced{other, cause};
             *child = other.async<T>(
                 other.by_index(detail::forward_across_threads<T>{std::move(upstream)}, inherited),
                 std::move(service));

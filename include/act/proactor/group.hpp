@@ -13,12 +13,12 @@ namespace act {
 /// operation or a spawned coroutine; each is destroyed once its service lets go.
 class group : public detail::group_state {
 public:
-    explicit group(const initiator& loop) : group_state{loop.state()}, loop_{loop} {}
+    explicit group(const initiator& loop) : group_state{loop}, loop_{loop} {}
 
     /// Cancels the members, refuses new ones as `errc::cancelled`, and completes when every
     /// member's handler has run and been destroyed.
     ///
-    /// Signature: `void(std::error_code)`. Cancelling it ends only the wait.
+    /// Signature: `void(std::error_code)`. A cancel or timeout ends the wait.
     template <class Token>
     auto async_close(Token&& token)
     {

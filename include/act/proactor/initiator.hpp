@@ -108,7 +108,17 @@ public:
         keep->run_in_turn(std::forward<Work>(work));
     }
 
-    /// For the library's own layers.
+    /// The calendar time, for times that leave the process. A simulation has its own. Any thread.
+    [[nodiscard]] std::chrono::system_clock::time_point wall_time() const noexcept
+    {
+        return driver_->wall_time();
+    }
+
+    /// For a service, inside a turn: input has come. While it comes often, the loop polls for up to
+    /// `spin` after each, and does not sleep.
+    void expect_input(clock::duration spin) const noexcept { driver_->expect_input(spin); }
+
+    /// For the proactor layer only. Other layers use the members above.
     [[nodiscard]] const std::shared_ptr<detail::asio_driver>& driver() const noexcept
     {
         return driver_;

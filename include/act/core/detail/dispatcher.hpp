@@ -60,6 +60,13 @@ public:
         closed_ ? fill_from_system(bytes) : driver_.fill_random(bytes);
     }
 
+    [[nodiscard]] std::uint64_t random_bits() const
+    {
+        std::uint64_t bits = 0;
+        fill_random(std::as_writable_bytes(std::span{&bits, 1}));
+        return bits;
+    }
+
     [[nodiscard]] block_pool& pool() noexcept { return pool_; }
     [[nodiscard]] slot_table& slots() noexcept { return slots_; }
     /// Any thread.
@@ -308,9 +315,9 @@ public:
 
     [[nodiscard]] std::uint64_t trace_bits() const { return closed_ ? 0 : driver_.trace_bits(); }
 
-    lineage exchange_implicit_lineage(const lineage& cause) noexcept
+    trace_context exchange_implicit_context(const trace_context& cause) noexcept
     {
-        return std::exchange(implicit_lineage_, cause);
+        return std::exchange(implicit_context_, cause);
     }
 
     /// `visit` must start and end nothing.
@@ -420,7 +427,7 @@ private:
     driver& driver_;
     std::uint64_t max_pending_;
     detail::observer* observer_ = nullptr;
-    lineage implicit_lineage_;
+    trace_context implicit_context_;
     /// Identifies the thread that is in a turn.
     std::atomic<const void*> turn_thread_ = nullptr;
     std::atomic<const void*> trusted_thread_ = nullptr;

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <act/core/detail/record.hpp>
-#include <act/core/ticket.hpp>
+#include <act/core/detail/drain_gate.hpp>
+#include <act/core/issuer.hpp>
 
 #include <memory>
-#include <vector>
 
 namespace act::detail {
 
 /// The part of `act::group` that needs no Asio.
 class group_state {
 public:
-    explicit group_state(std::shared_ptr<dispatcher> owner) noexcept : owner_{std::move(owner)} {}
+    explicit group_state(const issuer& loop) noexcept : owner_{loop.state()} {}
     group_state(const group_state&) = delete;
     group_state& operator=(const group_state&) = delete;
 
@@ -35,13 +34,11 @@ private:
     bool join(const dispatcher& starter, extras& member) noexcept;
     void leave(extras& member) noexcept;
     void stop_members() noexcept;
-    void report_if_drained() noexcept;
 
     std::shared_ptr<dispatcher> owner_;
     list<extras, member_tag> members_;
     std::size_t size_ = 0;
-    bool closing_ = false;
-    std::vector<ticket<void>> waiters_;
+    drain_gate gate_;
 };
 
 } // namespace act::detail

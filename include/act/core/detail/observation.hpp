@@ -11,7 +11,7 @@
 namespace act::detail {
 
 /// What an operation hands down to those that it causes.
-struct lineage {
+struct trace_context {
     /// Both are zero outside a trace.
     std::uint64_t trace = 0;
     std::uint64_t span = 0;
@@ -48,7 +48,7 @@ struct observation {
     time_point started;
     /// Orders operations that started at one time.
     std::uint64_t serial = 0;
-    lineage own;
+    trace_context own;
     std::uint64_t parent_span = 0;
     bool parent_is_remote = false;
     /// Its span was given to another loop.
@@ -59,8 +59,8 @@ struct observation {
     errc failed_as{};
     operation_name name;
 
-    /// The lineage for a child on another loop.
-    [[nodiscard]] lineage hand_over() noexcept
+    /// The trace context for a child on another loop.
+    [[nodiscard]] trace_context hand_over() noexcept
     {
         exported = true;
         return {own.trace, own.span, true, own.foreign};

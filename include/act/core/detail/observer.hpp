@@ -15,7 +15,7 @@ public:
     [[nodiscard]] virtual bool keeps_history() const noexcept = 0;
 
     /// Fills in the time and the ids.
-    virtual void began(observation& fresh, const lineage& cause) noexcept = 0;
+    virtual void began(observation& fresh, const trace_context& cause) noexcept = 0;
 
     /// Right before the handler runs. `ended` is null for work that needed no operation.
     virtual void ended(const observation& seen, const record* ended,

@@ -14,7 +14,7 @@ namespace act::reduce::detail {
 template <class Steps>
 struct definition {
     definition(const issuer& loop, Steps chosen)
-        : steps{std::move(chosen)}, names{steps.chosen.name}, runs{loop.state()}
+        : steps{std::move(chosen)}, names{steps.chosen.name}, runs{loop}
     {
     }
 

@@ -11,13 +11,13 @@
 
 namespace act::rpc::detail {
 
-using act::detail::lineage;
+using act::detail::trace_context;
 
 /// The most calls that one hello speaks for. The peer's limits are not known, and may be small.
 inline constexpr std::size_t max_announced = 8;
 
 /// `[2, "act.trace", [id, trace, span]]`, which goes right before its request.
-void write_trace(byte_buffer& out, std::uint64_t id, const lineage& cause);
+void write_trace(byte_buffer& out, std::uint64_t id, const trace_context& cause);
 
 /// A hello that is still queued. The calls behind it must have the standard shape, since the kind
 /// of peer is not known, so it carries their times and traces in its own arguments.
@@ -28,7 +28,7 @@ public:
     /// Queues the bare hello. It will grow to no more than the limits of a message allow.
     void begin(byte_buffer& out, std::uint64_t id, std::size_t max_bytes, std::size_t max_items);
 
-    void add(std::uint64_t id, time_point deadline, const lineage& cause);
+    void add(std::uint64_t id, time_point deadline, const trace_context& cause);
 
     /// Replaces the bare hello, which is the first `size` bytes of `output`.
     void finish(byte_buffer& output, std::size_t size, time_point now);
@@ -39,7 +39,7 @@ private:
     struct early_call {
         std::uint64_t id;
         time_point deadline;
-        lineage cause;
+        trace_context cause;
     };
 
     std::uint64_t id_ = 0;
@@ -53,7 +53,7 @@ public:
     struct entry {
         std::uint64_t id = 0;
         timeout time_left;
-        lineage cause;
+        trace_context cause;
     };
 
     [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }

@@ -23,7 +23,7 @@ public:
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
     errc serve(method* target, request& call);
     /// The same on a loop that has an observer.
-    void serve_observed(method* target, request& call, act::detail::lineage cause);
+    void serve_observed(method* target, request& call, act::detail::trace_context cause);
 
     // For methods
 

@@ -199,7 +199,7 @@ private:
     /// A trace and the request after it count as one message here, and the request matters more.
     void drop_trace_unless_it_fits(byte_buffer& out, std::size_t trace_at,
                                    std::size_t request_at) const;
-    void serve_with_lineage(request& call);
+    void serve_with_trace_context(request& call);
     void take_extension(request& call);
 
     [[nodiscard]] peer_kind first_guess() const noexcept

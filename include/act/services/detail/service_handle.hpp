@@ -60,7 +60,7 @@ public:
     /// Fails a ticket that another proactor issued, since its cancel would come on another thread.
     [[nodiscard]] bool accepts(any_ticket& work) const noexcept
     {
-        if (work && !work.belongs_to(*loop().state())) [[unlikely]] {
+        if (work && !loop().issued(work)) [[unlikely]] {
             std::move(work).fail(explain(
                 errc::unsupported, "act: this ticket is of another proactor: use act::relay"));
             return false;
