@@ -14,7 +14,7 @@ mark_as_advanced(ACT_DPKG_QUERY)
 
 block(PROPAGATE act_package_generators CPACK_DEBIAN_PACKAGE_DEPENDS)
     set(packaged OFF)
-    if(ACT_DPKG_QUERY)
+    if(ACT_DPKG_QUERY AND NOT ACT_USE_BOOST_ASIO)
         execute_process(
             COMMAND ${ACT_DPKG_QUERY} --search ${Asio_INCLUDE_DIR}/asio.hpp
                 ${MsgpackCxx_INCLUDE_DIR}/msgpack.hpp ${OPENSSL_INCLUDE_DIR}/openssl/ssl.h
@@ -26,7 +26,7 @@ block(PROPAGATE act_package_generators CPACK_DEBIAN_PACKAGE_DEPENDS)
     endif()
 
     # Each -dev package brings its run-time library, so these serve shared libraries too.
-    string(REGEX MATCH "([0-9]+)\\.([0-9]+)" release ${Asio_VERSION})
+    string(REGEX MATCH "([0-9]+)\\.([0-9]+)" release ${act_asio_release})
     math(EXPR next_minor "${CMAKE_MATCH_2} + 1")
     set(depends
         "libasio-dev (>= 1:${release})" "libasio-dev (<< 1:${CMAKE_MATCH_1}.${next_minor})"

@@ -11,7 +11,6 @@ if(Liburing_FOUND AND NOT BUILD_SHARED_LIBS)
 endif()
 
 # The libraries hold compiled Asio and fmt code, so a program must use the releases that they did.
-string(REGEX MATCH "^[0-9]+\\.[0-9]+" act_asio_release ${Asio_VERSION})
 math(EXPR act_next_fmt "${fmt_VERSION_MAJOR} + 1")
 
 configure_file(cmake/act-config.cmake.in package/act-config.cmake @ONLY)

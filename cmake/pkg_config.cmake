@@ -37,7 +37,7 @@ block()
     endif()
 
     act_install_pc(act DESCRIPTION ${PROJECT_DESCRIPTION}
-        REQUIRES ${outside} HEADER_ONLY Asio::Asio CFLAGS -pthread LIBS -pthread)
+        REQUIRES ${outside} HEADER_ONLY ${act_asio} CFLAGS -pthread LIBS -pthread)
     act_install_pc(act-rpc DESCRIPTION "MessagePack-RPC for act"
         REQUIRES "act = ${PROJECT_VERSION}" HEADER_ONLY MsgpackCxx::MsgpackCxx)
     act_install_pc(act-sim DESCRIPTION "Virtual time and faulty networks for act"

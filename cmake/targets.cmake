@@ -1,6 +1,6 @@
 # How the project's own targets are compiled. None of this reaches a program that links act.
 
-set(act_dependencies Asio::Asio fmt::fmt OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
+set(act_dependencies ${act_asio} fmt::fmt OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
 
 # act_target_defaults(<target> [NO_PCH | PCH <owner>])
 # Sets the language level and warnings. With ACT_PRECOMPILE_HEADERS the target reuses the header of
@@ -9,7 +9,8 @@ function(act_target_defaults target)
     cmake_parse_arguments(PARSE_ARGV 1 arg "NO_PCH" "PCH" "")
     set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
     target_compile_features(${target} PRIVATE cxx_std_20)
-    target_compile_definitions(${target} PRIVATE ASIO_NO_DEPRECATED)
+    target_compile_definitions(${target} PRIVATE ASIO_NO_DEPRECATED BOOST_ASIO_NO_DEPRECATED)
+    target_include_directories(${target} PRIVATE ${act_asio_forwarders})
     target_compile_options(${target} PRIVATE
         -Wall -Wextra -Wpedantic -Wconversion -Wnon-virtual-dtor -Woverloaded-virtual
         -Wimplicit-fallthrough

@@ -72,10 +72,11 @@ bool is_ours(std::error_code code) noexcept
     return code.category() == error_category() || code == errc::cancelled;
 }
 
-/// `std::system_error` puts the code's message after the text that it was given.
-std::string_view own_text(const std::system_error& thrown)
+/// A system error puts the code's message after the text that it was given.
+template <class Thrown>
+std::string_view own_text(const Thrown& thrown)
 {
-    const std::string general = thrown.code().message();
+    const std::string general = Thrown{thrown.code()}.what();
     std::string_view text = thrown.what();
     if (text == general) {
         return {};
@@ -84,6 +85,17 @@ std::string_view own_text(const std::system_error& thrown)
         text.remove_suffix(general.size() + 2);
     }
     return text;
+}
+
+/// Success, unless `thrown` is a `Thrown` with one of this library's codes.
+template <class Thrown>
+error own_error(const std::exception& thrown)
+{
+    const auto* const coded = dynamic_cast<const Thrown*>(&thrown);
+    if (coded == nullptr || !coded->code() || !is_ours(coded->code())) {
+        return {};
+    }
+    return {coded->code(), own_text(*coded)};
 }
 
 } // namespace
@@ -121,8 +133,18 @@ const std::error_category& error_category() noexcept
 
 std::error_code make_error_code(errc kind) noexcept
 {
-    return kind == errc::cancelled ? asio::error::operation_aborted
+    return kind == errc::cancelled ? error{asio::error::operation_aborted}.code()
                                    : std::error_code{static_cast<int>(kind), error_category()};
+}
+
+// Boost turns its system codes into `std`'s, but not back: it would wrap them, and they would then
+// differ from `asio::error::operation_aborted` and its like.
+asio_error_code detail::to_asio_code(const std::error_code& code) noexcept
+{
+    if (detail::boost_code<asio_error_code> && code.category() == std::system_category()) {
+        return {code.value(), asio::error::get_system_category()};
+    }
+    return code;
 }
 
 error::error(std::error_code code, std::string_view text, std::exception_ptr cause)
@@ -161,11 +183,16 @@ std::exception_ptr error::cause() const noexcept
     return own != nullptr ? own->cause : nullptr;
 }
 
-// The base has the text too, for a program that copies this into a `std::system_error`.
+// The base has the text too, for a program that copies this into its base class.
 system_error::system_error(act::error error)
-    : std::system_error{error.code(), error.message()},
+    : asio_system_error{detail::to_asio_code(error), error.message()},
       error_{error.explanation() != nullptr ? std::move(error)
                                             : act::error{error.code(), error.message()}}
+{
+}
+
+system_error::system_error(const act::error& cause, std::string_view context)
+    : system_error{act::error{cause, fmt::format("{}: {}", context, cause.message())}}
 {
 }
 
@@ -192,12 +219,12 @@ error to_error(const std::exception_ptr& exception)
             return thrown;
         }
         return {errc::failed, thrown.what(), exception};
-    } catch (const std::system_error& thrown) {
-        if (thrown.code() && is_ours(thrown.code())) {
-            return {thrown.code(), own_text(thrown)};
-        }
-        return {errc::failed, thrown.what(), exception};
     } catch (const std::exception& thrown) {
+        for (const auto read : {&own_error<std::system_error>, &own_error<asio_system_error>}) {
+            if (error own = read(thrown)) {
+                return own;
+            }
+        }
         return {errc::failed, thrown.what(), exception};
     } catch (...) {
         return {errc::failed, "an exception that is not a std::exception", exception};

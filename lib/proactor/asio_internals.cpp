@@ -63,10 +63,11 @@ link classify(const std::type_info& holder)
 {
     const type_name held = type_name::of(holder);
     const type_name name = type_name::parse(held.arguments.empty() ? "" : held.arguments[0]);
-    const std::string experimental = "asio::experimental::detail::";
-    const bool is_erased =
-        name.arguments.size() > 1 && name.arguments[1] == "asio::any_io_executor";
-    if (name.head == "asio::cancellation_state::impl") {
+    const std::string executor = type_name::of(typeid(asio::strand<asio::any_io_executor>)).arguments.at(0);
+    const std::string in_asio = executor.substr(0, executor.rfind(':') + 1); // Boost's is longer.
+    const std::string experimental = in_asio + "experimental::detail::";
+    const bool is_erased = name.arguments.size() > 1 && name.arguments[1] == executor;
+    if (name.head == in_asio + "cancellation_state::impl") {
         return {link::kind::state};
     }
     if (name.head == experimental + "parallel_group_cancellation_handler") {
@@ -76,13 +77,13 @@ link classify(const std::type_info& holder)
         name.tail == "::cancel_proxy") {
         return {link::kind::branch};
     }
-    if (name.head == "asio::detail::co_spawn_cancellation_handler" && is_erased) {
+    if (name.head == in_asio + "detail::co_spawn_cancellation_handler" && is_erased) {
         return {link::kind::spawn};
     }
     if (name.head == experimental + "channel_service" &&
         name.tail.starts_with("::op_cancellation")) {
-        return {name.arguments[0] == "asio::detail::null_mutex" ? link::kind::channel
-                                                                : link::kind::locked_channel};
+        return {name.arguments[0] == in_asio + "detail::null_mutex" ? link::kind::channel
+                                                                    : link::kind::locked_channel};
     }
     return {};
 }
@@ -429,7 +430,7 @@ struct handler_mark : inside::scheduler_operation {
     handler_mark() noexcept : scheduler_operation{&let_go} {}
 
     static void let_go(void* /*scheduler*/, scheduler_operation* done,
-                       const std::error_code& /*unused*/, std::size_t /*unused*/)
+                       const asio_error_code& /*unused*/, std::size_t /*unused*/)
     {
         const auto last = std::move(static_cast<handler_mark*>(done)->self);
     }

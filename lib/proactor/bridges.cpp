@@ -6,21 +6,11 @@
 
 namespace act::detail {
 
-namespace {
-
-/// Total cancellation promises no side effects, which a service may already have had.
-bool can_honour(asio::cancellation_type type) noexcept
-{
-    using enum asio::cancellation_type;
-    return (type & (terminal | partial)) != none;
-}
-
-} // namespace
-
 // It is posted behind the start, so the token is there by then.
 void moved_start_canceller::operator()(asio::cancellation_type type) const
 {
-    if (const std::shared_ptr<asio_driver> driver = driver_.lock(); driver && can_honour(type)) {
+    if (const std::shared_ptr<asio_driver> driver = driver_.lock();
+        driver && !!(type & supported_)) {
         asio::post(driver->executor(),
                    [loop = driver->state(), target = target_] { loop->cancel(*target); });
     }
@@ -29,7 +19,7 @@ void moved_start_canceller::operator()(asio::cancellation_type type) const
 void slot_canceller::operator()(asio::cancellation_type type) const
 {
     const std::shared_ptr<asio_driver> driver = driver_.lock();
-    if (!driver || !can_honour(type)) {
+    if (!driver || !(type & supported_)) {
         return;
     }
     if (from_elsewhere_) {

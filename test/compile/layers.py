@@ -36,7 +36,7 @@ def check(subject):
         elif layer_of(name) in ("asio", "boost") and own != "asio":
             complaints.append(f"{path}: include {name} through ACT_ASIO_HEADER")
         if name == "act/asio.hpp":
-            layer = "core" if base.name == "lib" else "proactor"
+            layer = "core"
         elif name.startswith("act/"):
             layer = layer_of(name.removeprefix("act/"))
         elif mark == '"':

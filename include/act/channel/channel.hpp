@@ -50,15 +50,22 @@ public:
         close();
     }
 
+    using executor_type = initiator::executor_type;
+
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
+
     /// Signature: `void(std::error_code, T)`. The request is encoded or copied before this returns,
     /// and so is what its string views and spans show. A cancel or timeout ends the call at once; a
     /// request that is still queued is then never sent, and the reply to one that was sent is read
-    /// and refused.
-    template <class T, class Request, class Token>
-    auto async_call(Request&& request, Token&& token)
+    /// and refused. Cancellation: terminal only, since the server may have acted.
+    template <class T, class Request, class Token = default_token>
+    auto async_call(Request&& request, Token&& token = {})
     {
         detail::require_await_safe<Token, Request>();
-        return handle_.template async<T>(
+        return handle_.template async<T, terminal_only>(
             std::forward<Token>(token),
             [](channel& self, ticket<T> caller, const auto& given) {
                 self.call(std::move(caller), detail::content_of(given));

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <act/asio.hpp>
+
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <exception>
@@ -59,6 +62,18 @@ struct explanation;
 void retain(const explanation& shared) noexcept;
 void release(const explanation& shared) noexcept;
 
+/// Boost.Asio's error code. With standalone Asio there is no such type.
+template <class Code>
+concept boost_code = std::same_as<Code, asio_error_code> && !std::same_as<Code, std::error_code>;
+
+/// One of Boost.Asio's enumerators, such as `asio::error::eof`.
+template <class Enum>
+concept boost_code_enum = std::is_enum_v<Enum> && requires(Enum code) {
+    { make_error_code(code) } -> boost_code;
+};
+
+[[nodiscard]] asio_error_code to_asio_code(const std::error_code& code) noexcept;
+
 } // namespace detail
 
 /// A `std::error_code` that owns its text, and the exception that caused it.
@@ -80,6 +95,12 @@ public:
     template <class Enum>
         requires std::is_error_code_enum_v<Enum>
     error(Enum code) noexcept : std::error_code{code}
+    {
+    }
+
+    template <class Code>
+        requires detail::boost_code<Code> || detail::boost_code_enum<Code>
+    error(const Code& code) noexcept : error{static_cast<std::error_code>(asio_error_code{code})}
     {
     }
 
@@ -117,6 +138,13 @@ public:
 
     [[nodiscard]] const std::error_code& code() const noexcept { return *this; }
 
+    /// On Boost.Asio: a code that equals Boost's own, such as `operation_aborted`.
+    template <detail::boost_code Code>
+    operator Code() const noexcept
+    {
+        return detail::to_asio_code(*this);
+    }
+
     /// The text, or else the general message of the code.
     [[nodiscard]] std::string message() const;
 
@@ -128,6 +156,12 @@ public:
     {
         return left.code() == std::error_condition{right} ||
                (right == std::errc::operation_canceled && left.code() == errc::cancelled);
+    }
+
+    template <detail::boost_code_enum Enum>
+    friend bool operator==(const error& left, Enum right) noexcept
+    {
+        return left.code() == error{right}.code();
     }
 
 private:
@@ -147,10 +181,14 @@ private:
     const detail::explanation* explained_ = nullptr;
 };
 
-/// An error as an exception, whose `what()` is the error's text.
-class system_error : public std::system_error {
+/// An error as an exception, whose `what()` is the error's text. It is caught as Asio's own are: as
+/// a `std::system_error`, or on Boost.Asio as a `boost::system::system_error`.
+class system_error : public asio_system_error {
 public:
     explicit system_error(act::error error);
+
+    /// The text is `context`, a colon, and the message of `cause`.
+    system_error(const act::error& cause, std::string_view context);
 
     [[nodiscard]] const char* what() const noexcept override;
     [[nodiscard]] std::string message() const { return error_.message(); }
@@ -164,8 +202,8 @@ private:
 /// An error of this kind with this text: fail a ticket with it, or throw it.
 [[nodiscard]] system_error explain(errc kind, std::string_view text);
 
-/// A `std::system_error` with one of this library's codes keeps that code. Any other exception is
-/// `errc::failed`. The text is its `what()`. A null pointer gives success.
+/// A system error of `std` or Boost with one of this library's codes keeps that code. Any other
+/// exception is `errc::failed`. The text is its `what()`. A null pointer gives success.
 [[nodiscard]] error to_error(const std::exception_ptr& exception);
 
 /// The exception that `to_error` was given; otherwise an `act::system_error`. Success gives a null

@@ -8,6 +8,8 @@
 //
 // Children inherit the deadline, and are cancelled with the whole. The handler runs only once
 // every child has ended, so they may use the caller's buffers and sockets. Loop only.
+//
+// Cancellation: terminal only, since a child may be a remote call.
 
 #include <act/proactor/attempt_policies.hpp>
 #include <act/proactor/detail/await_safety.hpp>
@@ -30,8 +32,8 @@ concept child_starter = std::invocable<std::decay_t<Start>&, std::size_t, child_
 ///
 /// Signature: `void(std::error_code, std::vector<event<T>>)`: the earliest failure, if any, and
 /// each child's event at its index.
-template <class T, child_starter<T> Start, class Token>
-auto async_all(const initiator& loop, std::size_t count, Start&& start, Token&& token)
+template <class T, child_starter<T> Start, class Token = default_token>
+auto async_all(const initiator& loop, std::size_t count, Start&& start, Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_every_event<T, std::vector<event<T>>>>(
@@ -50,8 +52,8 @@ struct race_result {
 /// Starts `count` children at once. The first to end, well or badly, cancels the rest.
 ///
 /// Signature: `void(std::error_code, race_result<T>)`, with the winner's error.
-template <class T, child_starter<T> Start, class Token>
-auto async_first(const initiator& loop, std::size_t count, Start&& start, Token&& token)
+template <class T, child_starter<T> Start, class Token = default_token>
+auto async_first(const initiator& loop, std::size_t count, Start&& start, Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_every_event<T, race_result<T>>>(
@@ -63,8 +65,9 @@ auto async_first(const initiator& loop, std::size_t count, Start&& start, Token&
 /// if the next pause would reach the deadline.
 ///
 /// Signature: `void(std::error_code, T)`, as from the last attempt.
-template <class T, child_starter<T> Start, class Token>
-auto async_retry(const initiator& loop, const retry_policy& policy, Start&& start, Token&& token)
+template <class T, child_starter<T> Start, class Token = default_token>
+auto async_retry(const initiator& loop, const retry_policy& policy, Start&& start,
+                 Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_leading_event<T>>(
@@ -76,8 +79,9 @@ auto async_retry(const initiator& loop, const retry_policy& policy, Start&& star
 /// and any later one is dropped, so the attempts must be safe to repeat.
 ///
 /// Signature: `void(std::error_code, T)`: the first success, or else the last failure.
-template <class T, child_starter<T> Start, class Token>
-auto async_hedge(const initiator& loop, const hedge_policy& policy, Start&& start, Token&& token)
+template <class T, child_starter<T> Start, class Token = default_token>
+auto async_hedge(const initiator& loop, const hedge_policy& policy, Start&& start,
+                 Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
     return detail::async_combine<detail::keeps_leading_event<T>>(

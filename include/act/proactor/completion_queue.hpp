@@ -115,12 +115,16 @@ public:
         return {};
     }
 
+    using executor_type = initiator::executor_type;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return loop().get_executor(); }
+
     /// Loop only. Takes the oldest event, once there is one.
     ///
     /// Signature: `void(std::error_code, queued_event<T>)`. A cancelled wait takes nothing. Like
     /// any operation it is refused after `shutdown()`: take the rest with `try_pop`.
-    template <class Token>
-    auto async_pop(Token&& token)
+    template <class Token = default_token>
+    auto async_pop(Token&& token = {})
     {
         return loop().template async<queued_event<T>>(
             std::forward<Token>(token),

@@ -40,14 +40,19 @@ class act::asio::async_result<act::with_options<Token>, void(Args...)> {
         act::options options;
         Initiation initiation;
 
+        using executor_type = act::initiator::executor_type;
+
+        [[nodiscard]] executor_type get_executor() const noexcept { return loop->get_executor(); }
+
         template <class Handler, class... InitArgs>
         void operator()(Handler handler, InitArgs&&... init_args)
         {
             using completion = act::detail::asio_completion<Handler, shape>;
             act::detail::start_asio_operation<Args...>(
                 loop->driver(),
-                completion::start(*loop, loop->driver(), std::move(handler), options), options,
-                std::move(initiation), std::forward<InitArgs>(init_args)...);
+                completion::start(*loop, loop->driver(), std::move(handler), options,
+                                  act::terminal_or_partial),
+                options, std::move(initiation), std::forward<InitArgs>(init_args)...);
             act::detail::note_suspension<Token>(*loop->state());
         }
     };

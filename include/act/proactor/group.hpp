@@ -15,12 +15,16 @@ class group : public detail::group_state {
 public:
     explicit group(const initiator& loop) : group_state{loop}, loop_{loop} {}
 
+    using executor_type = initiator::executor_type;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return loop_.get_executor(); }
+
     /// Cancels the members, refuses new ones as `errc::cancelled`, and completes when every
     /// member's handler has run and been destroyed.
     ///
     /// Signature: `void(std::error_code)`. A cancel or timeout ends the wait.
-    template <class Token>
-    auto async_close(Token&& token)
+    template <class Token = default_token>
+    auto async_close(Token&& token = {})
     {
         return loop_.async<void>(std::forward<Token>(token),
                                  [this](ticket<void> closed) { close(std::move(closed)); });

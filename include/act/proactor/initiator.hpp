@@ -2,6 +2,7 @@
 
 #include <act/asio.hpp>
 #include <act/core/issuer.hpp>
+#include <act/proactor/default_token.hpp>
 #include <act/proactor/detail/adapters.hpp>
 #include <act/proactor/detail/asio_completion.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
@@ -17,6 +18,15 @@
 #include <utility>
 
 namespace act {
+
+/// Which of Asio's cancellation types an operation acts on. Partial cancellation promises that the
+/// handler learns of every side effect, and total that there was none.
+inline constexpr asio::cancellation_type terminal_or_partial =
+    asio::cancellation_type::terminal | asio::cancellation_type::partial;
+
+/// For an operation that may have had its effect although it ends as cancelled, as a remote call
+/// may.
+inline constexpr asio::cancellation_type terminal_only = asio::cancellation_type::terminal;
 
 /// A copyable handle to a proactor, with all of its operations. Services keep one.
 ///
@@ -65,10 +75,12 @@ public:
     /// Makes an asynchronous operation out of `service(ticket<T>, args...)`, for any tag and any of
     /// Asio's completion tokens. The service is not called if the start is refused.
     ///
-    /// Signature: `void(std::error_code, T)`, or `event<T>` for a tag. Cancellation: terminal and
-    /// partial. A lazy token, such as `deferred`, keeps copies of `service` and `args`. So does any
-    /// of Asio's tokens on a thread that is not the loop's, as the start then moves to the loop.
-    template <class T, class Token, class Service, class... Args>
+    /// Signature: `void(std::error_code, T)`, or `event<T>` for a tag. Cancellation: the types
+    /// in `Supported`. A lazy token, such as `deferred`, keeps copies of `service` and `args`. So
+    /// do all of Asio's tokens on a thread that is not the loop's, as the start then moves to the
+    /// loop.
+    template <class T, asio::cancellation_type Supported = terminal_or_partial, class Token,
+              class Service, class... Args>
     [[gnu::always_inline]] auto async(Token&& token, Service&& service, Args&&... args) const
     {
         detail::require_await_safe_callable<Token, Service, Args...>();
@@ -82,20 +94,20 @@ public:
             check_same_loop(*token.loop);
             auto wrapped = std::forward<Token>(token).token;
             // NOLINTNEXTLINE(bugprone-use-after-move): only the wrapped token was taken.
-            return async_for_asio<T, decltype(wrapped)>(wrapped, token.options,
-                                                        std::forward<Service>(service),
-                                                        std::forward<Args>(args)...);
+            return async_for_asio<T, Supported, decltype(wrapped)>(wrapped, token.options,
+                                                                   std::forward<Service>(service),
+                                                                   std::forward<Args>(args)...);
         } else if constexpr (detail::wrong_callback<
                                  std::decay_t<Token>,
                                  typename detail::native_shape<T, Token>::signature>) {
             // Here, and not only below, so that the message has few lines.
             detail::refuse_callback<Token, T>();
         } else if constexpr (detail::adapts_options<Token>) {
-            return async<T>(detail::options_outermost(std::forward<Token>(token)),
-                            std::forward<Service>(service), std::forward<Args>(args)...);
+            return async<T, Supported>(detail::options_outermost(std::forward<Token>(token)),
+                                       std::forward<Service>(service), std::forward<Args>(args)...);
         } else {
-            return async_for_asio<T, Token>(token, {}, std::forward<Service>(service),
-                                            std::forward<Args>(args)...);
+            return async_for_asio<T, Supported, Token>(token, {}, std::forward<Service>(service),
+                                                       std::forward<Args>(args)...);
         }
     }
 
@@ -146,7 +158,8 @@ private:
         }
     }
 
-    template <class Completion, class Handler, class Service, class... Args>
+    template <class Completion, asio::cancellation_type Supported, class Handler, class Service,
+              class... Args>
     [[gnu::noinline]] void
     move_start([[maybe_unused]] Handler&& handler, [[maybe_unused]] const options& chosen,
                [[maybe_unused]] Service&& service, [[maybe_unused]] Args&&... args) const
@@ -161,7 +174,7 @@ private:
                 }
             };
             Completion::start_on_loop(
-                *this, std::forward<Handler>(handler), chosen,
+                *this, std::forward<Handler>(handler), chosen, Supported,
                 [own = std::forward<Service>(service),
                  ... kept = keep(std::forward<Args>(args))](auto&& work) mutable {
                     serve(own, std::forward<decltype(work)>(work), std::move(kept)...);
@@ -172,33 +185,48 @@ private:
         }
     }
 
-    template <class T, class Token, class Service, class... Args>
+    /// The initiation that Asio calls, with the handler that it has made of `Token`.
+    template <class Shape, asio::cancellation_type Supported, class Token>
+    struct initiation {
+        using executor_type = initiator::executor_type;
+
+        const initiator* loop;
+
+        [[nodiscard]] executor_type get_executor() const noexcept { return loop->get_executor(); }
+
+        template <class Handler, class Service, class... Args>
+        void operator()(Handler handler, const options& chosen, Service&& service,
+                        Args&&... args) const
+        {
+            using completion = detail::asio_completion<Handler, Shape>;
+            const initiator& self = *loop;
+            detail::loop_thread::claim held;
+            if (!self.state()->in_turn() &&
+                !self.driver_->thread().may_start_here(*self.state(), held)) [[unlikely]] {
+                self.move_start<completion, Supported>(std::move(handler), chosen,
+                                                       std::forward<Service>(service),
+                                                       std::forward<Args>(args)...);
+                return;
+            }
+            // A named service is copied, as it is for every other kind of token.
+            std::conditional_t<std::is_lvalue_reference_v<Service>, std::decay_t<Service>,
+                               Service&&>
+                own(std::forward<Service>(service));
+            serve(own, completion::start(self, self.driver_, std::move(handler), chosen, Supported),
+                  std::forward<Args>(args)...);
+            detail::note_suspension<Token>(*self.state());
+        }
+    };
+
+    template <class T, asio::cancellation_type Supported, class Token, class Service, class... Args>
     [[gnu::always_inline]] auto async_for_asio(std::remove_reference_t<Token>& token,
                                                const options& chosen, Service&& service,
                                                Args&&... args) const
     {
         using shape = detail::native_shape<T, Token>;
         return detail::initiate_checked<Token, typename shape::signature>(
-            [this](auto handler, const options& kept, auto&& serving, auto&&... given) {
-                using completion = detail::asio_completion<decltype(handler), shape>;
-                detail::loop_thread::claim held;
-                if (!state()->in_turn() && !driver_->thread().may_start_here(*state(), held))
-                    [[unlikely]] {
-                    move_start<completion>(std::move(handler), kept,
-                                           std::forward<decltype(serving)>(serving),
-                                           std::forward<decltype(given)>(given)...);
-                    return;
-                }
-                // A named service is copied, as it is for every other kind of token.
-                using given_as = decltype(serving);
-                std::conditional_t<std::is_lvalue_reference_v<given_as>, std::decay_t<Service>,
-                                   given_as>
-                    own(std::forward<given_as>(serving));
-                serve(own, completion::start(*this, driver_, std::move(handler), kept),
-                      std::forward<decltype(given)>(given)...);
-                detail::note_suspension<Token>(*state());
-            },
-            token, chosen, std::forward<Service>(service), std::forward<Args>(args)...);
+            initiation<shape, Supported, Token>{this}, token, chosen,
+            std::forward<Service>(service), std::forward<Args>(args)...);
     }
 
     std::shared_ptr<detail::asio_driver> driver_;

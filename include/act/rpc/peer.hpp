@@ -26,12 +26,20 @@ namespace detail {
 /// `params` is anything that packs as an array: a `std::tuple`, a vector, or a `request::params`.
 class peer {
 public:
+    using executor_type = initiator::executor_type;
+
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return line()->codec().loop().get_executor();
+    }
+
     /// Signature: `void(std::error_code, T)`. The params are copied or encoded before this returns,
     /// and so is what they view. A cancel or timeout ends the call at once, and reaches an `act`
     /// peer. The items of a method that streams come as events with `more` set.
-    template <class T, class Params, class Token>
+    /// Cancellation: terminal only, since the method may have run.
+    template <class T, class Params, class Token = default_token>
     [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
-                                           Token&& token) const
+                                           Token&& token = {}) const
     {
         check_call<T, std::remove_cvref_t<Params>>();
         act::detail::require_await_safe<Token, Params>();
@@ -50,7 +58,7 @@ public:
                 return line_;
             }
         }();
-        return line()->codec().loop().template async<T>(
+        return line()->codec().loop().template async<T, terminal_only>(
             std::forward<Token>(token),
             [line = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
                 start_call(*line, std::move(caller), called, act::detail::content_of(given));

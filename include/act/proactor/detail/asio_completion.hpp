@@ -6,9 +6,11 @@
 #include <act/core/issuer.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
+#include <act/proactor/detail/stored_handler.hpp>
 
 #include ACT_ASIO_HEADER(associated_cancellation_slot.hpp)
 #include ACT_ASIO_HEADER(associated_executor.hpp)
+#include ACT_ASIO_HEADER(bind_allocator.hpp)
 #include ACT_ASIO_HEADER(cancellation_type.hpp)
 #include ACT_ASIO_HEADER(dispatch.hpp)
 #include ACT_ASIO_HEADER(executor_work_guard.hpp)
@@ -23,8 +25,12 @@ namespace act::detail {
 /// Sits in a handler's cancellation slot. It may outlive the operation and the proactor.
 class slot_canceller {
 public:
-    slot_canceller(std::weak_ptr<asio_driver> driver, token target, bool from_elsewhere) noexcept
-        : driver_{std::move(driver)}, target_{target}, from_elsewhere_{from_elsewhere}
+    slot_canceller(std::weak_ptr<asio_driver> driver, token target,
+                   asio::cancellation_type supported, bool from_elsewhere) noexcept
+        : driver_{std::move(driver)},
+          target_{target},
+          supported_{supported},
+          from_elsewhere_{from_elsewhere}
     {
     }
 
@@ -33,14 +39,16 @@ public:
 private:
     std::weak_ptr<asio_driver> driver_;
     token target_;
+    asio::cancellation_type supported_;
     bool from_elsewhere_;
 };
 
 /// The same for an operation whose start is on its way to the loop.
 class moved_start_canceller {
 public:
-    moved_start_canceller(std::weak_ptr<asio_driver> driver, std::shared_ptr<token> target) noexcept
-        : driver_{std::move(driver)}, target_{std::move(target)}
+    moved_start_canceller(std::weak_ptr<asio_driver> driver, std::shared_ptr<token> target,
+                          asio::cancellation_type supported) noexcept
+        : driver_{std::move(driver)}, target_{std::move(target)}, supported_{supported}
     {
     }
 
@@ -49,6 +57,7 @@ public:
 private:
     std::weak_ptr<asio_driver> driver_;
     std::shared_ptr<token> target_;
+    asio::cancellation_type supported_;
 };
 
 [[nodiscard]] std::exception_ptr to_system_error(const act::error& error);
@@ -68,14 +77,14 @@ public:
 
     [[nodiscard, gnu::always_inline]] static ticket<value_type>
     start(const issuer& loop, const std::shared_ptr<asio_driver>& driver, Handler&& handler,
-          const options& chosen)
+          const options& chosen, asio::cancellation_type supported)
     {
         auto slot = asio::get_associated_cancellation_slot(handler);
         asio_completion completion{*driver, std::move(handler)};
         const bool elsewhere = completion.elsewhere_ != nullptr;
         ticket<value_type> started = loop.start<value_type>(std::move(completion), chosen);
         if (started && slot.is_connected()) {
-            slot.template emplace<slot_canceller>(driver, started.token(), elsewhere);
+            slot.template emplace<slot_canceller>(driver, started.token(), supported, elsewhere);
         }
         return started;
     }
@@ -83,11 +92,11 @@ public:
     /// From a thread that is not the loop's: `serve(ticket)` runs on the loop, after the start.
     template <class Initiator, class Serve>
     static void start_on_loop(const Initiator& loop, Handler&& handler, const options& chosen,
-                              Serve serve)
+                              asio::cancellation_type supported, Serve serve)
     {
         const auto issued = std::make_shared<token>();
         if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
-            slot.template emplace<moved_start_canceller>(loop.driver(), issued);
+            slot.template emplace<moved_start_canceller>(loop.driver(), issued, supported);
         }
         asio::post(loop.get_executor(),
                    [loop, chosen, issued, serve = std::move(serve),
@@ -109,17 +118,19 @@ public:
                 return;
             }
             if (elsewhere_) {
+                const auto allocator = asio::get_associated_allocator(handler_.get());
+                auto call = [handler = handler_.take(), all = arguments(done)]() mutable {
+                    std::apply(std::move(handler), std::move(all));
+                };
                 asio::dispatch(elsewhere_->get_executor(),
-                               [handler = std::move(handler_), all = arguments(done)]() mutable {
-                                   std::apply(std::move(handler), std::move(all));
-                               });
+                               asio::bind_allocator(allocator, std::move(call)));
                 return;
             }
         }
         if constexpr (Shape::value_count == 1 && !io_object<value_type>) {
-            std::move(handler_)(error_argument(done.error), std::move(done.value));
+            handler_.take()(error_argument(done.error), std::move(done.value));
         } else {
-            std::apply(std::move(handler_), arguments(done));
+            std::apply(handler_.take(), arguments(done));
         }
     }
 
@@ -129,7 +140,7 @@ private:
     {
         if constexpr (has_own_executor) {
             const executor_type executor =
-                asio::get_associated_executor(handler_, driver.executor());
+                asio::get_associated_executor(handler_.get(), driver.executor());
             if (is_loop(driver, executor)) {
                 return;
             }
@@ -162,7 +173,9 @@ private:
         } else if constexpr (std::is_same_v<form, std::exception_ptr>) {
             return to_exception(error);
         } else {
-            return form{std::move(error)};
+            form converted =
+                std::move(error); // Only this form of initialisation suits Boost's code.
+            return converted;
         }
     }
 
@@ -185,7 +198,7 @@ private:
         explicit no_driver(asio_driver* /*unused*/) noexcept {}
     };
 
-    Handler handler_;
+    stored_handler<Handler> handler_;
     [[no_unique_address]] std::conditional_t<io_object<value_type>, asio_driver*, no_driver>
         driver_;
     /// If the handler is a step in one of this loop's scopes. Its executor keeps that alive.

@@ -37,10 +37,12 @@ constexpr bool name_has(std::string_view part)
     return false;
 }
 
-/// `asio::experimental::deferred`, of the older Asio, cannot be awaited.
+/// `asio::experimental::deferred`, of the older Asio, cannot be awaited. An adapter that is
+/// given no token, such as a bare `as_tuple`, is called "partial" and wraps the default one.
 template <class T>
-concept names_awaitable_token = name_has<T>("asio::use_awaitable_t") ||
-                                name_has<T>("asio::deferred_t") || name_has<T>("::use_coro_t");
+concept names_awaitable_token =
+    name_has<T>("asio::use_awaitable_t") || name_has<T>("asio::deferred_t") ||
+    name_has<T>("::use_coro_t") || name_has<T>("asio::partial_");
 
 template <class T>
 concept closure = !std::is_move_assignable_v<T> && name_has<T>("<lambda");

@@ -2,6 +2,7 @@
 
 #include <act/asio.hpp>
 #include <act/core/event.hpp>
+#include <act/proactor/default_token.hpp>
 
 #include ACT_ASIO_HEADER(any_io_executor.hpp)
 #include ACT_ASIO_HEADER(async_result.hpp)
@@ -15,6 +16,7 @@
 // Only declared: a program that uses one has included it.
 namespace ACT_ASIO_NAMESPACE {
 class detached_t;
+struct partial_as_tuple;
 template <class Executor>
 struct use_awaitable_t;
 template <class Allocator>
@@ -76,13 +78,16 @@ struct completion_shape {
     static constexpr std::size_t value_count = sizeof...(Values);
 };
 
+template <class T>
+concept error_code_type = std::derived_from<T, std::error_code> || std::same_as<T, asio_error_code>;
+
 template <class... Args>
-struct shape_of_arguments : completion_shape<std::error_code, Args...> {
+struct shape_of_arguments : completion_shape<asio_error_code, Args...> {
     static constexpr bool has_error = false;
 };
 
 template <class Error, class... Values>
-    requires std::derived_from<Error, std::error_code> || std::is_same_v<Error, std::exception_ptr>
+    requires error_code_type<Error> || std::is_same_v<Error, std::exception_ptr>
 struct shape_of_arguments<Error, Values...> : completion_shape<Error, Values...> {
     static constexpr bool has_error = true;
 };
@@ -96,9 +101,16 @@ concept plain_callback =
     std::same_as<typename asio::async_result<Token, void(std::error_code)>::completion_handler_type,
                  Token>;
 
+template <class Adapter>
+struct token_inside : std::type_identity<default_token> {};
+
+template <class Adapter>
+    requires requires(Adapter adapter) { adapter.token_; }
+struct token_inside<Adapter> : std::type_identity<decltype(Adapter::token_)> {};
+
 /// The form in which a completion token takes an error, so that it gets the text wherever it can.
 template <class Token>
-struct error_form : std::conditional<plain_callback<Token>, act::error, std::error_code> {};
+struct error_form : std::conditional<plain_callback<Token>, act::error, asio_error_code> {};
 
 template <class Executor>
 struct error_form<asio::use_awaitable_t<Executor>> : std::type_identity<thrown_error> {};
@@ -108,6 +120,18 @@ struct error_form<asio::use_future_t<Allocator>> : std::type_identity<thrown_err
 
 template <class Token>
 struct error_form<as_tuple_t<Token>> : std::type_identity<act::error> {};
+
+template <std::same_as<default_token> Token>
+    requires(!std::same_as<Token, asio::use_awaitable_t<asio::any_io_executor>>)
+struct error_form<Token> : std::type_identity<act::error> {};
+
+template <>
+struct error_form<asio::partial_as_tuple> : std::type_identity<act::error> {};
+
+/// `cancel_after` and `cancel_at`, which wrap the default token if they are given none.
+template <class Timed>
+    requires requires(Timed timed) { timed.cancel_type_; }
+struct error_form<Timed> : error_form<typename token_inside<Timed>::type> {};
 
 /// `bind_executor` and its like pass the arguments on as they are.
 template <class Binder>

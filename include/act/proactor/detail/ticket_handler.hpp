@@ -40,9 +40,9 @@ inline constexpr bool is_tuple<std::tuple<Elements...>> = true;
 
 /// An adapter such as `as_tuple` has put the error among the values, and Asio gave it no cause.
 template <class Value>
-void name_cause([[maybe_unused]] Value& value, [[maybe_unused]] std::error_code cause) noexcept
+void name_cause([[maybe_unused]] Value& value, [[maybe_unused]] const act::error& cause) noexcept
 {
-    if constexpr (std::derived_from<Value, std::error_code>) {
+    if constexpr (error_code_type<Value>) {
         if (value == errc::cancelled) {
             value = cause;
         }

@@ -186,7 +186,7 @@ private:
 template <class Combinator, class Start, class Token>
 auto async_combine(const initiator& loop, const combinator_plan& plan, Start start, Token&& token)
 {
-    return loop.async<typename Combinator::result_type>(
+    return loop.async<typename Combinator::result_type, terminal_only>(
         std::forward<Token>(token),
         [&loop, plan, start = std::move(start)](any_ticket work) mutable {
             const std::shared_ptr<combinator> made =

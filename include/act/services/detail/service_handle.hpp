@@ -34,7 +34,8 @@ public:
     [[nodiscard]] std::shared_ptr<const state> watch() const noexcept { return state_; }
 
     /// `initiator::async` for `serve(service, ticket<T>, args...)`.
-    template <class T, class Token, class Serve, class... Args>
+    template <class T, asio::cancellation_type Supported = terminal_or_partial, class Token,
+              class Serve, class... Args>
     auto async(Token&& token, Serve serve, Args&&... args) const
     {
         // A tag starts at once, and is spared the count of owners.
@@ -45,7 +46,7 @@ public:
                 return state_;
             }
         }();
-        return loop().template async<T>(
+        return loop().template async<T, Supported>(
             std::forward<Token>(token),
             [held = std::move(held), serve](ticket<T> work, auto&&... given) {
                 if (held->service == nullptr) [[unlikely]] {
