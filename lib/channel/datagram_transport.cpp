@@ -24,7 +24,7 @@ datagram_socket connected_socket(const asio::any_io_executor& executor,
 {
     datagram_socket socket{executor};
     if (const std::error_code error = open_socket(socket, remote)) {
-        throw std::system_error{error};
+        throw system_error{error};
     }
     socket.connect({remote.data(), remote.size()});
     return socket;
@@ -79,7 +79,7 @@ public:
     {
         const int made = ::epoll_create1(EPOLL_CLOEXEC);
         if (made < 0) {
-            throw std::system_error{errno, asio::error::get_system_category()};
+            throw system_error{{errno, asio::error::get_system_category()}};
         }
         readable_.assign(made);
         add_port();
@@ -90,7 +90,7 @@ public:
         close_unused_ports(multiplexer::interest::passing);
         cancelled_ = false;
         readable_.async_wait(asio::posix::stream_descriptor::wait_read,
-                             [this, into, done = std::move(done)](std::error_code error) {
+                             [this, into, done = std::move(done)](asio_error_code error) {
                                  if (!error && cancelled_) {
                                      error = asio::error::operation_aborted;
                                  }
@@ -154,7 +154,7 @@ private:
         socket.non_blocking(true);
         epoll_event wanted{EPOLLIN, {.fd = socket.native_handle()}};
         if (::epoll_ctl(readable_.native_handle(), EPOLL_CTL_ADD, wanted.data.fd, &wanted) != 0) {
-            throw std::system_error{errno, asio::error::get_system_category()};
+            throw system_error{{errno, asio::error::get_system_category()}};
         }
         ports_.push_back({std::move(socket)});
     }
@@ -164,7 +164,7 @@ private:
         try {
             add_port();
             return true;
-        } catch (const std::system_error&) {
+        } catch (const asio_system_error&) {
             return false;
         }
     }

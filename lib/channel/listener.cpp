@@ -30,7 +30,7 @@ detail::socket_address address_to_bind(const endpoint& local)
         return asio::local::stream_protocol::endpoint{local.host()};
     }
     if (local.over() == endpoint::protocol::udp) {
-        throw std::system_error{errc::unsupported};
+        throw system_error{errc::unsupported};
     }
     if (local.over() == endpoint::protocol::named) {
         throw explain(errc::unsupported, "a name is served by its protocol's own service");
@@ -110,7 +110,7 @@ public:
             std::filesystem::remove(local.host());
         }
         if (const std::error_code error = detail::open_socket(acceptor_, address)) {
-            throw std::system_error{error};
+            throw system_error{error};
         }
         acceptor_.set_option(stream_acceptor::reuse_address{true});
         acceptor_.native_non_blocking(true);
@@ -158,7 +158,7 @@ private:
     void take_connection()
     {
         stream_socket socket{loop_.get_executor()};
-        const std::error_code error = detail::take_descriptor(
+        const act::error error = detail::take_descriptor(
             socket, protocol_,
             ::accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
         if (error == asio::error::would_block || error == asio::error::connection_aborted) {
@@ -193,11 +193,10 @@ listener::listener(const initiator& loop, const endpoint& local,
 {
     try {
         state_ = std::make_shared<state>(loop, local, std::move(on_accept));
-    } catch (const act::system_error& error) {
-        throw act::system_error{
-            {error.code(), fmt::format("cannot listen on {}: {}", local, error.message())}};
-    } catch (const std::system_error& error) {
-        throw std::system_error{error.code(), fmt::format("cannot listen on {}", local)};
+    } catch (const system_error& error) {
+        throw system_error{error, fmt::format("cannot listen on {}", local)};
+    } catch (const asio_system_error& error) {
+        throw system_error{error.code(), fmt::format("cannot listen on {}", local)};
     }
     state_->accept();
 }

@@ -52,15 +52,14 @@ lookup_result look_up(const std::string& host)
 {
     asio::io_context unused;
     lookup_result found;
+    asio_error_code error;
     // glibc does not find `localhost.` in the hosts file, and RFC 6761 keeps it from DNS.
-    for (const auto& each : asio::ip::tcp::resolver{unused}.resolve(
-             host == "localhost." ? "localhost" : host, "0",
-             asio::ip::resolver_base::numeric_service, found.error)) {
+    for (const auto& each :
+         asio::ip::tcp::resolver{unused}.resolve(host == "localhost." ? "localhost" : host, "0",
+                                                 asio::ip::resolver_base::numeric_service, error)) {
         found.addresses.push_back(each.endpoint().address());
     }
-    if (found.addresses.empty() && !found.error) {
-        found.error = asio::error::host_not_found;
-    }
+    found.error = found.addresses.empty() && !error ? asio::error::host_not_found : error;
     return found;
 }
 

@@ -115,7 +115,7 @@ private:
 [[nodiscard]] std::unique_ptr<transport>
 tls_client_transport(stream_socket socket, const tls& settings, const std::string& host);
 
-/// Sends each frame of `line` as a datagram of its own. Throws `std::system_error`.
+/// Sends each frame of `line` as a datagram of its own. Throws `act::system_error`.
 [[nodiscard]] std::unique_ptr<transport> datagram_transport(const asio::any_io_executor& executor,
                                                             const socket_address& remote,
                                                             std::shared_ptr<multiplexer> line);

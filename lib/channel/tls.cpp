@@ -46,7 +46,7 @@ std::string read_whole(const std::string& path)
             break;
         }
     }
-    throw std::system_error{text.size() > largest_file ? EFBIG : errno, std::generic_category()};
+    throw system_error{{text.size() > largest_file ? EFBIG : errno, std::generic_category()}};
 }
 
 template <class Load>
@@ -55,17 +55,16 @@ void load_file(const char* what, const std::string& file, Load load)
     try {
         const std::string text = read_whole(file);
         load(asio::buffer(text));
-    } catch (const std::system_error& error) {
-        throw std::system_error{error.code(),
-                                fmt::format("cannot use the TLS {} {:?}", what, file)};
+    } catch (const asio_system_error& error) {
+        throw system_error{error.code(), fmt::format("cannot use the TLS {} {:?}", what, file)};
     }
 }
 
 [[noreturn]] void throw_openssl_error(int library, int reason)
 {
     ERR_clear_error();
-    throw std::system_error{static_cast<int>(ERR_PACK(library, 0, reason)),
-                            asio::error::get_ssl_category()};
+    throw system_error{
+        {static_cast<int>(ERR_PACK(library, 0, reason)), asio::error::get_ssl_category()}};
 }
 
 void use_identity(asio::ssl::context& context, const std::string& certificate_file,

@@ -14,7 +14,7 @@ void detail::fill_from_system(std::span<std::byte> bytes)
     while (!bytes.empty()) {
         const std::size_t size = std::min(bytes.size(), most_at_once);
         if (::getentropy(bytes.data(), size) != 0) {
-            throw std::system_error{errno, std::system_category(), "no random bytes"};
+            throw system_error{{errno, std::system_category()}, "no random bytes"};
         }
         bytes = bytes.subspan(size);
     }

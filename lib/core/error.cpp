@@ -139,12 +139,12 @@ std::error_code make_error_code(errc kind) noexcept
 
 // Boost turns its system codes into `std`'s, but not back: it would wrap them, and they would then
 // differ from `asio::error::operation_aborted` and its like.
-asio_error_code detail::to_asio_code(const std::error_code& code) noexcept
+asio_error_code error::asio_code() const noexcept
 {
-    if (detail::boost_code<asio_error_code> && code.category() == std::system_category()) {
-        return {code.value(), asio::error::get_system_category()};
+    if (detail::boost_code<asio_error_code> && category() == std::system_category()) {
+        return {value(), asio::error::get_system_category()};
     }
-    return code;
+    return code();
 }
 
 error::error(std::error_code code, std::string_view text, std::exception_ptr cause)
@@ -185,7 +185,7 @@ std::exception_ptr error::cause() const noexcept
 
 // The base has the text too, for a program that copies this into its base class.
 system_error::system_error(act::error error)
-    : asio_system_error{detail::to_asio_code(error), error.message()},
+    : asio_system_error{error.asio_code(), error.message()},
       error_{error.explanation() != nullptr ? std::move(error)
                                             : act::error{error.code(), error.message()}}
 {

@@ -12,7 +12,7 @@ process_epoch::process_epoch()
 {
     [[maybe_unused]] static const bool counting = [] {
         if (const int refusal = pthread_atfork(nullptr, nullptr, [] { ++forks_; })) {
-            throw std::system_error{refusal, std::system_category(), "pthread_atfork"};
+            throw system_error{{refusal, std::system_category()}, "pthread_atfork"};
         }
         return true;
     }();

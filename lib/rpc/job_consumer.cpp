@@ -13,7 +13,7 @@ std::shared_ptr<registry> open_registry(const std::weak_ptr<registry>& reference
 {
     std::shared_ptr<registry> alive = references.lock();
     if (!alive) {
-        throw std::system_error{errc::shut_down};
+        throw system_error{errc::shut_down};
     }
     return alive;
 }

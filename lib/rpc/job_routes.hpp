@@ -26,7 +26,7 @@ public:
 
     void allow(const endpoint& address);
 
-    /// Throws `std::system_error` if there is none. A server's connection never comes back, so with
+    /// Throws `act::system_error` if there is none. A server's connection never comes back, so with
     /// no address to dial that ends the retries.
     [[nodiscard]] way_back find(const peer& origin, const std::string& named);
 

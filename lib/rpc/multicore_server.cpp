@@ -37,7 +37,7 @@ public:
     void take(stream_socket accepted)
     {
         stream_socket moved{io_};
-        act::error error;
+        asio_error_code error;
         const auto protocol = accepted.local_endpoint(error).protocol();
         moved.assign(protocol, accepted.native_handle(), error);
         if (!error) {
@@ -129,7 +129,7 @@ endpoint multicore_server::listen(const endpoint& local)
         throw system_error{act::detail::inherited_error("multicore_server")};
     }
     if (draining_) {
-        throw std::system_error{errc::shut_down, fmt::format("cannot listen on {}", local)};
+        throw system_error{errc::shut_down, fmt::format("cannot listen on {}", local)};
     }
     const auto deal = [this](stream_socket accepted) {
         workers_[next_worker_++ % workers_.size()]->take(std::move(accepted));

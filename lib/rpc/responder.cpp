@@ -103,7 +103,7 @@ act::options responder::options_for(const request& call)
         operations_.emplace(loop());
     }
     if (operations_->size() >= line().options().max_calls) [[unlikely]] {
-        throw std::system_error{errc::overloaded};
+        throw system_error{errc::overloaded};
     }
     return {.timeout = call.time_left, .group = *operations_};
 }

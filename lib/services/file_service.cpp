@@ -63,7 +63,7 @@ file_service::file_service(const initiator& loop, const file_options& chosen) : 
     } else {
         try {
             backend_ = detail::make_ring_backend(loop, chosen);
-        } catch (const std::system_error& refusal) {
+        } catch (const asio_system_error& refusal) {
             ring_refusal_ = refusal.code();
         }
     }

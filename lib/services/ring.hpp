@@ -23,7 +23,7 @@ public:
         int result;
     };
 
-    /// Throws a `std::system_error` that says why the kernel refused.
+    /// Throws an `act::system_error` that says why the kernel refused.
     explicit ring(unsigned entries) : signal_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)}
     {
         check(signal_.number() < 0 ? -errno : 0);
@@ -89,7 +89,7 @@ private:
     static void check(int result)
     {
         if (result < 0) {
-            throw std::system_error{-result, std::system_category()};
+            throw system_error{{-result, std::system_category()}};
         }
     }
 

@@ -261,7 +261,7 @@ private:
             }
             return;
         }
-        act::error refused;
+        asio_error_code refused;
         if (!signal_.is_open()) {
             signal_.assign(ring_.signal(), refused);
         }

@@ -77,8 +77,7 @@ listener network::listen(const endpoint& local, accept_hook on_accept)
     const bool any_port = local.over() == endpoint::protocol::tcp && local.port() == 0;
     endpoint bound = any_port ? endpoint{local.host(), fabric_->next_port()} : local;
     if (fabric_->acceptor_at(bound)) {
-        throw std::system_error{asio::error::address_in_use,
-                                fmt::format("cannot listen on {}", bound)};
+        throw system_error{asio::error::address_in_use, fmt::format("cannot listen on {}", bound)};
     }
     auto accepting =
         std::make_shared<detail::acceptor>(detail::acceptor{bound.host(), std::move(on_accept)});

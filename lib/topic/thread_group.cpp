@@ -89,8 +89,8 @@ public:
         cpu_set_t only{};
         CPU_SET(core, &only); // It ignores a core out of range, and an empty set is refused.
         if (const int error = pthread_setaffinity_np(thread_.native_handle(), sizeof only, &only)) {
-            throw std::system_error{error, std::system_category(),
-                                    fmt::format("cannot pin '{}' to core {}", name, core)};
+            throw system_error{{error, std::system_category()},
+                               fmt::format("cannot pin '{}' to core {}", name, core)};
         }
     }
 
@@ -102,7 +102,7 @@ public:
         }
         const std::scoped_lock held{mutex_};
         if (ended_) {
-            throw std::system_error{errc::shut_down};
+            throw system_error{errc::shut_down};
         }
         asio::post(io_, std::move(task));
     }
@@ -141,7 +141,7 @@ private:
     void check_outside()
     {
         if (is_inside()) {
-            throw std::system_error{std::make_error_code(std::errc::resource_deadlock_would_occur)};
+            throw system_error{std::make_error_code(std::errc::resource_deadlock_would_occur)};
         }
     }
 

@@ -68,7 +68,7 @@ std::vector<cart> read_carts(const std::string& path)
             "{}: the value at offset {}: not a cart, [user, [[product, quantity, price_cents, "
             "backordered], ...]], with whole numbers that are not negative and a boolean",
             path, values.offset())};
-    } catch (const std::system_error& damage) {
+    } catch (const act::asio_system_error& damage) {
         throw std::runtime_error{fmt::format("{}: {}", path, damage.what())};
     }
     return carts;

@@ -52,7 +52,7 @@ private:
         const act::timeout length = on.random.between(0s, 40ms);
         try {
             co_await timers->async_wait(length, asio::use_awaitable);
-        } catch (const std::system_error&) {
+        } catch (const act::asio_system_error&) {
             check_alive(on, owner);
             throw;
         }
@@ -67,7 +67,7 @@ private:
         const std::tuple params{std::move(text)};
         try {
             text = co_await caller.async_call<std::string>("nap", params, asio::use_awaitable);
-        } catch (const std::system_error&) {
+        } catch (const act::asio_system_error&) {
             check_alive(on, owner);
             throw;
         }

@@ -29,7 +29,7 @@ asio::awaitable<std::string> call_with_await(act::initiator loop, act::rpc::peer
     try {
         text = co_await server.async_call<std::string>("later", params,
                                                        loop.with(endless, asio::use_awaitable));
-    } catch (const std::system_error&) {
+    } catch (const act::asio_system_error&) {
         check_owner();
         throw;
     }

@@ -84,7 +84,7 @@ void inspection::report() const
 {
     try {
         write_files();
-    } catch (const std::system_error& failure) { // No reason to stop serving.
+    } catch (const act::asio_system_error& failure) { // No reason to stop serving.
         fmt::print(stderr, "{}\n", failure.what());
     }
     static_cast<void>(std::fputs(act::to_tree(inspector_.pending()).c_str(), stdout));

@@ -25,7 +25,7 @@ TEST_CASE("each kind of error has its own message, and equals its standard condi
     CHECK(make_error_code(errc::timed_out) == std::errc::timed_out);
     CHECK(act::error{errc::cancelled} == std::errc::operation_canceled);
     CHECK(act::error{errc::cancelled}.message() == "cancelled");
-    CHECK(make_error_code(errc::cancelled) == asio::error::operation_aborted);
+    CHECK(make_error_code(errc::cancelled) == asio_error_code{asio::error::operation_aborted});
     CHECK(make_error_code(errc::disconnected) == std::errc::not_connected);
     CHECK(std::make_error_code(std::errc::io_error) != errc::failed);
     CHECK(std::error_code{} != errc::failed);

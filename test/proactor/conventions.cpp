@@ -139,8 +139,7 @@ TEST_CASE("Asio's codes and exceptions keep their identity in an act::error")
     for (const asio_error_code code :
          {asio_error_code{asio::error::eof}, asio_error_code{asio::error::connection_reset}}) {
         const act::error kept = code;
-        const asio_error_code back = kept;
-        CHECK(back == code);
+        CHECK(kept.asio_code() == code);
     }
     const asio_system_error aborted{asio::error::operation_aborted, "while reading"};
     CHECK(to_error(std::make_exception_ptr(aborted)) == errc::cancelled);
@@ -179,10 +178,9 @@ TEST_CASE_METHOD(convention_fixture, "a handler lies in its allocator's memory u
     counting_memory memory;
     const std::pmr::polymorphic_allocator<> allocator{&memory};
     int live_in_handler = -1;
-    const auto handler =
-        asio::bind_allocator(allocator, [&](std::error_code /*error*/, int /*value*/) {
-            live_in_handler = memory.live;
-        });
+    auto handler = asio::bind_allocator(allocator, [&](std::error_code /*error*/, int /*value*/) {
+        live_in_handler = memory.live;
+    });
 
     SECTION("on the loop")
     {

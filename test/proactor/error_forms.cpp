@@ -48,7 +48,7 @@ public:
             unused.slot(), loop.with(soon, as_tuple(asio::use_awaitable))));
         CHECK(std::get<0>(bound) == errc::timed_out);
 
-        std::error_code redirected;
+        asio_error_code redirected;
         co_await start(asio::redirect_error(loop.with(soon, asio::use_awaitable), redirected));
         CHECK(redirected == errc::timed_out);
     }
@@ -69,7 +69,7 @@ TEST_CASE_METHOD(form_fixture, "a timeout is a timeout under any adapter")
         });
     });
 
-    const recorder<std::tuple<std::error_code, std::size_t>> tagged;
+    const recorder<std::tuple<asio_error_code, std::size_t>> tagged;
     link.near.async_read_some(link.space(), as_tuple(loop.by_index(tagged, {.timeout = 1ms})));
     run();
     CHECK(std::get<0>(tagged.only().value) == errc::timed_out);
@@ -92,7 +92,7 @@ TEST_CASE_METHOD(form_fixture, "an error's text reaches callbacks, tuples, corou
         try {
             co_await loop.async<int>(asio::bind_executor(io, asio::use_awaitable), &refuse);
             FAIL("it did not throw");
-        } catch (const std::system_error& thrown) {
+        } catch (const asio_system_error& thrown) {
             CHECK(thrown.code() == errc::expired);
             CHECK(std::string{thrown.what()} == "too late");
         }
@@ -107,7 +107,7 @@ TEST_CASE_METHOD(form_fixture, "a cancel equals both act's error and Asio's")
     run();
     const std::error_code bare = seen.only().error;
     CHECK(bare == errc::cancelled);
-    CHECK(bare == asio::error::operation_aborted);
+    CHECK(bare == asio_error_code{asio::error::operation_aborted});
     CHECK(seen.only().error == asio::error::operation_aborted);
     CHECK(seen.only().error == std::errc::operation_canceled);
 }

@@ -256,7 +256,7 @@ TEST_CASE_METHOD(loop_fixture, "no line of a spawned coroutine runs once its gro
         ++*lines;
         try {
             co_await timer.async_wait(asio::use_awaitable);
-        } catch (const std::system_error&) {
+        } catch (const asio_system_error&) {
             ++*lines;
         }
         ++*lines;

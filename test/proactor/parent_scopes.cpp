@@ -41,7 +41,7 @@ public:
         loop.async<void>(asio::detached, [](ticket<void> /*dropped*/) {});
         children += has_parent() ? 1 : 0;
         asio::steady_timer& gate = gates.emplace_back(io, 1h);
-        std::error_code opened;
+        asio_error_code opened;
         if (awaits_ours) {
             co_await gate.async_wait(
                 loop.with({}, asio::redirect_error(asio::use_awaitable, opened)));

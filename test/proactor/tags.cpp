@@ -84,7 +84,7 @@ TEST_CASE_METHOD(loop_fixture, "a composed operation that times out says how muc
 
     link.near.close();
     std::string arrived;
-    std::error_code end;
+    asio_error_code end;
     asio::read(link.far, asio::dynamic_buffer(arrived), end);
     CHECK(written.only().value == arrived.size());
 }

@@ -201,7 +201,7 @@ TEST_CASE("a start that is on its way to the loop can be cancelled")
         signal.emit(asio::cancellation_type::terminal);
     });
     io.run_for(loop_fixture::patience);
-    CHECK(ending == asio::error::operation_aborted);
+    CHECK(ending == asio_error_code{asio::error::operation_aborted});
 }
 
 TEST_CASE("tickets may come back from other threads while the proactor and io_context die")

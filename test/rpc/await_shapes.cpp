@@ -89,7 +89,7 @@ asio::awaitable<int> on_a_socket(const initiator& loop)
     try {
         co_await near.async_read_some(asio::buffer(bytes),
                                       loop.with({.timeout = 1ms}, asio::use_awaitable));
-    } catch (const std::system_error& thrown) {
+    } catch (const asio_system_error& thrown) {
         co_return thrown.code() == errc::timed_out ? static_cast<int>(size) : 0;
     }
     co_return 0;

@@ -68,7 +68,7 @@ private:
         const auto hold = [this](ticket<rpc::value> work) { held.push_back(std::move(work)); };
         try {
             co_await loop.async<rpc::value>(asio::use_awaitable, hold);
-        } catch (const std::system_error&) {
+        } catch (const asio_system_error&) {
             co_return;
         }
     }

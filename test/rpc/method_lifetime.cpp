@@ -64,7 +64,7 @@ private:
                 is_waiting = true;
                 co_await own.async_wait(asio::use_awaitable);
             }
-        } catch (const std::system_error&) {
+        } catch (const asio_system_error&) {
             ++*lines;
         }
         ++*lines;
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(service_fixture, "a coroutine method cleans up after its caller
         is_waiting = true;
         try {
             co_await gate.async_wait(asio::use_awaitable);
-        } catch (const std::system_error& thrown) {
+        } catch (const asio_system_error& thrown) {
             caught = thrown.code();
         }
     });

@@ -201,7 +201,7 @@ TEST_CASE("value::parse takes exactly one valid value")
 {
     CHECK(rpc::value::parse("\x92\x01\x02").as<std::vector<int>>() == std::vector{1, 2});
     for (const char* const bytes : {"", "\x92\x01", "\x01\x02", "\xc1", "\xdd\xff\xff\xff\xff"}) {
-        CHECK_THROWS_AS(rpc::value::parse(bytes), std::system_error);
+        CHECK_THROWS_AS(rpc::value::parse(bytes), asio_system_error);
     }
 }
 

@@ -33,7 +33,7 @@ public:
     /// Sends what the socket takes now, and removes that from `bytes`. An error drops the rest.
     void send_some(std::string_view& bytes)
     {
-        act::error error;
+        asio_error_code error;
         const std::size_t sent = socket_.write_some(asio::buffer(bytes), error);
         bytes.remove_prefix(error && error != asio::error::would_block ? bytes.size() : sent);
     }
@@ -121,7 +121,7 @@ private:
     void read()
     {
         std::array<char, 16384> bytes; // NOLINT(*-member-init)
-        act::error error;
+        asio_error_code error;
         input_.append(bytes.data(), socket_.read_some(asio::buffer(bytes), error));
         ended_ = error && error != asio::error::would_block;
     }

@@ -1,9 +1,9 @@
 // Asio's `as_tuple`, which older releases keep under `experimental`.
 #pragma once
 
-#include <asio/version.hpp>
+#include <act/asio.hpp>
 
-#if ASIO_VERSION >= 102400
+#if ACT_ASIO_VERSION >= 102400
 #include <asio/as_tuple.hpp>
 namespace act::test {
 using asio::as_tuple;

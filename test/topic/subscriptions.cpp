@@ -20,7 +20,7 @@ TEST_CASE_METHOD(topic_fixture, "every subscriber gets every publisher's message
     CHECK(first.seen.size() == 0);
     bus.close();
     CHECK(numbers.try_publish(3) == errc::shut_down);
-    CHECK_THROWS_AS(bus.open<int>("other"), std::system_error);
+    CHECK_THROWS_AS(bus.open<int>("other"), asio_system_error);
     const topic_listener<int> late{loop, bus, "numbers"};
     run();
     for (const auto* each : {&first, &second}) {
@@ -60,8 +60,8 @@ TEST_CASE_METHOD(topic_fixture, "a wrong type, pool or queue size is an error at
     CHECK_THAT(pool.seen.only().error.message(), contains("2 blocks of 8 bytes, not 3 of 8"));
     CHECK(size.seen.only().error == errc::bad_arguments);
     CHECK_THROWS_WITH(bus.open<int>("frames"), contains("carries act::buffer"));
-    CHECK_THROWS_AS(bus.open("frames", {9, 2}), std::system_error);
-    CHECK_THROWS_AS(bus.open("huge", {SIZE_MAX, 200}), std::system_error);
+    CHECK_THROWS_AS(bus.open("frames", {9, 2}), asio_system_error);
+    CHECK_THROWS_AS(bus.open("huge", {SIZE_MAX, 200}), asio_system_error);
 }
 
 TEST_CASE_METHOD(topic_fixture, "lossy queues keep their size, count drops and show the gap")

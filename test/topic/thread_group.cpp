@@ -33,7 +33,7 @@ TEST_CASE_METHOD(topic_fixture, "a thread group runs callbacks on its own named,
     CHECK(CPU_COUNT(&allowed) == 1);
     CHECK(CPU_ISSET(core, &allowed));
     CHECK(end == errc::shut_down);
-    CHECK_THROWS_AS(sensors.call([] {}), std::system_error);
+    CHECK_THROWS_AS(sensors.call([] {}), asio_system_error);
     CHECK_THROWS_AS(sensors.spin_once(), std::logic_error);
     CHECK_THROWS_WITH(thread_group("far", {.core = 100'000}), contains("cannot pin 'far'"));
 }
@@ -122,7 +122,7 @@ TEST_CASE_METHOD(topic_fixture, "an inherited thread group refuses, and holds up
     const process_result child = run_forked([&] {
         try {
             worker->call([] {});
-        } catch (const std::system_error& refusal) {
+        } catch (const asio_system_error& refusal) {
             std::cerr << refusal.what() << '\n';
         }
         std::cerr << (numbers.publish(1) ? "" : numbers.publish(2).message());

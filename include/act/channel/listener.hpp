@@ -20,7 +20,7 @@ using stream_socket = asio::generic::stream_protocol::socket;
 /// backs off, then goes on.
 class listener {
 public:
-    /// Throws `std::system_error`, naming the address. A host name is resolved before this returns.
+    /// Throws `act::system_error`, naming the address. A host name is resolved before this returns.
     /// A Unix socket's file is replaced if nothing listens there. At the end it is removed, unless
     /// another file has taken its name.
     listener(const initiator& loop, const endpoint& local,

@@ -72,8 +72,6 @@ concept boost_code_enum = std::is_enum_v<Enum> && requires(Enum code) {
     { make_error_code(code) } -> boost_code;
 };
 
-[[nodiscard]] asio_error_code to_asio_code(const std::error_code& code) noexcept;
-
 } // namespace detail
 
 /// A `std::error_code` that owns its text, and the exception that caused it.
@@ -138,11 +136,15 @@ public:
 
     [[nodiscard]] const std::error_code& code() const noexcept { return *this; }
 
-    /// On Boost.Asio: a code that equals Boost's own, such as `operation_aborted`.
+    /// The code as Asio's own type, so that on Boost too it equals `operation_aborted` and its
+    /// like.
+    [[nodiscard]] asio_error_code asio_code() const noexcept;
+
+    /// For a handler that takes Boost's code.
     template <detail::boost_code Code>
     operator Code() const noexcept
     {
-        return detail::to_asio_code(*this);
+        return asio_code();
     }
 
     /// The text, or else the general message of the code.

@@ -19,7 +19,7 @@ public:
     /// Closes every connection, which cancels the calls being served. No method starts afterwards.
     ~server();
 
-    /// Adds an address, and returns it with its real port. Throws `std::system_error`.
+    /// Adds an address, and returns it with its real port. Throws `act::system_error`.
     endpoint listen(const endpoint& local);
 
     /// Serves a socket that was accepted elsewhere, on this loop's io_context.

@@ -62,7 +62,7 @@ public:
         return value{value_view::trust(packed.view())};
     }
 
-    /// Throws `std::system_error` unless `bytes` are one valid value within the default limits.
+    /// Throws `act::system_error` unless `bytes` are one valid value within the default limits.
     [[nodiscard]] static value parse(std::string_view bytes);
 
     [[nodiscard]] value_view view() const noexcept

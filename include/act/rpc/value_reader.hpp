@@ -21,7 +21,7 @@ public:
     explicit value_reader(std::istream& input, const options& limits = {});
 
     /// The next value, which lasts until the next call, or nothing at a clean end of input.
-    /// Throws `std::system_error`, naming the offset, if it is damaged, cut short or unreadable.
+    /// Throws `act::system_error`, naming the offset, if it is damaged, cut short or unreadable.
     [[nodiscard]] std::optional<value_view> next();
 
     /// Where the value that `next` last gave, or refused, starts.

@@ -87,7 +87,7 @@ public:
     /// For what is written from now on.
     void set_faults(const network_faults& faults);
 
-    /// Throws `std::system_error` if the address is in use, or is UDP's.
+    /// Throws `act::system_error` if the address is in use, or is UDP's.
     listener listen(const endpoint& local, accept_hook on_accept);
 
     /// Gives each connection to `server`, such as an `rpc::server`. Once that is destroyed, nothing

@@ -18,7 +18,7 @@ class bus {
 public:
     bus();
 
-    /// Makes the topic, or joins its other publishers. Throws `std::system_error` with
+    /// Makes the topic, or joins its other publishers. Throws `act::system_error` with
     /// `errc::bad_arguments` if they opened it with another type, or `errc::shut_down` after
     /// `close()`.
     template <topic_data T>

@@ -32,10 +32,10 @@ struct thread_group_options {
 /// throws it. Otherwise it leaves through `spin_once`, which may be called again.
 ///
 /// In the child of a `fork`, `loop`, `call`, `spin_once` and `wait_for_shutdown` throw
-/// `std::system_error` with `errc::unsupported`.
+/// `act::system_error` with `errc::unsupported`.
 class thread_group {
 public:
-    /// Throws `std::system_error` if the thread cannot be started or pinned.
+    /// Throws `act::system_error` if the thread cannot be started or pinned.
     explicit thread_group(std::string name, const thread_group_options& chosen = {});
     thread_group(const thread_group&) = delete;
     thread_group& operator=(const thread_group&) = delete;
@@ -50,7 +50,7 @@ public:
     [[nodiscard]] const initiator& loop() const;
 
     /// Runs `function()` on the loop's thread, and gives its result or its exception. Throws
-    /// `std::system_error` with `errc::shut_down` if the group's own thread has ended.
+    /// `act::system_error` with `errc::shut_down` if the group's own thread has ended.
     template <std::invocable Function>
     std::invoke_result_t<Function> call(Function function)
     {

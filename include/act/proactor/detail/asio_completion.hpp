@@ -110,6 +110,9 @@ public:
                    });
     }
 
+// For a handler that takes Boost's code, g++ warns that it chooses act::error's own conversion.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
     [[gnu::always_inline]] void operator()(event<value_type>&& done)
     {
         if constexpr (has_own_executor) {
@@ -133,6 +136,7 @@ public:
             std::apply(handler_.take(), arguments(done));
         }
     }
+#pragma GCC diagnostic pop
 
 private:
     [[gnu::always_inline]] asio_completion(asio_driver& driver, Handler&& handler)
@@ -172,10 +176,10 @@ private:
             return error ? to_system_error(error) : nullptr;
         } else if constexpr (std::is_same_v<form, std::exception_ptr>) {
             return to_exception(error);
+        } else if constexpr (boost_code<form>) {
+            return error.asio_code();
         } else {
-            form converted =
-                std::move(error); // Only this form of initialisation suits Boost's code.
-            return converted;
+            return form{std::move(error)};
         }
     }
 

@@ -44,7 +44,7 @@ void name_cause([[maybe_unused]] Value& value, [[maybe_unused]] const act::error
 {
     if constexpr (error_code_type<Value>) {
         if (value == errc::cancelled) {
-            value = cause;
+            value = cause.asio_code();
         }
     } else if constexpr (is_tuple<Value>) {
         std::apply([&](auto&... each) { (name_cause(each, cause), ...); }, value);

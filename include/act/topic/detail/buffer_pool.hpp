@@ -14,7 +14,7 @@ namespace act::detail {
 /// A fixed number of blocks. Once closed, it keeps itself alive until all of them are back.
 class buffer_pool final : public waiting_line {
 public:
-    /// Throws `std::system_error` for settings that make no pool.
+    /// Throws `act::system_error` for settings that make no pool.
     explicit buffer_pool(const buffer_settings& settings);
 
     [[nodiscard]] std::size_t max_size() const noexcept { return max_size_; }
