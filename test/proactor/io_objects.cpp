@@ -68,7 +68,7 @@ public:
         };
         const auto socket = [this] { return std::make_unique<tcp::socket>(std::move(link.near)); };
         const auto timer = [this] { return std::make_unique<asio::steady_timer>(io, 1h); };
-        using signature = void(std::error_code, int);
+        using signature = void(asio_error_code, int);
 
         if (kind == "socket") {
             return waiting(socket(), read_some);
