@@ -4,6 +4,8 @@
 #include "child_process.hpp"
 #include "system.hpp"
 
+#include <act/asio.hpp>
+
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <fmt/format.h>
