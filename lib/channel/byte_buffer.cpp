@@ -8,15 +8,15 @@ namespace {
 
 // On AMD's Zen 3 and 4, memcpy is 15 times slower to a place just a few bytes further into its page
 // than the source is, and that is where malloc puts one large block after another. So a large
-// buffer has a spare page, and starts at a line of it that depends on its owner.
+// buffer has a spare page, and starts at a cache line that depends on its address.
 constexpr std::size_t smallest_skewed = 16 << 10;
 constexpr std::size_t page_size = 4096;
 
 std::size_t skew_for(const void* owner) noexcept
 {
-    constexpr std::size_t line = 64;
+    constexpr std::size_t cache_line = 64;
     constexpr std::size_t choices = 61; // A prime, so that evenly spaced owners differ.
-    return (2 + (reinterpret_cast<std::uintptr_t>(owner) % choices)) * line;
+    return (2 + (reinterpret_cast<std::uintptr_t>(owner) % choices)) * cache_line;
 }
 
 } // namespace

@@ -18,21 +18,21 @@ std::uint64_t mask_of(int bits)
 
 } // namespace
 
-call_table::call_table(const dispatcher& loop, id_policy ids, std::size_t limit)
+call_table::call_table(const issuer& loop, id_policy ids, std::size_t limit)
     : loop_{loop},
       from_{ids.from},
       id_mask_{mask_of(ids.bits)},
       limit_{std::min<std::uint64_t>(limit, id_mask_)},
       entries_(4),
-      place_mask_{entries_.size() - 1},
-      cooling_span_{from_ == id_policy::source::counter ? (id_mask_ / 2) + 1 : 0}
+      index_mask_{entries_.size() - 1},
+      reuse_distance_{from_ == id_policy::source::counter ? (id_mask_ / 2) + 1 : 0}
 {
 }
 
 call_table::entry& call_table::add(use state, std::uint64_t token_bits)
 {
-    // At most half full, so a free place is near, until it has a place for every id.
-    if (2 * size_ >= entries_.size() && place_mask_ < id_mask_) [[unlikely]] {
+    // It stays half empty, so that a free entry is near, until it has an entry for every id.
+    if (2 * size_ >= entries_.size() && index_mask_ < id_mask_) [[unlikely]] {
         grow();
     }
     for (;;) {
@@ -40,7 +40,8 @@ call_table::entry& call_table::add(use state, std::uint64_t token_bits)
             from_ == id_policy::source::random ? random_number() : next_serial_++;
         const std::uint64_t id = serial & id_mask_;
         entry& place = at(serial);
-        if ((!cooling_.empty() && cooling_.erase(id) != 0) || id == 0 || place.in_use()) {
+        if ((!recently_freed_.empty() && recently_freed_.erase(id) != 0) || id == 0 ||
+            place.in_use()) {
             continue;
         }
         place.serial = serial;
@@ -63,16 +64,16 @@ void call_table::forget_token(std::uint64_t id) noexcept
     serial_of_token_.erase(id);
 }
 
-void call_table::cool(std::uint64_t id) noexcept
+void call_table::delay_reuse(std::uint64_t id) noexcept
 {
-    cooling_.insert(id);
+    recently_freed_.insert(id);
 }
 
 // Serial numbers that differ modulo one size still differ modulo its double.
 void call_table::grow()
 {
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(2 * entries_.size()));
-    place_mask_ = entries_.size() - 1;
+    index_mask_ = entries_.size() - 1;
     for (entry& moved : old) {
         if (moved.state != use::none) {
             at(moved.serial) = std::move(moved);
@@ -110,11 +111,11 @@ void call_table::remove_unawaited() noexcept
 std::vector<call_table::entry> call_table::clear()
 {
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(4));
-    place_mask_ = entries_.size() - 1;
+    index_mask_ = entries_.size() - 1;
     size_ = 0;
     oldest_serial_ = next_serial_;
     serial_of_token_.clear();
-    cooling_.clear();
+    recently_freed_.clear();
 
     std::erase_if(old, [](const entry& candidate) { return !candidate.caller; });
     std::ranges::sort(old, {}, &entry::position);

@@ -9,26 +9,26 @@
 namespace act::detail {
 
 connect_attempt::connect_attempt(const initiator& loop, endpoint remote,
-                                 std::shared_ptr<multiplexer> line, std::size_t earlier_failures,
+                                 std::shared_ptr<multiplexer> mux, std::size_t earlier_failures,
                                  callback done)
     : loop_{loop},
       remote_{std::move(remote)},
-      line_{std::move(line)},
+      mux_{std::move(mux)},
       earlier_failures_{earlier_failures},
       done_{std::move(done)},
-      deadline_{line_->options().connect_timeout.after(loop.now())},
+      deadline_{mux_->options().connect_timeout.after(loop.now())},
       socket_{loop.get_executor()},
       timeout_{loop, [this] { shared_from_this()->on_timeout(); }},
-      loop_gone_{loop, [this] { shared_from_this()->abort(); }}
+      loop_closing_{loop, [this] { shared_from_this()->abort(); }}
 {
 }
 
-// A handler that was already queued comes after the attempt has ended.
+// Wraps a step as a handler, which does nothing if the attempt ended while it was queued.
 template <class Step>
 auto connect_attempt::in_turn(Step step)
 {
     return [self = shared_from_this(), step](const auto&... results) {
-        if (self->loop_.state()->is_closed()) {
+        if (self->loop_.is_closed()) {
             self->abort();
         } else if (self->done_) {
             self->loop_.run_in_turn([&] { step(results...); });
@@ -38,8 +38,8 @@ auto connect_attempt::in_turn(Step step)
 
 void connect_attempt::start()
 {
-    loop_gone_.at_close();
-    if (line_->options().connector) {
+    loop_closing_.at_close();
+    if (mux_->options().connector) {
         asio::post(loop_.get_executor(), in_turn([this] { try_connector(); }));
     } else {
         try_sockets();
@@ -50,7 +50,7 @@ void connect_attempt::try_connector()
 {
     std::unique_ptr<transport> connected;
     try {
-        connected = line_->options().connector(loop_, remote_);
+        connected = mux_->options().connector(loop_, remote_);
     } catch (...) {
         fail(to_error(std::current_exception()));
         return;
@@ -119,13 +119,13 @@ void connect_attempt::on_connected()
     std::unique_ptr<transport> connected;
     try {
         if (remote_.over() == endpoint::protocol::udp) {
-            connected = datagram_transport(
-                loop_.get_executor(), addresses_[earlier_failures_ % addresses_.size()], line_);
+            connected = datagram_transport(loop_.get_executor(),
+                                           addresses_[earlier_failures_ % addresses_.size()], mux_);
         } else {
-            tune(socket_, line_->options());
+            tune(socket_, mux_->options());
             connected =
-                line_->options().tls
-                    ? tls_client_transport(std::move(socket_), line_->options().tls, remote_.host())
+                mux_->options().tls
+                    ? tls_client_transport(std::move(socket_), mux_->options().tls, remote_.host())
                     : plain_transport(std::move(socket_));
         }
     } catch (...) {

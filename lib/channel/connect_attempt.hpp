@@ -19,7 +19,7 @@ public:
 
     /// A datagram socket connects to any address, and learns only later that nobody is there. So it
     /// moves on by one address for each of the `earlier_failures`.
-    connect_attempt(const initiator& loop, endpoint remote, std::shared_ptr<multiplexer> line,
+    connect_attempt(const initiator& loop, endpoint remote, std::shared_ptr<multiplexer> mux,
                     std::size_t earlier_failures, callback done);
 
     void start();
@@ -44,7 +44,7 @@ private:
 
     initiator loop_;
     endpoint remote_;
-    std::shared_ptr<multiplexer> line_;
+    std::shared_ptr<multiplexer> mux_;
     std::size_t earlier_failures_;
     callback done_;
     time_point deadline_;
@@ -52,7 +52,7 @@ private:
     std::optional<name_lookup> lookup_;
     stream_socket socket_;
     alarm timeout_;
-    alarm loop_gone_;
+    alarm loop_closing_;
     process_epoch epoch_;
 };
 

@@ -22,57 +22,57 @@ constexpr std::size_t datagram_read_size = 64 << 10;
 constexpr std::size_t large_buffer = 256 << 10;
 
 /// How long to go on reading for replies that no caller waits for.
-constexpr auto passing_interest = 250ms;
+constexpr auto late_reply_wait = 250ms;
 /// How often a closing connection checks whether the peer has everything.
 constexpr auto linger_period = 5ms;
-/// No server comes back sooner, so a call this soon after a reply saves the check for a closed
-/// peer.
+/// No server restarts faster than this, so a call that follows a reply so soon skips the system
+/// call that checks for a closed peer.
 constexpr auto shortest_restart = 10us;
 
 } // namespace
 
-link attach(const initiator& loop, std::shared_ptr<multiplexer> line,
+link attach(const initiator& loop, std::shared_ptr<multiplexer> mux,
             std::unique_ptr<transport> connected, unique_function<void()> on_released)
 {
-    line->forbid_reconnection();
-    auto attached = std::make_shared<connection>(loop, std::move(line), std::move(connected),
+    mux->forbid_reconnection();
+    auto attached = std::make_shared<connection>(loop, std::move(mux), std::move(connected),
                                                  connection::observer{{}, std::move(on_released)});
     attached->start();
     return attached;
 }
 
-connection::connection(const initiator& loop, std::shared_ptr<multiplexer> line,
-                       std::unique_ptr<transport> connected, observer told)
+connection::connection(const initiator& loop, std::shared_ptr<multiplexer> mux,
+                       std::unique_ptr<transport> connected, observer notify)
     : loop_{loop},
-      line_{std::move(line)},
+      mux_{std::move(mux)},
       transport_{std::move(connected)},
-      observer_{std::move(told)},
-      read_size_{line_->carries_datagrams() ? datagram_read_size : first_read_size},
-      peer_{*line_},
+      observer_{std::move(notify)},
+      read_size_{mux_->carries_datagrams() ? datagram_read_size : first_read_size},
+      peer_{*mux_},
       timer_{loop, [this] { shared_from_this()->on_timer(); }},
-      watch_{loop, [this] { shared_from_this()->check_peer(); }},
-      loop_gone_{loop, [this] { shared_from_this()->release(); }},
+      watch_{loop, [this] { shared_from_this()->check_liveness(); }},
+      loop_closing_{loop, [this] { shared_from_this()->release(); }},
       fork_watch_{watch_for_fork(loop, [this] { shared_from_this()->leave_to_parent(); })}
 {
 }
 
 connection::~connection()
 {
-    if (line_->is_carried_by(this)) {
-        line_->set_carrier(nullptr);
+    if (mux_->is_driven_by(this)) {
+        mux_->set_driver(nullptr);
     }
 }
 
 void connection::start()
 {
-    line_->set_carrier(this);
+    mux_->set_driver(this);
     if (transport_->async_handshake(handler_for(step::handshake))) {
-        timer_.after(line_->options().connect_timeout);
+        timer_.after(mux_->options().connect_timeout);
     } else {
         stage_ = stage::opening;
         timer_.at_end_of_turn();
     }
-    if (line_->is_closed()) {
+    if (mux_->is_closed()) {
         close();
     }
 }
@@ -92,14 +92,14 @@ void connection::completed(step which, act::error error, std::size_t bytes)
     if (stage_ == stage::released) {
         return;
     }
-    if (loop_.state()->is_closed()) {
+    if (loop_.is_closed()) {
         release();
         return;
     }
     if (error == asio::error::timed_out && writing_) { // The kernel has the same `peer_timeout`.
         error = peer_watch::stopped_reading();
     }
-    loop_.driver()->run_in_turn([&] {
+    loop_.run_in_turn([&] {
         if (which == step::read) {
             on_read(error, bytes);
         } else if (which == step::write) {
@@ -116,12 +116,12 @@ void connection::open()
 {
     timer_.cancel();
     stage_ = stage::open;
-    if (line_->is_closed()) {
+    if (mux_->is_closed()) {
         close();
         return;
     }
-    line_->request_attention();
-    line_->opened();
+    mux_->request_attention();
+    mux_->opened();
 }
 
 void connection::on_timer()
@@ -133,9 +133,9 @@ void connection::on_timer()
     case stage::opening:
         open();
         break;
-    case stage::open: // The passing interest has run out.
-        resting_ = true;
-        write_error_ ? drop(write_error_) : attend();
+    case stage::open: // The wait for late replies is over.
+        reads_paused_ = true;
+        write_error_ ? drop(write_error_) : flush();
         break;
     case stage::ending:
         finish(input_.empty()
@@ -148,7 +148,7 @@ void connection::on_timer()
     }
 }
 
-void connection::attend()
+void connection::flush()
 {
     if (stage_ != stage::open) {
         return;
@@ -157,8 +157,8 @@ void connection::attend()
         read_last_input();
         return;
     }
-    if (!writing_ && line_->has_output()) {
-        line_->take_output(output_);
+    if (!writing_ && mux_->has_output()) {
+        mux_->take_output(output_);
         if (!output_.empty()) { // A login step that could not be encoded has no bytes.
             write();
         }
@@ -167,17 +167,17 @@ void connection::attend()
     watch();
 }
 
-// A peer that left while this side was idle must not cost the next call, which can reconnect.
-void connection::wake()
+// If the peer closed while this side was idle, the next call must reconnect instead of failing.
+void connection::check_peer_closed()
 {
-    const bool was_resting = std::exchange(resting_, false);
-    if ((stage_ != stage::open && stage_ != stage::ending) || line_->has_output() ||
-        !(was_resting || (is_idle_client() && loop_.now() - idle_since_ >= shortest_restart)) ||
+    const bool was_paused = std::exchange(reads_paused_, false);
+    if ((stage_ != stage::open && stage_ != stage::ending) || mux_->has_output() ||
+        !(was_paused || (is_idle_client() && loop_.now() - idle_since_ >= shortest_restart)) ||
         !transport_->peer_has_closed()) {
         return;
     }
-    if (line_->listens()) {
-        line_->hold_output(); // The peer's last messages are read first.
+    if (mux_->listens()) {
+        mux_->hold_output(); // The peer's last messages are read first.
     } else {
         drop(errc::disconnected);
     }
@@ -185,7 +185,7 @@ void connection::wake()
 
 bool connection::is_idle_client() const noexcept
 {
-    return line_->options().reconnect && !line_->depends_on_peer();
+    return mux_->options().reconnect && !mux_->depends_on_peer();
 }
 
 bool connection::could_answer(std::uint64_t id) const noexcept
@@ -209,7 +209,7 @@ void connection::on_write(act::error error, std::size_t bytes)
     if (stage_ < stage::closing &&
         (error == asio::error::broken_pipe || error == asio::error::connection_reset)) {
         write_error_ = error;
-        line_->request_attention();
+        mux_->request_attention();
         return;
     }
     if (error) {
@@ -229,9 +229,9 @@ void connection::on_write(act::error error, std::size_t bytes)
         linger();
         return;
     }
-    line_->request_attention();
-    line_->output_written();
-    if (held_back_ && stage_ == stage::open) {
+    mux_->request_attention();
+    mux_->output_written();
+    if (input_blocked_ && stage_ == stage::open) {
         take_input();
     }
 }
@@ -240,41 +240,41 @@ void connection::on_write(act::error error, std::size_t bytes)
 
 void connection::update_reading()
 {
-    switch (line_->wants_input()) {
-    case multiplexer::interest::keen:
-        resting_ = false;
+    switch (mux_->wants_input()) {
+    case multiplexer::read_interest::wanted:
+        reads_paused_ = false;
         timer_.cancel();
         break;
-    case multiplexer::interest::passing:
-        if (!resting_ && !timer_.is_set()) {
-            timer_.after(passing_interest);
+    case multiplexer::read_interest::late_replies:
+        if (!reads_paused_ && !timer_.is_set()) {
+            timer_.after(late_reply_wait);
         }
         break;
-    case multiplexer::interest::none:
-        resting_ = true;
+    case multiplexer::read_interest::none:
+        reads_paused_ = true;
         timer_.cancel();
     }
-    if (resting_ || is_idle_client()) {
-        line_->rest();
+    if (reads_paused_ || is_idle_client()) {
+        mux_->mark_idle();
     }
-    if (resting_) {
+    if (reads_paused_) {
         if (reading_ && !writing_) {
             transport_->cancel();
         }
-    } else if (!reading_ && !held_back_) {
+    } else if (!reading_ && !input_blocked_) {
         read();
     }
 }
 
-// It has all arrived, so a short silence means that there is no more.
+// After a failed write, the peer's last input has already arrived. A short silence ends the wait.
 void connection::read_last_input()
 {
-    if (line_->wants_input() != multiplexer::interest::keen || held_back_) {
+    if (mux_->wants_input() != multiplexer::read_interest::wanted || input_blocked_) {
         drop(write_error_);
         return;
     }
     if (!reading_ || !timer_.is_set()) {
-        timer_.after(passing_interest);
+        timer_.after(late_reply_wait);
     }
     if (!reading_) {
         read();
@@ -285,7 +285,7 @@ void connection::read()
 {
     // The buffer grows by what has arrived, never by what a message claims. But a read stops soon
     // after the claimed end, since what it brings of the next message must be moved to the front.
-    const std::size_t missing = line_->take_missing();
+    const std::size_t missing = mux_->take_missing();
     const std::size_t wanted =
         std::max(read_size_, missing != 0 ? missing + first_read_size : input_.size());
     const std::span<char> room = input_.room(read_size_);
@@ -303,20 +303,20 @@ void connection::on_read(act::error error, std::size_t bytes)
         linger();
     } else if (aborted) {
         input_.trim();
-        line_->request_attention();
+        mux_->request_attention();
     } else if (error == asio::error::eof && write_error_) {
         drop(write_error_);
     } else if (error == asio::error::eof) {
         stage_ = stage::ending;
-        timer_.at({}); // Behind every completion that is ready.
+        timer_.at({}); // An expired timer runs after every completion that is ready.
     } else if (error) {
         drop(error);
     } else {
-        if (const timeout spin = line_->options().spin; spin.is_set()) {
-            loop_.driver()->expect_input(spin.duration());
+        if (const timeout spin = mux_->options().spin; spin.is_set()) {
+            loop_.expect_input(spin.duration());
         }
-        ever_heard_ = true;
-        peer_.heard();
+        has_received_ = true;
+        peer_.received();
         input_.resize(input_.size() + bytes);
         if (bytes >= read_size_ && read_size_ < last_read_size) {
             read_size_ *= 2;
@@ -327,24 +327,24 @@ void connection::on_read(act::error error, std::size_t bytes)
 
 void connection::take_input()
 {
-    line_->request_attention();
+    mux_->request_attention();
     act::error fault;
     std::size_t used = 0;
     try {
-        used = line_->receive(input_.view(), fault);
+        used = mux_->receive(input_.view(), fault);
     } catch (...) { // From a codec's scan, or one of its hooks: its place in the stream is lost.
         fault = to_error(std::current_exception());
     }
     if (stage_ != stage::open) {
         return;
     }
-    input_.erase_front(line_->carries_datagrams() ? input_.size() : used);
-    held_back_ = line_->is_congested();
+    input_.erase_front(mux_->carries_datagrams() ? input_.size() : used);
+    input_blocked_ = mux_->is_congested();
     if (fault) {
         finish(fault);
-    } else if (is_idle_client()) { // A handler of this very turn can outlast the peer.
+    } else if (is_idle_client()) { // The peer may close while this turn's handlers run.
         idle_since_ = loop_.now();
-        line_->rest();
+        mux_->mark_idle();
     }
 }
 
@@ -352,21 +352,21 @@ void connection::take_input()
 
 bool connection::holds_large_buffers() const noexcept
 {
-    return std::max({input_.capacity(), output_.capacity(), line_->capacity()}) > large_buffer;
+    return std::max({input_.capacity(), output_.capacity(), mux_->capacity()}) > large_buffer;
 }
 
-// A quiet connection is not watched, so that an idle server uses no CPU. TCP keep-alive has it.
+// A quiet connection is not watched, so that an idle server uses no CPU. TCP keep-alive covers it.
 void connection::watch()
 {
-    if (resting_ && !writing_) {
+    if (reads_paused_ && !writing_) {
         watch_.cancel();
     } else if (!watch_.is_set() &&
-               (writing_ || !input_.empty() || line_->depends_on_peer() || holds_large_buffers())) {
+               (writing_ || !input_.empty() || mux_->depends_on_peer() || holds_large_buffers())) {
         watch_.after(peer_.period());
     }
 }
 
-void connection::check_peer()
+void connection::check_liveness()
 {
     if (stage_ != stage::open) {
         return;
@@ -374,15 +374,15 @@ void connection::check_peer()
     const bool was_silent = peer_.is_silent();
     if (const act::error death = peer_.check({.write = writing_,
                                               .rest_of_message = reading_ && !input_.empty(),
-                                              .answer = reading_ && line_->depends_on_peer()})) {
+                                              .answer = reading_ && mux_->depends_on_peer()})) {
         drop(death);
         return;
     }
     if (was_silent && !writing_ && holds_large_buffers()) {
         output_.trim();
-        line_->trim();
+        mux_->trim();
         if (input_.empty() && input_.capacity() > large_buffer) {
-            transport_->cancel(); // The read points into the buffer; its end trims it.
+            transport_->cancel(); // The read uses the buffer, so `on_read` trims it.
         }
     }
     watch();
@@ -393,11 +393,11 @@ void connection::check_peer()
 void connection::close()
 {
     // A handshake goes on only if there is something to send after it.
-    if (loop_.state()->is_closed() || epoch_.is_inherited() ||
-        (stage_ < stage::open && !line_->needs_connection())) {
+    if (loop_.is_closed() || epoch_.is_inherited() ||
+        (stage_ < stage::open && !mux_->needs_connection())) {
         drop(errc::disconnected);
     } else if (stage_ == stage::handshaking) {
-        loop_gone_.at_close();
+        loop_closing_.at_close();
     } else {
         finish(errc::disconnected);
     }
@@ -409,7 +409,7 @@ void connection::finish(act::error reason)
     stage_ = stage::closing;
     watch_.cancel();
     timer_.after(linger_period);
-    loop_gone_.at_close();
+    loop_closing_.at_close();
     detach(reason, &last_output_);
     linger();
 }
@@ -427,11 +427,11 @@ void connection::drop(act::error reason)
 
 void connection::detach(act::error reason, byte_buffer* unsent)
 {
-    line_->set_carrier(nullptr);
+    mux_->set_driver(nullptr);
     if (observer_.on_detached) {
-        observer_.on_detached(ever_heard_ && !line_->is_logging_in());
+        observer_.on_detached(has_received_ && !mux_->is_logging_in());
     }
-    line_->lost(reason, unsent);
+    mux_->lost(reason, unsent);
 }
 
 // Closing with input unread makes TCP discard what it has yet to send, so input is read and
@@ -442,11 +442,11 @@ void connection::linger()
         output_.swap(last_output_);
         write();
     }
-    // The peer is told at once, or it would send its next call here while this waits.
+    // The output is shut down at once, so that the peer sends its next call on a new connection.
     const bool delivered =
         !writing_ && (write_error_ ||
                       (transport_->end_output() && (input_ended_ || transport_->is_delivered())));
-    if (delivered || lingered_for_ >= line_->options().close_timeout.duration()) {
+    if (delivered || lingered_for_ >= mux_->options().close_timeout.duration()) {
         release();
         return;
     }
@@ -470,8 +470,8 @@ void connection::release()
         transport_->disown();
     }
     transport_->close();
-    if (const auto told = std::exchange(observer_.on_released, {})) {
-        told();
+    if (const auto notify = std::exchange(observer_.on_released, {})) {
+        notify();
     }
 }
 

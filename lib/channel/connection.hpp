@@ -8,29 +8,29 @@
 namespace act::detail {
 
 /// Moves a multiplexer's bytes over one transport, from its handshake to its close.
-class connection final : public multiplexer::carrier,
+class connection final : public multiplexer::io_driver,
                          public transport::client,
                          public std::enable_shared_from_this<connection> {
 public:
-    /// Told of the two ends of a connection, in this order.
+    /// Hears of the two steps in which a connection ends, in this order.
     struct observer {
-        /// The multiplexer no longer has this carrier. The flag says whether the peer ever spoke,
-        /// and let this side log in.
+        /// The multiplexer no longer uses this connection. The flag says whether it was healthy:
+        /// the peer sent something, and any login succeeded.
         unique_function<void(bool)> on_detached;
         /// The transport is closed.
         unique_function<void()> on_released;
     };
 
-    connection(const initiator& loop, std::shared_ptr<multiplexer> line,
-               std::unique_ptr<transport> connected, observer told);
+    connection(const initiator& loop, std::shared_ptr<multiplexer> mux,
+               std::unique_ptr<transport> connected, observer notify);
     connection(const connection&) = delete;
     connection& operator=(const connection&) = delete;
     ~connection();
 
     void start();
 
-    void attend() override;
-    void wake() override;
+    void flush() override;
+    void check_peer_closed() override;
     void close() override;
     void drop(act::error reason) override;
     [[nodiscard]] bool could_answer(std::uint64_t id) const noexcept override;
@@ -66,7 +66,7 @@ private:
     void take_input();
 
     void watch();
-    void check_peer();
+    void check_liveness();
     [[nodiscard]] bool holds_large_buffers() const noexcept;
 
     void finish(act::error reason);
@@ -76,7 +76,7 @@ private:
     void leave_to_parent();
 
     initiator loop_;
-    std::shared_ptr<multiplexer> line_;
+    std::shared_ptr<multiplexer> mux_;
     std::unique_ptr<transport> transport_;
     observer observer_;
     stage stage_ = stage::handshaking;
@@ -88,11 +88,11 @@ private:
     bool reading_ = false;
     bool input_ended_ = false;
     /// Whole frames wait in `input_` until the peer reads its replies.
-    bool held_back_ = false;
-    /// Not reading for lack of interest, so that `io.run()` can return.
-    bool resting_ = false;
-    bool ever_heard_ = false;
-    /// When input last left nothing in flight.
+    bool input_blocked_ = false;
+    /// No input is wanted, so no read is pending and `io.run()` can return.
+    bool reads_paused_ = false;
+    bool has_received_ = false;
+    /// When the last call in flight was answered.
     time_point idle_since_;
 
     byte_buffer output_;
@@ -100,9 +100,9 @@ private:
     byte_buffer last_output_;
     std::size_t written_ = 0;
     bool writing_ = false;
-    /// Set once the peer takes no more, while its last messages are read.
+    /// A write has failed. The connection lasts until the peer's last messages have been read.
     act::error write_error_;
-    /// While closing, since the peer last took anything.
+    /// While closing, the time since a write last made progress.
     clock::duration lingered_for_{};
 
     peer_watch peer_;
@@ -110,8 +110,8 @@ private:
     /// For the present stage: its deadline, or its next step.
     alarm timer_;
     alarm watch_;
-    /// A connection that is closing has no owner but its own pending operations.
-    alarm loop_gone_;
+    /// A closing connection is owned only by its pending operations, so this must end them.
+    alarm loop_closing_;
 
     process_epoch epoch_;
     std::shared_ptr<void> fork_watch_;

@@ -69,13 +69,13 @@ private:
     asio_error_code ignored_;
 };
 
-/// Opens a socket for each request, so that a forger has to guess its port as well as its id. An
-/// epoll instance makes one read of the reads of them all.
+/// Opens a socket for each request, so that a forger has to guess its port as well as its id. One
+/// epoll instance lets a single read wait on all of them.
 class varied_port_transport final : public transport {
 public:
     varied_port_transport(const asio::any_io_executor& executor, const socket_address& remote,
-                          std::shared_ptr<multiplexer> line)
-        : remote_{remote}, line_{std::move(line)}, readable_{executor}
+                          std::shared_ptr<multiplexer> mux)
+        : remote_{remote}, mux_{std::move(mux)}, readable_{executor}
     {
         const int made = ::epoll_create1(EPOLL_CLOEXEC);
         if (made < 0) {
@@ -87,7 +87,7 @@ public:
 
     void async_read_some(asio::mutable_buffer into, handler done) override
     {
-        close_unused_ports(multiplexer::interest::passing);
+        close_unused_ports(multiplexer::read_interest::late_replies);
         cancelled_ = false;
         readable_.async_wait(asio::posix::stream_descriptor::wait_read,
                              [this, into, done = std::move(done)](std::error_code error) {
@@ -103,7 +103,7 @@ public:
         const outgoing_datagram next{from};
         asio_error_code error;
         port_for(next.prefix.id).socket.send(next.bytes, 0, error);
-        if (error == asio::error::would_block) { // Lost, as it could have been further on.
+        if (error == asio::error::would_block) { // It counts as lost, as any datagram may be.
             error = {};
         }
         asio::post(readable_.get_executor(), [done = std::move(done), error,
@@ -172,8 +172,8 @@ private:
     [[nodiscard]] port& port_for(std::uint64_t id)
     {
         // Late replies are read only to be counted, so their ports give way to new requests.
-        close_unused_ports(ports_.size() < max_ports ? multiplexer::interest::passing
-                                                     : multiplexer::interest::keen);
+        close_unused_ports(ports_.size() < max_ports ? multiplexer::read_interest::late_replies
+                                                     : multiplexer::read_interest::wanted);
         const bool has_own =
             !ports_.back().is_used || (ports_.size() < max_ports && try_to_add_port());
         // Only the newer half is shared, so that the older half empties and is replaced.
@@ -192,7 +192,7 @@ private:
     }
 
     /// The newest stays, to be shared if no other can be opened.
-    void close_unused_ports(multiplexer::interest least)
+    void close_unused_ports(multiplexer::read_interest least)
     {
         ports_.remove_if([&](port& each) {
             forget_ended_requests(each, least);
@@ -206,11 +206,11 @@ private:
         });
     }
 
-    void forget_ended_requests(port& source, multiplexer::interest least)
+    void forget_ended_requests(port& source, multiplexer::read_interest least)
     {
         for (; !source.ids.empty(); source.ids.pop_front()) {
             if (const std::uint64_t id = source.ids.front(); was_sent_from(&source, id)) {
-                if (line_->wants_reply(id) >= least) {
+                if (mux_->wants_reply(id) >= least) {
                     return;
                 }
                 port_of_.erase(id);
@@ -237,14 +237,14 @@ private:
     }
 
     socket_address remote_;
-    std::shared_ptr<multiplexer> line_;
+    std::shared_ptr<multiplexer> mux_;
     asio::posix::stream_descriptor readable_;
     /// Oldest first. There is at least one until `close()`.
     std::list<port> ports_;
     std::unordered_map<std::uint64_t, const port*> port_of_;
     const port* last_read_ = nullptr;
     std::size_t shared_ = 0;
-    /// A wait that has already ended is out of the reach of Asio's cancel.
+    /// Asio cannot cancel a wait whose handler is already queued.
     bool cancelled_ = false;
     asio_error_code ignored_;
 };
@@ -253,10 +253,10 @@ private:
 
 std::unique_ptr<transport> datagram_transport(const asio::any_io_executor& executor,
                                               const socket_address& remote,
-                                              std::shared_ptr<multiplexer> line)
+                                              std::shared_ptr<multiplexer> mux)
 {
-    if (line->varies_port()) {
-        return std::make_unique<varied_port_transport>(executor, remote, std::move(line));
+    if (mux->varies_port()) {
+        return std::make_unique<varied_port_transport>(executor, remote, std::move(mux));
     }
     return std::make_unique<one_port_transport>(connected_socket(executor, remote));
 }

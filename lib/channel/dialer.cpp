@@ -1,6 +1,6 @@
-#include "backoff.hpp"
 #include "connect_attempt.hpp"
 #include "connection.hpp"
+#include "proactor/backoff.hpp"
 #include "services/fork_watch.hpp"
 
 #include <stdexcept>
@@ -8,18 +8,18 @@
 namespace act::detail {
 namespace {
 
-/// Carries a multiplexer between its connections: it decides when to make the next one.
-class dialer final : public multiplexer::carrier, public std::enable_shared_from_this<dialer> {
+/// Drives a multiplexer while it has no connection, and decides when to make the next one.
+class dialer final : public multiplexer::io_driver, public std::enable_shared_from_this<dialer> {
 public:
-    dialer(const initiator& loop, std::shared_ptr<multiplexer> line, endpoint remote)
+    dialer(const initiator& loop, std::shared_ptr<multiplexer> mux, endpoint remote)
         : loop_{loop},
-          line_{std::move(line)},
+          mux_{std::move(mux)},
           remote_{std::move(remote)},
-          pauses_{line_->options().first_backoff, line_->options().last_backoff},
-          retry_{loop, [this] { shared_from_this()->attend(); }},
-          fork_watch_{watch_for_fork(loop, [this] { shared_from_this()->start_afresh(); })}
+          pauses_{mux_->options().first_backoff, mux_->options().last_backoff},
+          retry_{loop, [this] { shared_from_this()->flush(); }},
+          fork_watch_{watch_for_fork(loop, [this] { shared_from_this()->reset_after_fork(); })}
     {
-        line_->set_carrier(this);
+        mux_->set_driver(this);
     }
 
     dialer(const dialer&) = delete;
@@ -27,8 +27,8 @@ public:
 
     ~dialer()
     {
-        if (line_->is_carried_by(this)) {
-            line_->set_carrier(nullptr);
+        if (mux_->is_driven_by(this)) {
+            mux_->set_driver(nullptr);
         }
     }
 
@@ -36,7 +36,7 @@ public:
     {
         retry_.cancel();
         auto attempt = std::make_shared<connect_attempt>(
-            loop_, remote_, line_, failures_,
+            loop_, remote_, mux_, failures_,
             [self = shared_from_this()](std::unique_ptr<transport> connected, act::error error) {
                 self->attempt_.reset();
                 connected ? self->on_connected(std::move(connected)) : self->drop(error);
@@ -45,12 +45,12 @@ public:
         attempt->start();
     }
 
-    void attend() override
+    void flush() override
     {
-        if (!attempt_.expired() || !line_->is_carried_by(this)) {
+        if (!attempt_.expired() || !mux_->is_driven_by(this)) {
             return;
         }
-        if (line_->is_closed() || !(line_->needs_connection() || line_->options().stay_connected)) {
+        if (mux_->is_closed() || !(mux_->needs_connection() || mux_->options().stay_connected)) {
             retry_.cancel();
         } else if (loop_.now() >= not_before_) {
             connect();
@@ -63,9 +63,9 @@ public:
     {
         const auto keep = shared_from_this();
         retry_.cancel();
-        // Notifications that were accepted get the attempt that is under way, or one more.
+        // Queued notifications get a last chance: the attempt that is under way, or one more.
         const bool has_more =
-            line_->needs_connection() && !loop_.state()->is_closed() && !epoch_.is_inherited();
+            mux_->needs_connection() && !loop_.is_closed() && !epoch_.is_inherited();
         if (const auto attempt = attempt_.lock(); attempt && !has_more) {
             attempt->abort();
         } else if (!attempt && has_more) {
@@ -75,56 +75,56 @@ public:
 
     void drop(act::error reason) override
     {
-        take_over(loop_.now(), false);
-        line_->lost(reason);
+        resume_dialling(loop_.now(), false);
+        mux_->lost(reason);
     }
 
 private:
-    /// In the child of a `fork`. The attempt, and what waits for it, are the parent's to finish.
-    void start_afresh()
+    /// The attempt that is under way, and the frames that wait for it, belong to the parent.
+    void reset_after_fork()
     {
         epoch_ = {};
         const auto attempt = std::exchange(attempt_, {}).lock();
         if (attempt) {
             attempt->leave_to_parent();
         }
-        if (line_->is_carried_by(this) && (attempt || line_->needs_connection())) {
-            line_->request_attention();
-            line_->lost(left_to_parent());
+        if (mux_->is_driven_by(this) && (attempt || mux_->needs_connection())) {
+            mux_->request_attention();
+            mux_->lost(left_to_parent());
         }
     }
 
     void on_connected(std::unique_ptr<transport> connected)
     {
-        connection::observer told;
-        told.on_detached = [weak = weak_from_this(), since = loop_.now()](bool peer_spoke) {
+        connection::observer notify;
+        notify.on_detached = [weak = weak_from_this(), since = loop_.now()](bool was_healthy) {
             // A peer that accepts and then hangs up at once is backed off from as well.
             if (const auto self = weak.lock()) {
-                self->take_over(peer_spoke ? since : self->loop_.now(), peer_spoke);
+                self->resume_dialling(was_healthy ? since : self->loop_.now(), was_healthy);
             }
         };
         const auto made =
-            std::make_shared<connection>(loop_, line_, std::move(connected), std::move(told));
+            std::make_shared<connection>(loop_, mux_, std::move(connected), std::move(notify));
         connection_ = made;
         made->start();
     }
 
     /// The next attempt waits for one pause from `start`.
-    void take_over(time_point start, bool was_healthy)
+    void resume_dialling(time_point start, bool was_healthy)
     {
         connection_.reset();
-        line_->set_carrier(this);
-        line_->request_attention();
+        mux_->set_driver(this);
+        mux_->request_attention();
         if (was_healthy) {
             pauses_.reset();
         } else {
             ++failures_;
         }
-        not_before_ = timeout{pauses_.next(loop_.driver()->random_bits())}.after(start);
+        not_before_ = pauses_.next(loop_.random_bits()).after(start);
     }
 
     initiator loop_;
-    std::shared_ptr<multiplexer> line_;
+    std::shared_ptr<multiplexer> mux_;
     endpoint remote_;
     std::weak_ptr<connect_attempt> attempt_;
     link connection_;
@@ -138,12 +138,12 @@ private:
 
 } // namespace
 
-link dial(const initiator& loop, std::shared_ptr<multiplexer> line, endpoint remote)
+link dial(const initiator& loop, std::shared_ptr<multiplexer> mux, endpoint remote)
 {
-    if (line->options().tls && remote.over() == endpoint::protocol::udp) {
+    if (mux->options().tls && remote.over() == endpoint::protocol::udp) {
         throw std::invalid_argument{"TLS needs a stream, and not UDP"};
     }
-    auto made = std::make_shared<dialer>(loop, std::move(line), std::move(remote));
+    auto made = std::make_shared<dialer>(loop, std::move(mux), std::move(remote));
     if (!loop.is_shut_down()) {
         made->connect();
     }

@@ -1,4 +1,5 @@
 #include "name_lookup.hpp"
+#include "proactor/backoff.hpp"
 #include "services/fork_watch.hpp"
 #include "sockets.hpp"
 
@@ -13,7 +14,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <stdexcept>
@@ -42,7 +42,7 @@ detail::socket_address address_to_bind(const endpoint& local)
     return asio::ip::tcp::endpoint{found.addresses.front(), local.port()};
 }
 
-/// A socket file that a process left behind when it died.
+/// Whether `local` is a socket file that a process left behind when it died.
 bool is_stale(const asio::any_io_executor& executor, const endpoint& local)
 {
     asio_error_code ignored;
@@ -77,7 +77,7 @@ public:
     }
 
 private:
-    /// With the process, since a forked child shares the socket with its parent.
+    /// It includes the process id, since a forked child shares the socket with its parent.
     using identity = std::optional<std::tuple<dev_t, ino_t, pid_t>>;
 
     [[nodiscard]] identity identify() const noexcept
@@ -131,7 +131,7 @@ public:
     {
         acceptor_.async_wait(stream_acceptor::wait_read,
                              [self = shared_from_this()](std::error_code /*shows in accept4*/) {
-                                 if (self->loop_.state()->is_closed()) {
+                                 if (self->loop_.is_closed()) {
                                      self->close();
                                  } else if (self->acceptor_.is_open()) {
                                      self->loop_.run_in_turn([&] { self->take_connection(); });
@@ -152,9 +152,6 @@ public:
     }
 
 private:
-    static constexpr std::chrono::milliseconds first_pause{5};
-    static constexpr std::chrono::milliseconds last_pause{500};
-
     void take_connection()
     {
         stream_socket socket{loop_.get_executor()};
@@ -166,11 +163,10 @@ private:
             return;
         }
         if (error) { // Out of descriptors or memory: trying again at once would spin.
-            retry_.after(pause_);
-            pause_ = std::min(2 * pause_, last_pause);
+            retry_.after(pauses_.next(/*random_bits=*/0));
             return;
         }
-        pause_ = first_pause;
+        pauses_.reset();
         accept();
         on_accept_(std::move(socket));
     }
@@ -181,7 +177,7 @@ private:
     std::optional<socket_file> file_;
     endpoint local_;
     detail::unique_function<void(stream_socket)> on_accept_;
-    std::chrono::milliseconds pause_ = first_pause;
+    detail::backoff pauses_{std::chrono::milliseconds{5}, std::chrono::milliseconds{500}};
     alarm retry_;
     alarm shutdown_;
     detail::process_epoch epoll_set_of_;

@@ -1,6 +1,6 @@
-#include <act/channel/multiplexer.hpp>
+#include "barrier_queue.hpp"
 
-#include <fmt/format.h>
+#include <act/channel/multiplexer.hpp>
 
 #include <limits>
 
@@ -9,18 +9,9 @@ namespace {
 
 using use = detail::call_table::use;
 
-/// How long an abandoned datagram's id is kept from other calls.
-constexpr std::chrono::seconds datagram_quarantine{30};
 constexpr std::size_t largest_datagram = 65'507;
-/// Room for a codec's own requests beside `max_calls` calls.
-constexpr std::size_t spare_ids = 2;
 
-act::error over_limit(std::size_t limit)
-{
-    return explain(errc::too_large, fmt::format("message over the limit of {} bytes", limit));
-}
-
-channel_options fitted(channel_options options, multiplexer::framing frames)
+channel_options within_hard_limits(channel_options options, multiplexer::framing frames)
 {
     const std::size_t largest = frames == multiplexer::framing::datagrams
                                     ? largest_datagram
@@ -34,16 +25,17 @@ channel_options fitted(channel_options options, multiplexer::framing frames)
 
 multiplexer::multiplexer(const issuer& loop, channel_options options, id_policy ids, framing frames)
     : loop_{loop},
-      options_{fitted(std::move(options), frames)},
-      framing_{frames},
+      options_{within_hard_limits(std::move(options), frames)},
       varies_port_{ids.varies_port},
-      // Abandoned calls keep their ids, and get as much room again as the awaited ones.
-      calls_{*loop.state(), ids, (2 * options_.max_calls) + spare_ids},
-      attention_{loop, [this] { attend(); }},
+      calls_{loop, ids, options_.max_calls},
+      output_{options_, frames == framing::datagrams},
+      flush_{loop, [this] { flush(); }},
       shutdown_{loop, [this] { close(errc::shut_down); }}
 {
     shutdown_.at_shutdown();
 }
+
+multiplexer::~multiplexer() = default;
 
 // Frames going out
 
@@ -54,62 +46,49 @@ act::error multiplexer::refusal() const noexcept
 
 void multiplexer::check_connection()
 {
-    if (prepared_) {
+    if (is_active_) {
         return;
     }
-    if (carrier_ != nullptr) {
-        carrier_->wake();
+    if (driver_ != nullptr) {
+        driver_->check_peer_closed();
     }
-    request_attention(); // The carrier must rest again if no frame follows.
+    request_attention(); // If no frame follows, the flush makes the connection idle again.
 }
 
-void multiplexer::wake_and_greet()
+void multiplexer::activate()
 {
     check_connection();
-    prepared_ = true;
+    is_active_ = true;
     if (!closed_ && !std::exchange(greeted_, true)) {
-        const std::size_t held = outbox_.bytes_held();
+        const std::size_t held = output_.bytes_held();
         may_log_in_ = true;
         on_start();
         may_log_in_ = false;
-        greeting_size_ = outbox_.bytes_held() - held;
+        greeting_size_ = output_.bytes_held() - held;
         if (held != 0) {
-            outbox_.move_to_front(greeting_size_);
+            output_.move_to_front(greeting_size_);
         }
     }
 }
 
-void multiplexer::begin_datagram()
+bool multiplexer::is_holding() const noexcept
 {
-    byte_buffer& bytes = outbox_.bytes();
-    static_cast<void>(bytes.room(sizeof(detail::datagram_prefix)));
-    bytes.resize(bytes.size() + sizeof(detail::datagram_prefix));
+    return holding_ && output_.unsent_replies() == 0;
 }
 
-act::error multiplexer::end_unusual_frame(std::size_t offset, std::uint64_t id)
+bool multiplexer::has_output() const noexcept
 {
-    byte_buffer& bytes = outbox_.bytes();
-    const std::size_t prefix = carries_datagrams() ? sizeof(detail::datagram_prefix) : 0;
-    const std::size_t size = bytes.size() - offset - prefix;
-    if (size > options_.max_message) [[unlikely]] {
-        bytes.resize(offset);
-        return over_limit(options_.max_message);
-    }
-    if (prefix != 0) {
-        const detail::datagram_prefix written{size, id};
-        std::memcpy(bytes.data() + offset, &written, prefix);
-    }
-    request_attention();
-    return loop_.state()->success();
+    return (barriers_ ? !barriers_->front().is_sent && !closed_ : output_.size() != 0) &&
+           !is_holding();
 }
 
 void multiplexer::take_output(byte_buffer& empty)
 {
     holding_ = false;
-    if (barriers_.empty()) [[likely]] {
-        outbox_.take(empty);
+    if (!barriers_) [[likely]] {
+        output_.take(empty);
     } else {
-        take_barrier(empty);
+        take_up_to_barrier(empty);
     }
     if (greeting_size_ != 0 && !empty.empty() && !is_logging_in()) [[unlikely]] {
         const std::size_t size = std::exchange(greeting_size_, 0);
@@ -117,14 +96,12 @@ void multiplexer::take_output(byte_buffer& empty)
             on_greeting(empty, size);
         }
     }
-    being_written_ = empty.size();
-    replies_being_written_ = unread_replies_;
+    output_.begin_write(empty.size());
 }
 
 void multiplexer::output_written()
 {
-    being_written_ = 0;
-    unread_replies_ -= std::exchange(replies_being_written_, 0);
+    output_.end_write();
     on_written();
 }
 
@@ -137,17 +114,15 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
     }
     prepare();
     if (calls_.is_full()) [[unlikely]] {
-        forget_old_calls();
-        ran_out_of_ids_ = calls_.is_full();
+        calls_.reclaim_ids();
         request_attention();
     }
-    if (!has_room() || calls_.is_full() || awaited_ >= options_.max_calls) [[unlikely]] {
+    if (!has_room() || !calls_.has_room()) [[unlikely]] {
         std::move(caller).fail(refusal());
         return nullptr;
     }
     caller.default_timeout(options_.call_timeout);
-    const bool sends_token =
-        calls_.carries_tokens() && loop_.state()->slots().find(caller.token()) != nullptr;
+    const bool sends_token = calls_.carries_tokens() && loop_.has_index_token(caller.token());
     return &calls_.add(use::awaited, sends_token ? caller.token().bits() : 0);
 }
 
@@ -160,9 +135,9 @@ void multiplexer::await(detail::call_table::entry& added, any_ticket&& caller, s
         std::move(caller).fail(error);
         return;
     }
-    ++awaited_;
-    added.position = outbox_.position_of(offset);
-    added.size = static_cast<std::uint32_t>(outbox_.bytes().size() - offset);
+    calls_.begin_wait();
+    added.position = output_.position_of(offset);
+    added.size = static_cast<std::uint32_t>(output_.bytes_held() - offset);
     added.caller = std::move(caller);
     added.caller.on_cancel([this, serial = added.serial] { abandon(serial); });
 }
@@ -171,30 +146,18 @@ void multiplexer::abandon(std::uint64_t serial)
 {
     detail::call_table::entry& given_up = calls_.at(serial);
     given_up.caller = {};
-    --awaited_;
+    calls_.end_wait();
     request_attention();
-    if (!is_barrier(serial) && outbox_.withdraw(given_up.position, given_up.size)) {
+    if (!is_barrier(serial) && output_.withdraw(given_up.position, given_up.size)) {
         calls_.remove(given_up);
         return;
     }
     given_up.state = use::abandoned;
     const std::uint64_t id = given_up.id;
     if (carries_datagrams() && !is_barrier(serial)) {
-        forget_old_calls();
-        abandoned_.push_back({serial, loop_.now() + datagram_quarantine});
+        calls_.quarantine(serial);
     }
     on_abandoned(id);
-}
-
-void multiplexer::forget_old_calls()
-{
-    for (; !abandoned_.empty() && abandoned_.front().forget_at <= loop_.now();
-         abandoned_.pop_front()) {
-        detail::call_table::entry& old = calls_.at(abandoned_.front().serial);
-        if (old.state == use::abandoned && old.serial == abandoned_.front().serial) {
-            calls_.remove(old);
-        }
-    }
 }
 
 // Frames coming in
@@ -209,7 +172,7 @@ std::size_t multiplexer::take_frame(const frame& found, std::string_view input, 
         } else if (found.what == frame::kind::invalid) {
             fault = explain(found.fault, found.cause);
         } else if (std::max(found.size, input.size()) > options_.max_message) {
-            fault = over_limit(options_.max_message);
+            fault = detail::message_over_limit(options_.max_message);
         } else {
             missing_ = found.size - std::min(found.size, input.size());
         }
@@ -218,8 +181,8 @@ std::size_t multiplexer::take_frame(const frame& found, std::string_view input, 
     const std::string_view bytes = input.substr(0, found.size);
     if (found.what == frame::kind::message) {
         on_message(bytes);
-    } else if (!barriers_.empty() || varies_port_) [[unlikely]] {
-        take_unusual_reply(found, bytes);
+    } else if (barriers_ || varies_port_) [[unlikely]] {
+        take_checked_reply(found, bytes);
     } else {
         const bool by_order = found.what == frame::kind::reply_to_oldest;
         take_reply(by_order ? calls_.oldest() : calls_.find(found.id), found, bytes);
@@ -233,7 +196,7 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
     const bool is_last = found.what != frame::kind::item;
     // A request that is still queued cannot have been answered.
     if (answered == nullptr ||
-        (answered->state == use::awaited && answered->position >= outbox_.position_of(0))) {
+        (answered->state == use::awaited && answered->position >= output_.position_of(0))) {
         count_stray();
         return;
     }
@@ -251,7 +214,7 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
         return;
     }
     if (is_last) [[likely]] {
-        --awaited_;
+        calls_.end_wait();
         read(*this, bytes, caller, context);
         return;
     }
@@ -265,18 +228,19 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
     }
 }
 
-void multiplexer::take_unusual_reply(const frame& found, std::string_view bytes)
+// With a barrier or varied ports, a reply counts only if its request was sent, and from that port.
+void multiplexer::take_checked_reply(const frame& found, std::string_view bytes)
 {
     // A login step is written before calls that are older.
     detail::call_table::entry* const answered =
         found.what != frame::kind::reply_to_oldest ? calls_.find(found.id)
-        : is_logging_in()                          ? &calls_.at(barriers_.front().serial)
+        : is_logging_in()                          ? &calls_.at(barriers_->front().serial)
                                                    : calls_.oldest();
     const bool is_at_barrier = answered != nullptr && is_barrier(answered->serial);
     if (answered == nullptr || !answered->in_use() ||
-        (carrier_ != nullptr && !carrier_->could_answer(answered->id)) ||
+        (driver_ != nullptr && !driver_->could_answer(answered->id)) ||
         (is_at_barrier &&
-         (barriers_.front().serial != answered->serial || !barriers_.front().is_sent))) {
+         (barriers_->front().serial != answered->serial || !barriers_->front().is_sent))) {
         count_stray();
         return;
     }
@@ -296,40 +260,115 @@ void multiplexer::take_unusual_reply(const frame& found, std::string_view bytes)
 void multiplexer::count_stray() noexcept
 {
     ++strays_;
-    loop_.state()->count_stale();
+    loop_.count_stale();
 }
 
-multiplexer::interest multiplexer::wants_input() const noexcept
+multiplexer::read_interest multiplexer::wants_input() const noexcept
 {
-    if (awaited_ != 0 || listens() || options_.stay_connected || is_logging_in()) {
-        return interest::keen;
+    if (awaited() != 0 || listens() || options_.stay_connected || is_logging_in()) {
+        return read_interest::wanted;
     }
-    return calls_.size() != 0 ? interest::passing : interest::none;
+    return calls_.size() != 0 ? read_interest::late_replies : read_interest::none;
 }
 
-multiplexer::interest multiplexer::wants_reply(std::uint64_t id) noexcept
+multiplexer::read_interest multiplexer::wants_reply(std::uint64_t id) noexcept
 {
     const detail::call_table::entry* const found = calls_.find(id);
     if (found == nullptr) {
-        return interest::none;
+        return read_interest::none;
     }
-    return found->state == use::abandoned ? interest::passing : interest::keen;
+    return found->state == use::abandoned ? read_interest::late_replies : read_interest::wanted;
+}
+
+// Logins and confirmed calls
+
+detail::barrier_queue& multiplexer::barriers()
+{
+    if (!barriers_) {
+        barriers_ = std::make_unique<detail::barrier_queue>(loop_, [this] {
+            if (const auto keep = shared_from_this(); driver_ != nullptr) {
+                driver_->drop(barriers_->timeout_reason());
+            }
+        });
+    }
+    return *barriers_;
+}
+
+bool multiplexer::is_barrier(std::uint64_t serial) const noexcept
+{
+    return barriers_ && barriers_->contains(serial);
+}
+
+bool multiplexer::is_logging_in() const noexcept
+{
+    return barriers_ && barriers_->front().is_login;
+}
+
+void multiplexer::confirm(outgoing_call call)
+{
+    const detail::call_table::entry* const encoded = calls_.find(call.id);
+    if (encoded == nullptr || encoded->caller || encoded->state != use::awaited) {
+        detail::fatal("confirm(call) is for the call that is being encoded: call it in encode()");
+    }
+    if (!is_barrier(encoded->serial)) {
+        barriers().add({encoded->serial});
+    }
+}
+
+void multiplexer::add_login_step(std::uint64_t serial, std::size_t offset, const act::error& error)
+{
+    if (closed_) {
+        return;
+    }
+    if (!may_log_in_) { // Replies that go by order would be taken for the login's.
+        detail::fatal("log_in() belongs in on_start(), or in on_answer() for the step before");
+    }
+    // A step that could not be encoded is added too, so that nothing is sent without it.
+    std::string request{output_.bytes().view().substr(offset)};
+    output_.bytes().resize(offset);
+    barriers().add(
+        {.serial = serial, .is_login = true, .request = std::move(request), .failure = error});
+}
+
+void multiplexer::take_up_to_barrier(byte_buffer& empty)
+{
+    detail::barrier& next = barriers_->front();
+    if (closed_ || std::exchange(next.is_sent, true)) {
+        return;
+    }
+    if (next.is_login) {
+        empty.append(next.request);
+    } else {
+        const detail::call_table::entry& call = calls_.at(next.serial);
+        output_.take_until(call.position + call.size, empty);
+    }
+    // A call on a stream has no deadline here, as it may have to wait for slow ones before it.
+    if (next.is_login || carries_datagrams()) {
+        barriers_->start_deadline(options_.connect_timeout);
+    }
+}
+
+void multiplexer::remove_barrier(std::uint64_t serial) noexcept
+{
+    if (is_barrier(serial)) {
+        barriers_->remove(serial);
+        if (barriers_->empty()) {
+            barriers_.reset();
+        }
+        request_attention();
+    }
 }
 
 // The connection
 
-void multiplexer::attend()
+void multiplexer::flush()
 {
     const auto keep = shared_from_this();
-    // Only a new connection gives back the ids of calls that the peer will never answer. That
-    // ends the calls in flight, so it waits until they are outnumbered and an id is needed.
-    const bool is_worth_it =
-        (std::exchange(ran_out_of_ids_, false) || awaited_ == 0) && 2 * awaited_ < calls_.size();
-    if (open_ && calls_.is_full() && is_worth_it && !carries_datagrams() && carrier_ != nullptr) {
-        carrier_->drop(explain(errc::overloaded, "the peer has left most ids unanswered"));
+    if (calls_.needs_reset() && open_ && !carries_datagrams() && driver_ != nullptr) {
+        driver_->drop(explain(errc::overloaded, "the peer has left most ids unanswered"));
     }
-    if (carrier_ != nullptr) {
-        carrier_->attend();
+    if (driver_ != nullptr) {
+        driver_->flush();
     }
 }
 
@@ -348,18 +387,16 @@ void multiplexer::lost(act::error reason, byte_buffer* unsent)
     if (is_holding() && !closed_) {
         calls_.remove_unawaited();
     } else {
-        withdraw_calls();
-        if (unsent != nullptr && barriers_.empty()) {
-            outbox_.take(*unsent);
+        fail_calls();
+        if (unsent != nullptr && !barriers_) {
+            output_.take(*unsent);
         }
-        outbox_.clear();
+        output_.clear();
     }
-    barriers_.clear();
-    if (barrier_deadline_) {
-        barrier_deadline_->cancel();
-    }
-    being_written_ = unread_replies_ = replies_being_written_ = greeting_size_ = 0;
-    prepared_ = greeted_ = holding_ = false;
+    barriers_.reset();
+    output_.reset_counts();
+    greeting_size_ = 0;
+    is_active_ = greeted_ = holding_ = false;
     if (!was_closed) {
         report_end(reason);
     }
@@ -372,22 +409,20 @@ void multiplexer::close(act::error reason)
     }
     const auto keep = shared_from_this();
     shutdown_.cancel();
-    withdraw_calls();
+    fail_calls();
     // A connection that has already ended was reported then.
     if (open_ || !close_reason_) {
         report_end(reason);
     }
-    if (carrier_ != nullptr) {
-        carrier_->close();
+    if (driver_ != nullptr) {
+        driver_->close();
     }
 }
 
-void multiplexer::withdraw_calls()
+void multiplexer::fail_calls()
 {
-    awaited_ = 0;
-    abandoned_.clear();
-    for (detail::call_table::entry& ended : calls_.clear()) {
-        static_cast<void>(outbox_.withdraw(ended.position, ended.size));
+    for (detail::call_table::entry& ended : calls_.take_all()) {
+        static_cast<void>(output_.withdraw(ended.position, ended.size));
         std::move(ended.caller).fail(errc::disconnected);
     }
 }

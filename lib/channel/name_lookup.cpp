@@ -25,7 +25,7 @@ namespace {
 /// Names that one io_context can be waiting for.
 constexpr std::size_t max_lookups = 1024;
 
-/// The program's signals are not for this thread.
+/// Starts a thread with every signal blocked, so that it never handles the program's signals.
 template <class Body>
 std::jthread start_without_signals(Body body)
 {
@@ -145,7 +145,7 @@ private:
         return {};
     }
 
-    // The lock keeps the io_context from ending under the posts.
+    // The lock keeps the io_context from being destroyed during the posts.
     void finish(const std::string& host, const lookup_result& found)
     {
         const std::scoped_lock held{mutex_};

@@ -13,7 +13,7 @@
 
 namespace act::detail {
 
-/// The addresses of a host, which are never none, or why there are none.
+/// At least one address of a host, or an error.
 struct lookup_result {
     std::vector<asio::ip::address> addresses;
     act::error error;

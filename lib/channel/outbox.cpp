@@ -13,8 +13,8 @@ bool outbox::withdraw(std::uint64_t position, std::size_t size)
     first_gap_ = withdrawn_.empty() ? offset : std::min(first_gap_, offset);
     withdrawn_.push_back({offset, size});
     withdrawn_size_ += size;
-    // Calls that have all timed out give their room back at once. If only a greeting is before
-    // them, no write would ever come.
+    // Withdrawn frames at the end are freed now. Otherwise only a write frees them, and none comes
+    // while the outbox holds nothing but a greeting.
     if (first_gap_ + withdrawn_size_ == bytes_.size()) {
         bytes_.resize(first_gap_);
         withdrawn_.clear();

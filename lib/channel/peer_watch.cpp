@@ -6,7 +6,7 @@ namespace act::detail {
 
 clock::duration peer_watch::period() const noexcept
 {
-    const channel_options& options = line_.options();
+    const channel_options& options = mux_.options();
     const clock::duration shortest =
         std::min(options.stall_timeout.duration(), options.peer_timeout.duration());
     return std::clamp<clock::duration>(shortest / 6, std::chrono::milliseconds{1},
@@ -20,21 +20,21 @@ act::error peer_watch::stopped_reading()
 
 act::error peer_watch::check(waits awaited)
 {
-    const clock::duration patience = line_.options().peer_timeout.duration();
+    const clock::duration limit = mux_.options().peer_timeout.duration();
     // Each count is of whole periods before this one, so that no peer is dropped early.
-    if (awaited.write && blocked_for_ >= patience) {
+    if (awaited.write && blocked_for_ >= limit) {
         return stopped_reading();
     }
-    if (awaited.rest_of_message && silent_for_ >= line_.options().stall_timeout.duration()) {
+    if (awaited.rest_of_message && silent_for_ >= mux_.options().stall_timeout.duration()) {
         return explain(errc::timed_out, "the peer stalled in the middle of a message");
     }
-    if (awaited.answer && probed_ && silent_for_ >= patience) {
+    if (awaited.answer && probed_ && silent_for_ >= limit) {
         return explain(errc::timed_out, "the peer has stopped answering");
     }
-    if (awaited.answer && !probed_ && silent_for_ >= patience / 3) {
-        probed_ = line_.probe();
+    if (awaited.answer && !probed_ && silent_for_ >= limit / 3) {
+        probed_ = mux_.probe();
         if (probed_) { // However late the probe goes out, it has its full time to be answered.
-            silent_for_ = patience / 3;
+            silent_for_ = limit / 3;
         }
     }
     const bool counts = awaited.rest_of_message || awaited.answer || !is_silent();

@@ -17,11 +17,11 @@ public:
         bool answer;
     };
 
-    explicit peer_watch(multiplexer& line) noexcept : line_{line} {}
+    explicit peer_watch(multiplexer& mux) noexcept : mux_{mux} {}
 
     [[nodiscard]] clock::duration period() const noexcept;
 
-    void heard() noexcept
+    void received() noexcept
     {
         probed_ = false;
         silent_for_ = {};
@@ -30,12 +30,12 @@ public:
     void wrote(bool has_more) noexcept
     {
         blocked_for_ = {};
-        if (has_more) { // A peer that is taking a long message cannot be expected to speak.
+        if (has_more) { // A peer that is taking a long message may send nothing meanwhile.
             silent_for_ = {};
         }
     }
 
-    /// Whether nothing has been heard since the last check.
+    /// Whether nothing has been received since the last check.
     [[nodiscard]] bool is_silent() const noexcept { return silent_for_ != clock::duration{}; }
 
     /// Once a period. Probes the peer if that is due, and returns why to drop it, if it is dead.
@@ -44,7 +44,7 @@ public:
     [[nodiscard]] static act::error stopped_reading();
 
 private:
-    multiplexer& line_;
+    multiplexer& mux_;
     clock::duration silent_for_{};
     clock::duration blocked_for_{};
     bool probed_ = false;

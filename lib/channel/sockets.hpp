@@ -42,7 +42,7 @@ template <class Socket>
 /// socket out of the epoll set, which is the parent's too until `notify_fork`.
 void disown_descriptor(int descriptor) noexcept;
 
-/// Why a child has not got its parent's connection.
+/// The error of a connection that the child of a `fork` gave up.
 [[nodiscard]] act::error left_to_parent();
 
 /// Turns off Nagle's delay, as frames are batched already, and has the kernel find dead peers.
@@ -63,7 +63,7 @@ public:
     explicit socket_transport(stream_socket socket, Args&... args)
         : stream_transport<Stream>{std::move(socket), args...}
     {
-        // Asked now, since a socket that was reset no longer knows.
+        // It is read now, since a socket that was reset no longer reports its peer.
         asio_error_code unknown;
         remote_ = to_endpoint(this->stream().lowest_layer().remote_endpoint(unknown));
     }
@@ -115,9 +115,9 @@ private:
 [[nodiscard]] std::unique_ptr<transport>
 tls_client_transport(stream_socket socket, const tls& settings, const std::string& host);
 
-/// Sends each frame of `line` as a datagram of its own. Throws `std::system_error`.
+/// Sends each frame of `mux` as a datagram of its own. Throws `std::system_error`.
 [[nodiscard]] std::unique_ptr<transport> datagram_transport(const asio::any_io_executor& executor,
                                                             const socket_address& remote,
-                                                            std::shared_ptr<multiplexer> line);
+                                                            std::shared_ptr<multiplexer> mux);
 
 } // namespace act::detail

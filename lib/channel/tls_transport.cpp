@@ -50,7 +50,7 @@ public:
         } else if (awaits_first_line_) {
             read_first_line(done);
         } else {
-            shake_hands(done);
+            handshake(done);
         }
         return true;
     }
@@ -96,7 +96,7 @@ private:
                 if (!error && first_byte_ != SSL3_RT_HANDSHAKE) {
                     error = explain(errc::malformed, "the peer does not speak TLS");
                 }
-                error ? done(with_cause(error)) : shake_hands(done);
+                error ? done(with_cause(error)) : handshake(done);
             });
     }
 
@@ -111,11 +111,11 @@ private:
                     // They would pass for input that came through TLS.
                     error = explain(errc::malformed, "the server sent more than its first line");
                 }
-                error ? done(with_cause(error)) : shake_hands(done);
+                error ? done(with_cause(error)) : handshake(done);
             });
     }
 
-    void shake_hands(const handler& done)
+    void handshake(const handler& done)
     {
         stream().async_handshake(
             role_, [this, done](act::error error) { done(error ? with_cause(error) : error); });
@@ -123,11 +123,12 @@ private:
 
     act::error with_cause(act::error error)
     {
-        const long verdict = SSL_get_verify_result(stream().native_handle());
+        const long verify_result = SSL_get_verify_result(stream().native_handle());
         return explain(errc::disconnected,
                        fmt::format("the TLS handshake failed: {}",
-                                   verdict != X509_V_OK ? X509_verify_cert_error_string(verdict)
-                                                        : error.message()));
+                                   verify_result != X509_V_OK
+                                       ? X509_verify_cert_error_string(verify_result)
+                                       : error.message()));
     }
 
     ssl_stream::handshake_type role_;

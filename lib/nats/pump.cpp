@@ -1,8 +1,8 @@
 #include "nats/pump.hpp"
 
-#include "channel/backoff.hpp"
 #include "nats/key_files.hpp"
 #include "nats/subject.hpp"
+#include "proactor/backoff.hpp"
 
 #include <fmt/format.h>
 
@@ -114,7 +114,7 @@ void pump::run()
         if (lasted > options_.last_backoff.duration()) {
             pauses.reset();
         }
-        pause_for(pauses.next(std::random_device{}()) - lasted);
+        pause_for(pauses.next(std::random_device{}()).duration() - lasted);
     }
 }
 

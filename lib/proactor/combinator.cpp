@@ -1,8 +1,8 @@
+#include "backoff.hpp"
+
 #include <act/proactor/detail/combinator.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <span>
 
 namespace act::detail {
 namespace {
@@ -188,27 +188,15 @@ void combinator::follow_failure()
     if (!may_start()) {
         return;
     }
-    const timeout pause = next_backoff();
+    const retry_policy& policy = plan_.children;
+    const timeout pause = policy.backoff == at_once
+                              ? at_once
+                              : backoff{policy}.pause(started_ - 1, dispatcher_->random_bits());
     if (pause == at_once || pause.duration() < work_.time_left().duration()) {
         start_next_after(pause);
     } else {
         decide();
     }
-}
-
-timeout combinator::next_backoff()
-{
-    const retry_policy& policy = plan_.children;
-    using nanoseconds = std::chrono::duration<double, std::nano>;
-    if (policy.backoff == at_once) {
-        return at_once;
-    }
-    const nanoseconds grown =
-        policy.backoff.duration() * std::pow(policy.growth, static_cast<double>(started_ - 1));
-    std::uint32_t chance = 0;
-    dispatcher_->fill_random(std::as_writable_bytes(std::span{&chance, 1}));
-    const double kept = 1 - (policy.jitter * std::ldexp(chance, -32));
-    return std::min<nanoseconds>(grown, policy.max_backoff.duration()) * kept;
 }
 
 void combinator::decide() noexcept

@@ -16,7 +16,7 @@ sliced_run::sliced_run(std::size_t objects, std::size_t most_slices)
 void sliced_run::start(std::unique_ptr<sliced_run> run, any_ticket work,
                        act::detail::job_queue& pool, group_ref owner)
 {
-    work.hold(); // The threads read objects that the caller may change once it has heard.
+    work.hold(); // The threads read objects that the caller may change once its handler runs.
     const options as_child{.parent = work.token(), .group = owner};
     sliced_run& self = *run; // The handler owns it, and outlives every child.
     auto take_slices = [&self](const std::stop_token& stop) { self.take_slices(stop); };
@@ -56,21 +56,21 @@ void sliced_run::take_slices(const std::stop_token& stop) noexcept
         } catch (...) {
             // Earlier slices run on, so the failure that is reported is always the same one.
             slices_[slice].thrown = std::current_exception();
-            hand_out_no_more();
+            stop_handing_out();
         }
         slices_[slice].evaluated.store(true, std::memory_order_release);
         merge_evaluated();
     }
 }
 
-// No thread waits for another's merge: it leaves word, and goes on to its next slice.
+// One thread merges at a time. The others count a request for it, and go on to their next slice.
 void sliced_run::merge_evaluated() noexcept
 {
-    if (unseen_.fetch_add(1, std::memory_order_acq_rel) != 0) {
+    if (merge_requests_.fetch_add(1, std::memory_order_acq_rel) != 0) {
         return;
     }
     for (std::size_t seen = 1; seen != 0;
-         seen = unseen_.fetch_sub(seen, std::memory_order_acq_rel) - seen) {
+         seen = merge_requests_.fetch_sub(seen, std::memory_order_acq_rel) - seen) {
         while (!earliest_failure_ && merged_ < slice_count() &&
                slices_[merged_].evaluated.load(std::memory_order_acquire)) {
             merge_next();
@@ -91,16 +91,16 @@ void sliced_run::merge_next() noexcept
         ++merged_;
     } catch (...) {
         earliest_failure_ = std::current_exception();
-        hand_out_no_more();
+        stop_handing_out();
     }
 }
 
-void sliced_run::hand_out_no_more() noexcept
+void sliced_run::stop_handing_out() noexcept
 {
     next_.store(slice_count(), std::memory_order_relaxed);
 }
 
-// A child may have been refused or cancelled, and the others still have done every slice.
+// A child may have been refused or cancelled, while the others still did every slice.
 void sliced_run::answer(any_ticket work, act::error error)
 {
     if (merged_ == slice_count()) {

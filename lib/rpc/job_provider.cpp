@@ -2,6 +2,7 @@
 #include "rpc/job_wire.hpp"
 
 #include <act/core/alarm.hpp>
+#include <act/core/detail/drain_gate.hpp>
 #include <act/proactor/combinators.hpp>
 #include <act/proactor/group.hpp>
 #include <act/rpc/detail/wire.hpp>
@@ -12,7 +13,6 @@
 #include <map>
 #include <optional>
 #include <stdexcept>
-#include <vector>
 
 namespace act::rpc {
 namespace {
@@ -22,7 +22,7 @@ namespace {
     throw explain(kind, fmt::format("not queued: {}", why));
 }
 
-/// False for what the same consumer would say again to the same message.
+/// False for the errors that a retry of the same message would get again.
 bool may_yet_be_delivered(std::error_code error)
 {
     return error != errc::bad_reference && error != errc::expired && error != errc::bad_result &&
@@ -80,17 +80,16 @@ public:
 
     void drain(timeout grace, ticket<void> drained)
     {
-        draining_ = true;
-        drained_.push_back(std::move(drained));
         end_of_grace_.after(grace);
+        gate_.close(std::move(drained), [this] { working_.cancel(); });
         report_if_drained();
     }
 
     void close() noexcept
     {
-        draining_ = true;
+        gate_.close();
         jobs_.cancel();
-        if (loop_.state()->is_closed()) { // A proactor that is destroyed calls no cancel hook.
+        if (loop_.is_closed()) { // A proactor that is destroyed calls no cancel hook.
             for (const auto& [number, left] : std::exchange(open_, {})) {
                 give_up(*left, errc::cancelled);
             }
@@ -111,7 +110,7 @@ private:
 
     [[nodiscard]] reference admit(std::string_view text) const
     {
-        if (draining_) {
+        if (gate_.is_closed()) {
             refuse_job(errc::shut_down, "the provider is shutting down");
         }
         if (size() >= options_.max_jobs) {
@@ -121,7 +120,7 @@ private:
         if (!parsed) {
             refuse_job(errc::bad_reference, "the first argument is not a reference");
         }
-        if (parsed->expiry() <= loop_.driver()->wall_time()) {
+        if (parsed->expiry() <= loop_.wall_time()) {
             refuse_job(errc::expired, "the reference has expired");
         }
         return std::move(*parsed);
@@ -129,7 +128,7 @@ private:
 
     ticket<void> begin(const std::shared_ptr<job>& queued)
     {
-        const timeout to_expiry = queued->reply_to.expiry() - loop_.driver()->wall_time();
+        const timeout to_expiry = queued->reply_to.expiry() - loop_.wall_time();
         ticket<void> whole = loop_.start<void>(
             [this, number = begun_](event<void> /*ended*/) {
                 open_.erase(number);
@@ -140,7 +139,7 @@ private:
              .label = "job"});
         open_.emplace(begun_++, queued);
         if (const act::error refusal = whole.stop_reason()) {
-            queued->is_reported = true; // To the submitter.
+            queued->is_reported = true; // The submitter gets the refusal.
             refuse_job(kind_of(refusal), refusal.message());
         }
         // Unlike a handler, this runs before the provider's destructor returns.
@@ -157,7 +156,7 @@ private:
         if (finished.error) {
             return;
         }
-        if (draining_ && done.error == errc::cancelled) {
+        if (gate_.is_closed() && done.error == errc::cancelled) {
             finished.error =
                 explain(errc::shut_down, "the provider shut down before the job ended");
         } else if (done.error) {
@@ -227,11 +226,9 @@ private:
 
     void report_if_drained()
     {
-        if (draining_ && open_.empty()) {
+        if (gate_.is_closed() && open_.empty()) {
             end_of_grace_.cancel();
-            for (ticket<void>& waiter : std::exchange(drained_, {})) {
-                std::move(waiter).complete();
-            }
+            gate_.notify_idle();
         }
     }
 
@@ -242,9 +239,8 @@ private:
     /// In the order of their arrival.
     std::map<std::uint64_t, std::shared_ptr<job>> open_;
     std::uint64_t begun_ = 0;
-    bool draining_ = false;
     bool closed_ = false;
-    std::vector<ticket<void>> drained_;
+    act::detail::drain_gate gate_;
     alarm end_of_grace_;
     group working_;
     group jobs_;

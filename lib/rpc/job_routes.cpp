@@ -19,7 +19,7 @@ void job_routes::allow(const endpoint& address)
         is_family ? endpoint::named(address.scheme(), host.substr(0, host.size() - 2)) : address);
 }
 
-job_routes::way_back job_routes::find(const peer& origin, const std::string& named)
+job_routes::route job_routes::find(const peer& origin, const std::string& named)
 {
     if (origin.is_connected() && !origin.is_brokered()) {
         return {origin, {}};

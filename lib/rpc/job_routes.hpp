@@ -9,11 +9,11 @@
 
 namespace act::rpc::detail {
 
-/// Finds the way from a provider back to a job's consumer: the connection that the job came on, or
-/// else one to an address that the provider allows.
+/// Finds the route from a provider back to a job's consumer: the connection that the job came on,
+/// or else one to an address that the provider allows.
 class job_routes {
 public:
-    struct way_back {
+    struct route {
         const peer& consumer;
         /// Goes before a method's name: the part of a name that a `*` stood for.
         std::string prefix;
@@ -26,9 +26,9 @@ public:
 
     void allow(const endpoint& address);
 
-    /// Throws `std::system_error` if there is none. A server's connection never comes back, so with
-    /// no address to dial that ends the retries.
-    [[nodiscard]] way_back find(const peer& origin, const std::string& named);
+    /// Throws `std::system_error` if there is none. An accepted connection cannot reconnect, so
+    /// with no allowed address the error ends the retries.
+    [[nodiscard]] route find(const peer& origin, const std::string& named);
 
 private:
     struct allowed_address {

@@ -42,15 +42,19 @@ public:
         moved.assign(protocol, accepted.native_handle(), error);
         if (!error) {
             accepted.release(error);
-            asio::post(io_, [this, moved = std::move(moved)]() mutable {
-                server.adopt(std::move(moved));
-            });
+            post([this, moved = std::move(moved)]() mutable { server.adopt(std::move(moved)); });
         }
+    }
+
+    template <class Function>
+    void post(Function function)
+    {
+        asio::post(io_, std::move(function));
     }
 
     void shut_down()
     {
-        asio::post(io_, [this] { loop.shutdown(); });
+        post([this] { loop.shutdown(); });
     }
 
     void join()
@@ -119,8 +123,9 @@ multicore_server::~multicore_server()
     for (const auto& each : workers_) {
         each->join();
     }
-    // The hooks of a drain point into the workers, and go when their tickets are taken in.
-    handle_.loop().state()->collect();
+    // The hooks of a drain point into the workers, and are destroyed when their tickets are
+    // collected.
+    handle_.loop().collect_tickets();
 }
 
 endpoint multicore_server::listen(const endpoint& local)
@@ -128,13 +133,13 @@ endpoint multicore_server::listen(const endpoint& local)
     if (epoch_.is_inherited()) {
         throw system_error{act::detail::inherited_error("multicore_server")};
     }
-    if (draining_) {
-        throw std::system_error{errc::shut_down, fmt::format("cannot listen on {}", local)};
+    for (const auto& each : workers_) {
+        each->post([&server = each->server] { server.reopen(); });
     }
-    const auto deal = [this](stream_socket accepted) {
+    const auto hand_out = [this](stream_socket accepted) {
         workers_[next_worker_++ % workers_.size()]->take(std::move(accepted));
     };
-    return listeners_.emplace_back(handle_.loop(), local, deal).local();
+    return listeners_.emplace_back(handle_.loop(), local, hand_out).local();
 }
 
 void multicore_server::drain(ticket<void> drained)
@@ -148,7 +153,6 @@ void multicore_server::drain(ticket<void> drained)
         std::move(drained).fail(act::detail::inherited_error("multicore_server"));
         return;
     }
-    draining_ = true;
     listeners_.clear();
     const act::options as_child{.parent = drained.token()};
     const auto all = std::make_shared<progress>(progress{std::move(drained), workers_.size(), {}});
@@ -161,6 +165,22 @@ void multicore_server::drain(ticket<void> drained)
     for (const auto& each : workers_) {
         relay(handle_.loop().start<void>(count, as_child), each->loop,
               [&server = each->server](ticket<void> part) { server.drain(std::move(part)); });
+    }
+    // A part that is cancelled before its thread starts it closes nothing.
+    all->drained.on_cancel([owner = handle_.watch()] {
+        if (owner->service != nullptr) {
+            owner->service->close_connections();
+        }
+    });
+}
+
+void multicore_server::close_connections()
+{
+    listeners_.clear();
+    for (const auto& each : workers_) {
+        each->post([&loop = each->loop, &server = each->server] {
+            loop.cancel(server.async_drain(loop.by_index([](const event<void>& /*done*/) {})));
+        });
     }
 }
 

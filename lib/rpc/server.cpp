@@ -14,9 +14,11 @@ public:
     {
     }
 
+    void reopen() noexcept { draining_ = false; }
+
     endpoint listen(const endpoint& local)
     {
-        draining_ = false;
+        reopen();
         return listeners_
             .emplace_back(loop_, local, [this](stream_socket socket) { adopt(std::move(socket)); })
             .local();
@@ -146,6 +148,11 @@ const options& server::settings() const noexcept
 std::size_t server::connections() const noexcept
 {
     return state_->connections();
+}
+
+void server::reopen()
+{
+    state_->reopen();
 }
 
 void server::drain(ticket<void> drained)

@@ -59,7 +59,7 @@ TEST_CASE("multiplexer: calls share one write, and replies come in any order and
     }
     CHECK(first.result.only().value == "A");
     CHECK(second.result.only().value == "B");
-    CHECK(net.line->wants_input() == multiplexer::interest::none);
+    CHECK(net.line->wants_input() == multiplexer::read_interest::none);
 }
 
 TEST_CASE("multiplexer: a queued request that is cancelled or times out is never sent")
@@ -223,13 +223,13 @@ TEST_CASE("multiplexer: the whole token travels, but never an address")
 }
 
 /// Ends connections when it is told to, and moves no bytes.
-struct counting_carrier final : multiplexer::carrier {
-    explicit counting_carrier(multiplexer& carried) : line{carried} { line.set_carrier(this); }
-    counting_carrier(const counting_carrier&) = delete;
-    counting_carrier& operator=(const counting_carrier&) = delete;
-    ~counting_carrier() { line.set_carrier(nullptr); }
+struct counting_driver final : multiplexer::io_driver {
+    explicit counting_driver(multiplexer& driven) : line{driven} { line.set_driver(this); }
+    counting_driver(const counting_driver&) = delete;
+    counting_driver& operator=(const counting_driver&) = delete;
+    ~counting_driver() { line.set_driver(nullptr); }
 
-    void attend() override {}
+    void flush() override {}
     void close() override {}
 
     void drop(act::error reason) override
@@ -246,21 +246,21 @@ TEST_CASE("multiplexer: an endless call does not stop the recovery of unanswered
 {
     const int endless_calls = GENERATE(0, 1, 7, narrow_ids);
     narrow_line net{{.call_timeout = timeout::never()}};
-    const counting_carrier moving{*net.line};
+    const counting_driver driver{*net.line};
     for (int count = 0; count < narrow_ids; ++count) {
         net.call("a", {.timeout = count < endless_calls ? timeout::never() : 1s});
     }
     net.sent();
     net.pass(1ms);
-    CHECK(moving.drops == 0);
+    CHECK(driver.drops == 0);
     net.pass(2s);
     const bool recovers = endless_calls != narrow_ids;
-    CHECK(moving.drops == (endless_calls == 0 ? 1 : 0));
+    CHECK(driver.drops == (endless_calls == 0 ? 1 : 0));
     if (endless_calls != 0) {
         net.call("refused");
         net.pass(1ms);
     }
-    CHECK(moving.drops == (recovers ? 1 : 0));
+    CHECK(driver.drops == (recovers ? 1 : 0));
     net.line->opened();
     net.call("next");
     CHECK(net.sent().ends_with(" next\n") == recovers);
@@ -269,7 +269,7 @@ TEST_CASE("multiplexer: an endless call does not stop the recovery of unanswered
 TEST_CASE("multiplexer: the call that takes the last id is not ended for it")
 {
     narrow_line net{{.call_timeout = timeout::never()}};
-    const counting_carrier moving{*net.line};
+    const counting_driver driver{*net.line};
     for (int count = 1; count < narrow_ids; ++count) {
         net.call("a", {.timeout = 1s});
     }
@@ -277,7 +277,7 @@ TEST_CASE("multiplexer: the call that takes the last id is not ended for it")
     net.pass(2s);
     net.call("last");
     net.pass(1ms);
-    CHECK(moving.drops == 0);
+    CHECK(driver.drops == 0);
     CHECK(net.sent().ends_with(" last\n"));
 }
 
@@ -341,7 +341,7 @@ TEST_CASE("multiplexer: calls wait for each step of the login, on every connecti
 TEST_CASE("multiplexer: nothing is sent behind a login that fails")
 {
     login_line net{{.max_message = 20}};
-    const counting_carrier moving{*net.line};
+    const counting_driver driver{*net.line};
     const auto waiting = net.call("a");
     CHECK_FALSE(net.line->send([](byte_buffer& out) { out.append("0 note\n"); }));
     net.sent();

@@ -337,6 +337,17 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: a drain finishes or reports every job")
     CHECK(undelivered.empty());
 }
 
+TEST_CASE_METHOD(jobs_fixture, "jobs: a cancelled drain cancels the work that is left")
+{
+    job_customer customer{loop, address};
+    queue(customer, "1");
+    const recorder<void> drained;
+    loop.cancel(provider->async_drain(timeout::never(), loop.by_index(drained)));
+    settle(customer, 1);
+    CHECK(drained.only().error == errc::cancelled);
+    CHECK(customer.results[0].error == errc::shut_down);
+}
+
 TEST_CASE_METHOD(jobs_fixture, "jobs: an abrupt end reports every job to the owner")
 {
     job_customer customer{loop, address};

@@ -158,7 +158,6 @@ TEST_CASE_METHOD(multicore_fixture, "a multicore drain waits for the calls being
     const token draining = cores->async_drain(loop.by_index(drained));
     CHECK(call(client, "thread").error == errc::shut_down);
     CHECK(drained.size() == 0);
-    CHECK_THROWS_WITH(cores->listen("127.0.0.1:0"), contains("shut down"));
 
     SECTION("and completes after the last")
     {
@@ -181,6 +180,34 @@ TEST_CASE_METHOD(multicore_fixture, "a multicore drain waits for the calls being
         CHECK(served.only().error);
         CHECK(drained.only().error == errc::shut_down);
         CHECK(work.stopped());
+    }
+}
+
+TEST_CASE_METHOD(multicore_fixture,
+                 "a multicore drain that is cancelled at once closes connections")
+{
+    const rpc::client client{loop, address};
+    const auto served = begin_call(loop, client, "hold");
+    const ticket<rpc::value> work = take_held();
+    const recorder<void> drained;
+    loop.cancel(cores->async_drain(loop.by_index(drained)));
+    run();
+    CHECK(served.only().error == errc::disconnected);
+    CHECK(drained.only().error == errc::cancelled);
+}
+
+TEST_CASE_METHOD(multicore_fixture, "a multicore server that listens after a drain serves again")
+{
+    const recorder<void> drained;
+    const token draining = cores->async_drain(loop.by_index(drained));
+    if (GENERATE(false, true)) {
+        loop.cancel(draining);
+    }
+    run();
+    REQUIRE(drained.size() == 1);
+    const endpoint again = cores->listen("127.0.0.1:0");
+    for (std::size_t count = 0; count < threads; ++count) {
+        CHECK_FALSE(call(rpc::client{loop, again}, "thread").error);
     }
 }
 

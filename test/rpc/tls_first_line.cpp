@@ -41,8 +41,10 @@ struct greeting_server : loop_fixture {
         asio::ssl::stream<asio::ip::tcp::socket> server{io, serving.context()};
         accepting.accept(server.next_layer());
         const auto close = [&](auto... /*results*/) { server.next_layer().close(); };
-        const auto send_second = [&](auto /*error*/) {
-            asio::async_write(server, asio::buffer(std::string_view{"second\n"}), close);
+        const auto send_second = [&](std::error_code error) {
+            if (!error) {
+                asio::async_write(server, asio::buffer(std::string_view{"second\n"}), close);
+            }
         };
         asio::async_write(server.next_layer(), asio::buffer(in_the_clear), [&](auto... /*sent*/) {
             server.async_handshake(asio::ssl::stream_base::server, send_second);

@@ -16,10 +16,12 @@ namespace act::test {
 namespace {
 
 struct remote_topic_fixture : topic_fixture {
-    remote_topic_fixture() { exported.add(numbers); }
+    remote_topic_fixture() { exported->add(numbers); }
 
     std::optional<rpc::server> server{loop};
-    rpc::exported_topics exported{loop, *server, {.max_subscriptions = 2, .max_queue_size = 2000}};
+    std::optional<rpc::exported_topics> exported{
+        std::in_place, loop, *server,
+        rpc::export_limits{.max_subscriptions = 2, .max_queue_size = 2000}};
     rpc::client client{loop, server->listen("127.0.0.1:0")};
     rpc::remote_topics remote{client};
 };
@@ -92,7 +94,7 @@ TEST_CASE_METHOD(remote_topic_fixture, "a remote message ages from its publicati
 TEST_CASE_METHOD(remote_topic_fixture, "a buffer crosses a connection, and its block comes back")
 {
     const auto frames = bus.open("frames", {.max_size = 100'000, .blocks = 1});
-    exported.add(frames);
+    exported->add(frames);
     const topic_listener<buffer> far{loop, remote, "frames", {.buffers = {100'000, 1}}};
     run_until([&] { return far.is_ready(); });
     for (const std::size_t size : {0U, 100'000U}) {
@@ -107,6 +109,27 @@ TEST_CASE_METHOD(remote_topic_fixture, "a buffer crosses a connection, and its b
     }
     loop.cancel(far.token);
     run_until([&] { return frames.subscribers() == 0; });
+}
+
+TEST_CASE_METHOD(remote_topic_fixture, "destroying exported topics ends their subscriptions")
+{
+    const topic_listener<int> far{loop, remote, "numbers"};
+    run_until([&] { return far.is_ready(); });
+    if (GENERATE(false, true)) { // The export is then held up by its subscriber.
+        loop.pause(far.token);
+        while (!numbers.try_publish(0)) {
+            io.poll();
+        }
+    }
+    exported.reset();
+    run_until([&] { return numbers.subscribers() == 0; });
+    loop.resume(far.token);
+    run_until([&] { return far.has_ended(); });
+    CHECK(far.end().error == errc::shut_down);
+
+    const topic_listener<int> late{loop, remote, "numbers"};
+    run_until([&] { return late.has_ended(); });
+    CHECK(late.end().error == errc::shut_down);
 }
 
 TEST_CASE_METHOD(remote_topic_fixture, "a remote subscription says why it ended")

@@ -17,7 +17,7 @@ namespace act {
 /// It belongs to the loop's thread. It keeps `io.run()` going only while it has work.
 template <std::derived_from<codec> Codec>
 class channel {
-    using line_type = coded_multiplexer<Codec>;
+    using multiplexer_type = coded_multiplexer<Codec>;
 
 public:
     /// Starts to connect. Calls may be made at once.
@@ -25,9 +25,9 @@ public:
     channel(const initiator& loop, const endpoint& remote, channel_options options = {},
             CodecArgs&&... codec_args)
         : handle_{loop, *this},
-          line_{std::make_shared<line_type>(loop, std::move(options), framing_for(remote),
-                                            std::forward<CodecArgs>(codec_args)...)},
-          link_{detail::dial(loop, line_, remote)}
+          mux_{std::make_shared<multiplexer_type>(loop, std::move(options), framing_for(remote),
+                                                  std::forward<CodecArgs>(codec_args)...)},
+          link_{detail::dial(loop, mux_, remote)}
     {
     }
 
@@ -36,9 +36,10 @@ public:
     channel(const initiator& loop, std::unique_ptr<transport> connected,
             channel_options options = {}, CodecArgs&&... codec_args)
         : handle_{loop, *this},
-          line_{std::make_shared<line_type>(loop, std::move(options), multiplexer::framing::stream,
-                                            std::forward<CodecArgs>(codec_args)...)},
-          link_{detail::attach(loop, line_, std::move(connected))}
+          mux_{std::make_shared<multiplexer_type>(loop, std::move(options),
+                                                  multiplexer::framing::stream,
+                                                  std::forward<CodecArgs>(codec_args)...)},
+          link_{detail::attach(loop, mux_, std::move(connected))}
     {
     }
 
@@ -71,20 +72,20 @@ public:
     void call(ticket<T> caller, const Request& request)
     {
         caller.default_label("channel call");
-        line_->call(std::move(caller), request);
+        mux_->call(std::move(caller), request);
     }
 
     /// Ends the calls in flight as `errc::disconnected`, as it will all later ones.
-    void close() { line_->close(); }
+    void close() { mux_->close(); }
 
-    [[nodiscard]] bool is_connected() const noexcept { return line_->is_open(); }
+    [[nodiscard]] bool is_connected() const noexcept { return mux_->is_open(); }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] act::error close_reason() const noexcept { return line_->close_reason(); }
+    [[nodiscard]] act::error close_reason() const noexcept { return mux_->close_reason(); }
     /// Replies that were late, repeated or never asked for.
-    [[nodiscard]] std::uint64_t strays() const noexcept { return line_->strays(); }
+    [[nodiscard]] std::uint64_t strays() const noexcept { return mux_->strays(); }
 
-    [[nodiscard]] Codec& codec() const noexcept { return line_->codec(); }
-    [[nodiscard]] const std::shared_ptr<line_type>& line() const noexcept { return line_; }
+    [[nodiscard]] Codec& codec() const noexcept { return mux_->codec(); }
+    [[nodiscard]] const std::shared_ptr<multiplexer_type>& line() const noexcept { return mux_; }
 
 private:
     static multiplexer::framing framing_for(const endpoint& remote) noexcept
@@ -94,7 +95,7 @@ private:
     }
 
     detail::service_handle<channel> handle_;
-    std::shared_ptr<line_type> line_;
+    std::shared_ptr<multiplexer_type> mux_;
     detail::link link_;
 };
 

@@ -1,61 +1,64 @@
 #pragma once
 
 #include <act/channel/codec.hpp>
-#include <act/channel/detail/call_table.hpp>
-#include <act/channel/detail/outbox.hpp>
+#include <act/channel/detail/pending_calls.hpp>
+#include <act/channel/detail/send_queue.hpp>
 #include <act/channel/options.hpp>
 #include <act/core/alarm.hpp>
 
-#include <deque>
-#include <list>
 #include <memory>
-#include <string>
 #include <utility>
 
 namespace act {
 
-/// A channel without its socket: a state machine from bytes to bytes, that matches replies to
-/// calls, gathers frames for one write a turn, and keeps every queue within its bound.
+namespace detail {
+class barrier_queue;
+}
+
+/// A channel without its socket: a state machine between a codec and an I/O driver.
+///
+/// It routes frames and follows the state of the connection. Its `send_queue` bounds the output,
+/// its `pending_calls` match replies to calls, and its `barrier_queue` holds output back during a
+/// login.
 class multiplexer : public std::enable_shared_from_this<multiplexer> {
 public:
-    /// What moves the bytes.
-    class carrier {
+    /// Moves the bytes: a connection, or the dialer while there is none.
+    class io_driver {
     public:
-        /// At the end of a turn in which output, or the need for input, may have changed.
-        virtual void attend() = 0;
-        /// Before the first frame after `rest()`: the time to notice that the peer has left.
-        virtual void wake() {}
+        /// Starts writes, and starts or stops reads. It is called at the end of a turn.
+        virtual void flush() = 0;
+        /// Called before the first frame after `mark_idle()`, to notice that the peer has closed.
+        virtual void check_peer_closed() {}
         /// Sends what is queued, then closes. No other connection follows.
         virtual void close() = 0;
         /// Ends the present connection at once.
         virtual void drop(act::error reason) = 0;
-        /// Whether the datagram being received came by the way that the request `id` went.
+        /// Whether the datagram being received came to the port that the request `id` left from.
         [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept
         {
             return true;
         }
 
     protected:
-        ~carrier() = default;
+        ~io_driver() = default;
     };
 
     enum class framing : std::uint8_t { stream, datagrams };
 
-    /// How much input is wanted.
-    enum class interest : std::uint8_t {
+    enum class read_interest : std::uint8_t {
         none,
         /// Only replies that no caller waits for are due.
-        passing,
-        keen,
+        late_replies,
+        wanted,
     };
 
     multiplexer(const issuer& loop, channel_options options, id_policy ids, framing frames);
     multiplexer(const multiplexer&) = delete;
     multiplexer& operator=(const multiplexer&) = delete;
-    virtual ~multiplexer() = default;
+    virtual ~multiplexer();
 
     [[nodiscard]] const channel_options& options() const noexcept { return options_; }
-    [[nodiscard]] bool carries_datagrams() const noexcept { return framing_ == framing::datagrams; }
+    [[nodiscard]] bool carries_datagrams() const noexcept { return output_.carries_datagrams(); }
     [[nodiscard]] bool varies_port() const noexcept { return varies_port_; }
     [[nodiscard]] bool is_open() const noexcept { return open_; }
     [[nodiscard]] bool is_closed() const noexcept { return closed_; }
@@ -63,7 +66,7 @@ public:
     [[nodiscard]] act::error close_reason() const noexcept { return close_reason_; }
     /// Replies that were late, repeated or never asked for.
     [[nodiscard]] std::uint64_t strays() const noexcept { return strays_; }
-    [[nodiscard]] std::size_t awaited() const noexcept { return awaited_; }
+    [[nodiscard]] std::size_t awaited() const noexcept { return calls_.awaited(); }
 
     // For a codec
 
@@ -75,7 +78,7 @@ public:
         if (detail::call_table::entry* const added = admit(caller)) [[likely]] {
             added->read = read;
             added->context = context;
-            const std::size_t offset = outbox_.bytes().size();
+            const std::size_t offset = output_.bytes_held();
             const act::error error =
                 append([&](byte_buffer& out) { encode(out, outgoing_call{added->id, caller}); },
                        added->id);
@@ -108,9 +111,9 @@ public:
         if (!has_room() && (closed_ || !even_if_full)) [[unlikely]] {
             return refusal();
         }
-        const std::size_t before = outbox_.size();
+        const std::size_t before = output_.size();
         act::error error = append(encode);
-        unread_replies_ += outbox_.size() - before;
+        output_.count_reply(output_.size() - before);
         return error;
     }
 
@@ -130,17 +133,14 @@ public:
     void log_in(Encode&& encode)
     {
         prepare();
-        const std::size_t offset = outbox_.bytes().size();
+        const std::size_t offset = output_.bytes_held();
         act::error error;
         const std::uint64_t serial = add_own_request(encode, error);
         add_login_step(serial, offset, error);
     }
 
     /// Whether a step of the login is left. In `on_answer`, whether it is one that was answered.
-    [[nodiscard]] bool is_logging_in() const noexcept
-    {
-        return !barriers_.empty() && barriers_.front().is_login;
-    }
+    [[nodiscard]] bool is_logging_in() const noexcept;
 
     /// In `encode`, for a call that changes the meaning of those after it. It is sent even if its
     /// caller gives up. Its reply also goes to `on_answer`, and until that has returned, nothing
@@ -154,8 +154,8 @@ public:
     /// reads for longer, or two peers that call each other could both stop.
     [[nodiscard]] bool is_congested() const noexcept
     {
-        return unread_replies_ >
-               (awaited_ == 0 ? options_.max_unread_replies : options_.max_queued);
+        return output_.unsent_replies() >
+               (awaited() == 0 ? options_.max_unread_replies : options_.max_queued);
     }
 
     /// Ends the calls in flight as `errc::disconnected`, sends what else is queued, and closes for
@@ -165,23 +165,23 @@ public:
     /// Drops an idle connection whose peer has closed, as the next frame would. Queues nothing.
     void check_connection();
 
-    /// Has the carrier look again at what `listens()` and `is_serving()` say.
+    /// Schedules a flush, in which the I/O driver also reads `listens()` and `is_serving()` again.
     void request_attention() noexcept
     {
-        if (!attention_.is_set()) {
-            attention_.at_end_of_turn();
+        if (!flush_.is_set()) {
+            flush_.at_end_of_turn();
         }
     }
 
-    // For a carrier
+    // For an I/O driver
 
-    void set_carrier(carrier* moving) noexcept { carrier_ = moving; }
-    [[nodiscard]] bool is_carried_by(const carrier* moving) const noexcept
+    void set_driver(io_driver* driver) noexcept { driver_ = driver; }
+    [[nodiscard]] bool is_driven_by(const io_driver* driver) const noexcept
     {
-        return carrier_ == moving;
+        return driver_ == driver;
     }
 
-    /// For a carrier that cannot connect again: the first loss then closes for good.
+    /// For a driver that cannot connect again: the first loss then closes for good.
     void forbid_reconnection() noexcept { options_.reconnect = false; }
 
     /// For a protocol whose frames mean the same on any connection. It enables `hold_output`.
@@ -189,12 +189,12 @@ public:
 
     /// The peer has closed while nothing was in flight. What is queued from now on waits for the
     /// next connection, unless a reply to this peer joins it.
-    void hold_output() noexcept { holding_ = may_hold_ && unread_replies_ == 0; }
+    void hold_output() noexcept { holding_ = may_hold_ && output_.unsent_replies() == 0; }
 
     void opened();
 
-    /// Nothing is in flight, so the carrier is to be woken before the next frame.
-    void rest() noexcept { prepared_ = false; }
+    /// Nothing is in flight, so the next frame is preceded by `check_peer_closed()`.
+    void mark_idle() noexcept { is_active_ = false; }
 
     /// The connection has ended. Frames that are not calls go to `unsent`, if it is given.
     void lost(act::error reason, byte_buffer* unsent = nullptr);
@@ -207,23 +207,18 @@ public:
     [[nodiscard]] std::size_t take_missing() noexcept { return std::exchange(missing_, 0); }
 
     /// Whether there is something that can be written now.
-    [[nodiscard]] bool has_output() const noexcept
-    {
-        return (barriers_.empty() ? outbox_.size() != 0 : !barriers_.front().is_sent && !closed_) &&
-               !is_holding();
-    }
-
+    [[nodiscard]] bool has_output() const noexcept;
     /// Whether there is more to send than a greeting.
-    [[nodiscard]] bool needs_connection() const noexcept { return outbox_.size() > greeting_size_; }
+    [[nodiscard]] bool needs_connection() const noexcept { return output_.size() > greeting_size_; }
     void take_output(byte_buffer& empty);
     void output_written();
-    [[nodiscard]] std::size_t capacity() noexcept { return outbox_.bytes().capacity(); }
-    void trim() noexcept { outbox_.bytes().trim(); }
+    [[nodiscard]] std::size_t capacity() noexcept { return output_.bytes().capacity(); }
+    void trim() noexcept { output_.bytes().trim(); }
 
-    [[nodiscard]] interest wants_input() const noexcept;
-    [[nodiscard]] interest wants_reply(std::uint64_t id) noexcept;
+    [[nodiscard]] read_interest wants_input() const noexcept;
+    [[nodiscard]] read_interest wants_reply(std::uint64_t id) noexcept;
     [[nodiscard]] virtual bool listens() const noexcept = 0;
-    [[nodiscard]] bool depends_on_peer() const noexcept { return awaited_ != 0 || is_serving(); }
+    [[nodiscard]] bool depends_on_peer() const noexcept { return awaited() != 0 || is_serving(); }
     virtual bool probe() = 0;
 
 protected:
@@ -243,49 +238,15 @@ protected:
     [[nodiscard]] virtual bool is_serving() const noexcept = 0;
 
 private:
-    struct abandoned_call {
-        std::uint64_t serial;
-        time_point forget_at;
-    };
-
-    /// A request whose reply the codec has to accept before anything more is written.
-    struct barrier {
-        std::uint64_t serial;
-        bool is_login = false;
-        bool is_sent = false;
-        /// The bytes of a login step, which is not in the outbox, or why it could not be made.
-        std::string request = {};
-        act::error failure = {};
-    };
-
-    [[nodiscard]] bool is_holding() const noexcept { return holding_ && unread_replies_ == 0; }
-
-    [[nodiscard]] bool has_room() const noexcept
-    {
-        return !closed_ && outbox_.bytes_held() + being_written_ < options_.max_queued;
-    }
-
+    [[nodiscard]] bool has_room() const noexcept { return !closed_ && output_.has_room(); }
+    [[nodiscard]] bool is_holding() const noexcept;
     [[nodiscard]] act::error refusal() const noexcept;
 
     template <class Encode>
     [[nodiscard, gnu::always_inline]] act::error append(Encode&& encode, std::uint64_t id = 0)
     {
-        const std::size_t offset = outbox_.bytes().size();
-        if (carries_datagrams()) [[unlikely]] {
-            begin_datagram();
-        }
-        try {
-            encode(outbox_.bytes());
-        } catch (...) {
-            outbox_.bytes().resize(offset);
-            return to_error(std::current_exception());
-        }
-        if (carries_datagrams() || outbox_.bytes().size() - offset > options_.max_message)
-            [[unlikely]] {
-            return end_unusual_frame(offset, id);
-        }
         request_attention();
-        return loop_.state()->success();
+        return output_.append(encode, id);
     }
 
     /// Returns the request's serial number, or sets `error`.
@@ -304,71 +265,58 @@ private:
         return added.serial;
     }
 
+    /// Comes before each frame that this side starts.
     void prepare()
     {
-        if (!prepared_) [[unlikely]] {
-            wake_and_greet();
+        if (!is_active_) [[unlikely]] {
+            activate();
         }
     }
 
-    void wake_and_greet();
-    void begin_datagram();
-    [[nodiscard]] act::error end_unusual_frame(std::size_t offset, std::uint64_t id);
+    void activate();
     [[nodiscard]] detail::call_table::entry* admit(any_ticket& caller);
     void await(detail::call_table::entry& added, any_ticket&& caller, std::size_t offset,
                const act::error& error);
     void abandon(std::uint64_t serial);
-    void forget_old_calls();
     void take_reply(detail::call_table::entry* answered, const frame& found,
                     std::string_view bytes);
-    void take_unusual_reply(const frame& found, std::string_view bytes);
+    void take_checked_reply(const frame& found, std::string_view bytes);
     void count_stray() noexcept;
 
-    void add_login_step(std::uint64_t serial, std::size_t offset, const act::error& error);
-    void take_barrier(byte_buffer& empty);
+    [[nodiscard]] detail::barrier_queue& barriers();
     [[nodiscard]] bool is_barrier(std::uint64_t serial) const noexcept;
+    void add_login_step(std::uint64_t serial, std::size_t offset, const act::error& error);
+    void take_up_to_barrier(byte_buffer& empty);
     void remove_barrier(std::uint64_t serial) noexcept;
-    void give_up_barrier();
 
-    void withdraw_calls();
+    void flush();
+    void fail_calls();
     void report_end(act::error reason);
-    void attend();
 
     issuer loop_;
     channel_options options_;
-    framing framing_;
     bool varies_port_;
-    carrier* carrier_ = nullptr;
+    io_driver* driver_ = nullptr;
 
-    detail::call_table calls_;
-    std::size_t awaited_ = 0;
-    /// On datagrams, where a reply may never come.
-    std::deque<abandoned_call> abandoned_;
+    detail::pending_calls calls_;
+    detail::send_queue output_;
+    /// Null while there is no barrier.
+    std::unique_ptr<detail::barrier_queue> barriers_;
+    std::size_t greeting_size_ = 0;
     std::uint64_t strays_ = 0;
     std::size_t missing_ = 0;
 
-    detail::outbox outbox_;
-    /// In the order of their writing, so login steps come first.
-    std::list<barrier> barriers_;
-    std::size_t greeting_size_ = 0;
-    std::size_t being_written_ = 0;
-    std::size_t unread_replies_ = 0;
-    std::size_t replies_being_written_ = 0;
-
-    bool prepared_ = false;
+    bool is_active_ = false;
     bool greeted_ = false;
     bool open_ = false;
-    bool ran_out_of_ids_ = false;
     bool closed_ = false;
     bool may_log_in_ = false;
     bool may_hold_ = false;
     bool holding_ = false;
     act::error close_reason_;
 
-    alarm attention_;
+    alarm flush_;
     alarm shutdown_;
-    /// Made when it is first needed.
-    std::unique_ptr<alarm> barrier_deadline_;
 };
 
 /// A multiplexer for one codec.

@@ -35,9 +35,9 @@ struct channel_options {
 
     /// To resolve and connect, and again for the TLS handshake.
     timeout connect_timeout = std::chrono::seconds{10};
-    /// A peer that stops this long in the middle of a message is dropped.
+    /// A peer that stalls for this long in the middle of a message is dropped.
     timeout stall_timeout = std::chrono::seconds{30};
-    /// A peer that this long takes no bytes, or answers no probe, is dropped as dead.
+    /// A peer that takes no bytes, or answers no probe, for this long is dropped as dead.
     timeout peer_timeout = std::chrono::seconds{60};
     /// After `close()`, how long to wait for a peer that does not take what is left to send.
     timeout close_timeout = std::chrono::seconds{5};
@@ -46,12 +46,13 @@ struct channel_options {
     bool reconnect = true;
     /// Connects again without waiting for a call, and so keeps `io.run()` going until `close()`.
     bool stay_connected = false;
-    /// The pause after a failed attempt doubles from the first to the last, less up to half.
+    /// The pause after a failed attempt doubles from the first to the last, and jitter cuts it by
+    /// up to half.
     timeout first_backoff = std::chrono::milliseconds{50};
     timeout last_backoff = std::chrono::seconds{5};
 
-    /// While input comes at least every twice this long, the loop polls for this long after each
-    /// piece before it sleeps. Zero turns that off; milliseconds trade a core for latency.
+    /// After each read, the loop polls for this long before it sleeps, provided that reads are at
+    /// most twice this far apart. Zero turns that off; milliseconds trade a core for latency.
     timeout spin = std::chrono::microseconds{75};
 
     act::tls tls = {};

@@ -17,7 +17,7 @@ namespace act {
 /// What a channel runs on. At most one read and one write are pending at a time.
 class transport {
 public:
-    /// The side that hears of completions.
+    /// Receives the completions.
     class client {
     public:
         enum class step : std::uint8_t { handshake, read, write };
@@ -74,7 +74,7 @@ public:
     [[nodiscard]] virtual bool end_output() { return true; }
     /// Whether closing now can lose nothing that was written.
     [[nodiscard]] virtual bool is_delivered() noexcept { return true; }
-    /// Whether the datagram that was read last came by the way that the request `id` went.
+    /// Whether the datagram that was read last came to the port that the request `id` left from.
     [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept { return true; }
     [[nodiscard]] virtual endpoint remote() const { return {}; }
 };

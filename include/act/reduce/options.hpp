@@ -28,19 +28,20 @@ struct local_options {
 /// True if no worker could be reached or had room, which may soon change.
 [[nodiscard]] bool is_worker_absent(std::error_code error);
 
-/// For replicas behind a broker, which gives no notice when one dies. A silent attempt is joined
-/// by another, and is not given up, so a worker that is merely slow still answers.
+/// For replicas behind a broker, which gives no notice when one dies. If an attempt gets no answer,
+/// another starts beside it. The first is not cancelled, so a worker that is merely slow still
+/// answers.
 struct backup_policy {
     /// As `rounds.attempts`. A run that has no deadline gets 45, which take about 30 seconds.
     static constexpr std::size_t until_deadline = std::numeric_limits<std::size_t>::max();
 
-    /// How long the latest attempt has to itself. Unless set it is 2 seconds, but from a 32nd to a
-    /// quarter of the run's time.
+    /// How long to wait for an attempt before the next one starts. The default is 2 seconds,
+    /// clamped to between 1/32 and 1/4 of the run's timeout.
     timeout delay = {};
-    /// Attempts at one time.
+    /// The most attempts in flight at once.
     std::size_t attempts = 32;
-    /// When the broker is lost, or finds no worker and no attempt is open, all begins again after a
-    /// pause.
+    /// When the broker is lost, or finds no worker and no attempt is open, a new round starts after
+    /// a pause.
     retry_policy rounds = {.attempts = until_deadline,
                            .max_backoff = std::chrono::seconds{1},
                            .retry_if = is_worker_absent};

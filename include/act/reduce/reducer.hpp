@@ -66,13 +66,12 @@ public:
             static_assert(std::ranges::random_access_range<decltype(*kept)> &&
                               std::ranges::sized_range<decltype(*kept)>,
                           "act: a partition must be a sized random-access range, such as a vector");
-            if (pool.loop().state() != loop().state()) {
+            if (pool.loop() != loop()) {
                 throw std::invalid_argument{"the pool belongs to another proactor"};
             }
             auto start = std::make_shared<const partition>(
                 detail::local_partition<steps>(pool, std::move(kept), chosen));
-            members_.push_back(
-                {definition_->names.enrol(name), std::move(start), /*is_local=*/true});
+            members_.push_back({definition_->names.add(name), std::move(start), /*is_local=*/true});
         }
     }
 
@@ -80,33 +79,34 @@ public:
     /// `rpc::peer`. Anything else with `async_call<T>(method, arguments, tag)` is moved in, or
     /// comes in a `std::shared_ptr`.
     ///
-    /// It gets one attempt; or through a broker a `backup_policy`, unless this is a `for_each`.
+    /// It gets one attempt. Through a broker, a `handler` gets the default `backup_policy`.
     template <class Client>
     void add_remote(const std::string& name, Client&& client)
     {
         with_client(std::forward<Client>(client), [&]<class Kept>(std::shared_ptr<Kept> kept) {
             if constexpr (detail::may_be_brokered<Kept> && !std::is_void_v<result_type>) {
                 if (kept->is_brokered()) {
-                    add_backed_up(name, std::move(kept), backup_policy{});
+                    add_with_backups(name, std::move(kept), backup_policy{});
                     return;
                 }
             }
-            add_in_turn(name, std::vector{std::move(kept)}, fail_over(1));
+            add_with_retries(name, std::vector{std::move(kept)}, fail_over(1));
         });
     }
 
     template <class Client>
     void add_remote(const std::string& name, Client&& client, const retry_policy& policy)
     {
-        with_client(std::forward<Client>(client),
-                    [&](auto kept) { add_in_turn(name, std::vector{std::move(kept)}, policy); });
+        with_client(std::forward<Client>(client), [&](auto kept) {
+            add_with_retries(name, std::vector{std::move(kept)}, policy);
+        });
     }
 
     template <class Client, std::same_as<backup_policy> Policy>
     void add_remote(const std::string& name, Client&& client, const Policy& policy)
     {
         with_client(std::forward<Client>(client),
-                    [&](auto kept) { add_backed_up(name, std::move(kept), policy); });
+                    [&](auto kept) { add_with_backups(name, std::move(kept), policy); });
     }
 
     /// The same for workers that hold the same objects. They are tried in turn, by default once
@@ -125,7 +125,7 @@ public:
             for (Client& each : replicas) {
                 kept.push_back(detail::keep_client(std::move(each)));
             }
-            add_in_turn(name, std::move(kept), policy.value_or(fail_over(replicas.size())));
+            add_with_retries(name, std::move(kept), policy.value_or(fail_over(replicas.size())));
         } else {
             detail::refuse_client<Client>();
         }
@@ -182,7 +182,7 @@ public:
         if (!handle_.accepts(work)) {
             return;
         }
-        work.on_cancel(nullptr); // That of its last holder, who may be gone by then.
+        work.on_cancel(nullptr); // The service that set the earlier hook may be destroyed first.
         work.default_label("reduce");
         detail::fan_out<steps>(
             loop(), std::move(work), invoke(definition_, std::move(parameter)), members_.size(),
@@ -225,8 +225,8 @@ private:
     }
 
     template <class Client>
-    void add_in_turn(const std::string& name, std::vector<std::shared_ptr<Client>> replicas,
-                     const retry_policy& policy)
+    void add_with_retries(const std::string& name, std::vector<std::shared_ptr<Client>> replicas,
+                          const retry_policy& policy)
     {
         add_member(name, [&](const std::string& method) {
             return detail::remote_partition<steps>(loop(), method, std::move(replicas), policy);
@@ -234,11 +234,11 @@ private:
     }
 
     template <class Client>
-    void add_backed_up(const std::string& name, std::shared_ptr<Client> client,
-                       const backup_policy& policy)
+    void add_with_backups(const std::string& name, std::shared_ptr<Client> client,
+                          const backup_policy& policy)
     {
         add_member(name, [&](const std::string& method) {
-            return detail::backed_up_partition<steps>(loop(), method, std::move(client), policy);
+            return detail::hedged_partition<steps>(loop(), method, std::move(client), policy);
         });
     }
 
@@ -246,15 +246,15 @@ private:
     template <class Make>
     void add_member(const std::string& name, Make make)
     {
-        const std::string method = definition_->names.enrol(name);
+        const std::string method = definition_->names.add(name);
         auto start = std::make_shared<const partition>(make(method));
         members_.push_back({method, std::move(start), /*is_local=*/false});
     }
 
-    static detail::shared_invocation<steps> invoke(std::shared_ptr<detail::definition<steps>> of,
-                                                   parameter_type&& parameter)
+    static detail::shared_invocation<steps>
+    invoke(std::shared_ptr<detail::definition<steps>> shared, parameter_type&& parameter)
     {
-        return std::make_shared<const detail::invocation<steps>>(std::move(of),
+        return std::make_shared<const detail::invocation<steps>>(std::move(shared),
                                                                  std::move(parameter));
     }
 

@@ -78,7 +78,8 @@ private:
         std::shared_ptr<bool> started;
     };
 
-    /// A flag whose last owner fails the reference unless it is set: a refused start calls nothing.
+    /// Fails the reference when the last copy of the flag goes, unless it was set. An operation
+    /// that is refused or never started calls nothing that could do so.
     [[nodiscard]] std::shared_ptr<bool> cancel_unless_started(const reference& reply_to) const;
 
     void submit(ticket<void> queued, const submission& job);

@@ -20,7 +20,8 @@ struct job_options {
     timeout max_lifetime = std::chrono::hours{24};
     /// For each attempt to deliver.
     timeout attempt_timeout = std::chrono::seconds{30};
-    /// The pause between attempts doubles from the first to the last, less up to half.
+    /// The pause between attempts doubles from the first to the last, and jitter cuts it by up to
+    /// half.
     timeout first_backoff = std::chrono::milliseconds{50};
     timeout last_backoff = std::chrono::seconds{5};
     /// For the connections to allowed addresses.
@@ -66,7 +67,8 @@ public:
     /// Gets a job that was given up with no acknowledgement, and why. It must not throw.
     using undelivered_hook = std::function<void(const reference&, act::error)>;
 
-    /// `front` and the proactor may be destroyed first. Without `front`, `bind` does nothing.
+    /// `front` and the proactor may be destroyed first. After `front` has gone, `bind` does
+    /// nothing.
     job_provider(const initiator& loop, server& front, undelivered_hook on_undelivered,
                  const job_options& chosen = {});
     job_provider(const job_provider&) = delete;
@@ -85,8 +87,8 @@ public:
     }
 
     /// Lets results be sent to `address` once their own connection is gone, if their reference
-    /// names it as `address.to_string()` does. Nothing else is ever dialled. A subject may
-    /// end in `.*`, for any last token.
+    /// names it as `address.to_string()` does. Nothing else is ever dialled. A named endpoint may
+    /// end in `.*`, which matches any last part.
     void allow(const endpoint& address);
 
     /// How many jobs are running or await their acknowledgement.
@@ -95,7 +97,7 @@ public:
     /// Refuses new jobs, and completes once each of the others is acknowledged or given up. Work
     /// that outlasts `grace` is cancelled, and its consumer gets `errc::shut_down`.
     ///
-    /// Signature: `void(std::error_code)`. A cancel or timeout ends only the wait.
+    /// Signature: `void(std::error_code)`. A cancel or timeout also ends `grace`.
     template <class Token>
     auto async_drain(timeout grace, Token&& token)
     {

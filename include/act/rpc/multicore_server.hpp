@@ -12,9 +12,9 @@
 namespace act::rpc {
 
 /// A server on several threads, each with its own io_context, proactor and `server`. The owner's
-/// loop accepts connections and deals them out in turn. A handler's exception on any of the threads
-/// leaves through the owner's `io.run()`. In the child of a `fork` it accepts nothing, and refuses
-/// `listen` and `async_drain` as `errc::unsupported`.
+/// loop accepts connections and hands them out round-robin. A handler's exception on any of the
+/// threads leaves through the owner's `io.run()`. In the child of a `fork` it accepts nothing, and
+/// refuses `listen` and `async_drain` as `errc::unsupported`.
 class multicore_server {
 public:
     /// Calls `set_up` once for each thread, before any starts, to bind that thread's methods. What
@@ -28,7 +28,7 @@ public:
     /// Shuts down each thread's proactor, and waits for the threads.
     ~multicore_server();
 
-    /// As `server::listen`, but refused as `errc::shut_down` once a drain has begun.
+    /// As `server::listen`.
     endpoint listen(const endpoint& local);
 
     /// As `server::async_drain`, for all of the threads.
@@ -44,13 +44,13 @@ private:
     class worker;
 
     void drain(ticket<void> drained);
+    void close_connections();
     void shut_down_workers();
 
     act::detail::service_handle<multicore_server> handle_;
     std::vector<std::unique_ptr<worker>> workers_;
     std::size_t next_worker_ = 0;
     std::list<listener> listeners_;
-    bool draining_ = false;
     alarm shutdown_;
     act::detail::process_epoch epoch_;
     std::shared_ptr<void> fork_watch_;

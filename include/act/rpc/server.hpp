@@ -51,7 +51,11 @@ public:
     void drain(ticket<void> drained);
 
 private:
+    friend class multicore_server;
     class state;
+
+    /// Takes connections again after a drain, as `listen` does.
+    void reopen();
 
     act::detail::service_handle<server> handle_;
     std::shared_ptr<state> state_;

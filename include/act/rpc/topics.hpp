@@ -21,8 +21,19 @@ struct export_limits {
     std::size_t max_queue_size = 65'536;
 };
 
-/// Offers chosen topics to the peers of a server or client, on its loop. Destroying this refuses
-/// new subscriptions; those under way go on.
+namespace detail {
+
+/// The reply to a subscription. If it is dropped before its end, the exporter has been destroyed.
+struct export_stream : ticket<value> {
+    explicit export_stream(ticket<value>&& reply) noexcept : ticket{std::move(reply)} {}
+    export_stream(export_stream&&) noexcept = default;
+    ~export_stream() { std::move(*this).fail(errc::shut_down); }
+};
+
+} // namespace detail
+
+/// Offers chosen topics to the peers of a server or client, on its loop. Destroying this ends their
+/// subscriptions as `errc::shut_down`.
 class exported_topics {
 public:
     exported_topics(const initiator& loop, methods& server, const export_limits& bounds = {});
@@ -34,27 +45,27 @@ public:
         detail::require_packable_later<T>();
         add(offered.name(), offered.description(),
             [offered](const initiator& loop, const subscriber_options& chosen,
-                      const std::shared_ptr<ticket<value>>& stream) {
-                const auto send = [loop, stream](event<message<T>>&& got) {
+                      detail::export_stream stream, const act::options& as_child) {
+                auto send = [loop, stream = std::move(stream)](event<message<T>>&& got) mutable {
                     const message<T>& next = got.value;
                     if (!got.more) {
-                        std::move(*stream).fail(got.error, value::of(next.missed));
+                        std::move(stream).fail(got.error, value::of(next.missed));
                         return;
                     }
                     const detail::topic_wire::item<const T&> item{
                         next.missed, detail::topic_wire::encode_time(loop, next.published),
                         next.data};
-                    stream->pass_on({.token = got.token, .value = value::of(item)});
+                    stream.pass_on({.token = got.token, .value = value::of(item)});
                 };
                 subscriber<T>{loop, offered, offered.name(), chosen}.async_subscribe(
-                    loop.by_index(send, {.parent = stream->token()}));
+                    loop.by_index(std::move(send), as_child));
             });
     }
 
 private:
     class table;
     using starter = std::function<void(const initiator&, const subscriber_options&,
-                                       const std::shared_ptr<ticket<value>>&)>;
+                                       detail::export_stream, const act::options&)>;
 
     void add(const std::string& name, topic_description description, starter start);
 

@@ -11,24 +11,24 @@ frame scanner::scan(std::string_view input)
 frame scanner::scan_inside(std::string_view input, std::size_t offset, std::uint32_t elements,
                            std::uint32_t passed)
 {
-    if (elements >= most_.items || most_.depth == 0) [[unlikely]] {
+    if (elements >= limits_.items || limits_.depth == 0) [[unlikely]] {
         return scan(input);
     }
     return walk(input, {.offset = offset,
                         .items = std::uint64_t{elements} + 1,
-                        .owed = elements - passed,
+                        .remaining = elements - passed,
                         .open_to_the_end = 1});
 }
 
-[[gnu::always_inline]] inline frame scanner::walk(std::string_view input, const place& from)
+[[gnu::always_inline]] inline frame scanner::walk(std::string_view input, const progress& from)
 {
     enum class step : std::uint8_t { taken, opened, cut_short, unknown };
 
-    place now = from;
+    progress now = from;
     std::uint64_t& at = now.offset;
-    std::uint64_t& owed = now.owed;
-    while (owed != 0 && at < input.size()) {
-        if (owed == 1 && now.last_element == 0) {
+    std::uint64_t& remaining = now.remaining;
+    while (remaining != 0 && at < input.size()) {
+        if (remaining == 1 && now.last_element == 0) {
             now.last_element = at;
         }
         const char* const item = input.data() + at;
@@ -53,38 +53,38 @@ frame scanner::scan_inside(std::string_view input, std::size_t offset, std::uint
         if (made == step::unknown) {
             return frame::invalid("the input is not MessagePack");
         }
-        --owed;
+        --remaining;
         if (made == step::opened) {
             now.items += children;
-            if (now.items > most_.items) [[unlikely]] {
+            if (now.items > limits_.items) [[unlikely]] {
                 return frame::invalid("message over the limit of items", errc::too_large);
             }
-            // Containers that have ended are left until now, so that a scalar costs nothing here.
-            while (!owed_outside_.empty() && owed_outside_.back() > owed) {
-                owed_outside_.pop_back();
+            // Containers that have ended are popped only here, so that a scalar costs nothing.
+            while (!remaining_outside_.empty() && remaining_outside_.back() > remaining) {
+                remaining_outside_.pop_back();
             }
-            if (now.open_to_the_end + owed_outside_.size() >= most_.depth) [[unlikely]] {
+            if (now.open_to_the_end + remaining_outside_.size() >= limits_.depth) [[unlikely]] {
                 return frame::invalid("message over the limit of nesting", errc::too_deep);
             }
-            if (owed == 0) {
+            if (remaining == 0) {
                 ++now.open_to_the_end;
             } else {
-                owed_outside_.push_back(std::uint64_t{owed});
+                remaining_outside_.push_back(std::uint64_t{remaining});
             }
-            owed += children;
+            remaining += children;
         }
     }
-    // Each item that is owed takes a byte at least.
-    if (at + owed > most_.bytes) [[unlikely]] {
+    // Each remaining item takes a byte at least.
+    if (at + remaining > limits_.bytes) [[unlikely]] {
         return frame::invalid("message over the limit of bytes", errc::too_large);
     }
-    if (owed == 0 && at <= input.size()) [[likely]] {
+    if (remaining == 0 && at <= input.size()) [[likely]] {
         reset();
         last_element_ = now.last_element;
         return frame::message(at);
     }
     stopped_at_ = now;
-    return frame::incomplete(at + owed);
+    return frame::incomplete(at + remaining);
 }
 
 void scanner::reset() noexcept
@@ -92,7 +92,7 @@ void scanner::reset() noexcept
     if (!is_at_start()) {
         stopped_at_ = {};
     }
-    owed_outside_.clear();
+    remaining_outside_.clear();
 }
 
 } // namespace act::rpc::detail

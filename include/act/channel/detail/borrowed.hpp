@@ -8,8 +8,8 @@
 
 namespace act::detail {
 
-/// An argument of a start with a callback, which on the loop's thread needs no copy. If the start
-/// moves there from another thread, the initiator takes a `Kept` in its place.
+/// An argument of an operation that has a plain callback. On the loop's thread it needs no copy. If
+/// the operation is posted from another thread, the initiator copies it into a `Kept`.
 /// `Given` is as a forwarding reference has it.
 template <class Given, class Kept>
 struct borrowed {
@@ -30,7 +30,7 @@ using kept_for = std::conditional_t<starts_with_callback<Token>, borrowed<Given,
 template <class T>
 const T& content_of(const T& given) noexcept
 {
-    return given; // NOLINT(bugprone-return-const-ref-from-parameter): it is given only names.
+    return given; // NOLINT(bugprone-return-const-ref-from-parameter): it is given only lvalues.
 }
 
 template <class Given, class Kept>

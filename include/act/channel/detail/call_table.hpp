@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/channel/codec.hpp>
+#include <act/core/issuer.hpp>
 
 #include <cstdint>
 #include <unordered_map>
@@ -15,8 +16,8 @@ using reply_reader = void (*)(multiplexer&, std::string_view frame, any_ticket& 
 
 /// The requests of one connection that have had no reply, by id.
 ///
-/// A request sits at its serial number modulo the table's size. A number whose place is taken is
-/// passed over, so there are no collisions, and no id is issued while its reply could still come.
+/// A request's index is its serial number modulo the table's size. A number whose index is taken is
+/// skipped, so there are no collisions, and no id is issued while its reply could still come.
 class call_table {
 public:
     enum class use : std::uint8_t {
@@ -41,7 +42,7 @@ public:
         [[nodiscard]] bool in_use() const noexcept { return state >= use::awaited; }
     };
 
-    call_table(const dispatcher& loop, id_policy ids, std::size_t limit);
+    call_table(const issuer& loop, id_policy ids, std::size_t limit);
 
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
     [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
@@ -56,8 +57,8 @@ public:
         if (carries_tokens()) [[unlikely]] {
             forget_token(gone.id);
         }
-        if (((gone.id - next_serial_) & id_mask_) < cooling_span_) [[unlikely]] {
-            cool(gone.id);
+        if (((gone.id - next_serial_) & id_mask_) < reuse_distance_) [[unlikely]] {
+            delay_reuse(gone.id);
         }
         gone.state = use::none;
         --size_;
@@ -71,10 +72,10 @@ public:
 
     [[nodiscard]] entry& at(std::uint64_t serial) noexcept
     {
-        return entries_[serial & place_mask_];
+        return entries_[serial & index_mask_];
     }
 
-    /// Replies mostly come in order.
+    /// Replies mostly come in order, so the entries after `answered` are needed next.
     [[gnu::always_inline]] void prefetch_after(const entry& answered) noexcept
     {
         __builtin_prefetch(&at(answered.serial + 12));
@@ -89,27 +90,30 @@ public:
     /// Empties the table, and returns the entries that have a caller, oldest first.
     [[nodiscard]] std::vector<entry> clear();
 
+protected:
+    [[nodiscard]] const issuer& loop() const noexcept { return loop_; }
+
 private:
     [[nodiscard]] std::uint64_t serial_of(std::uint64_t id) const noexcept;
     [[nodiscard]] std::uint64_t random_number();
     void forget_token(std::uint64_t id) noexcept;
-    void cool(std::uint64_t id) noexcept;
+    void delay_reuse(std::uint64_t id) noexcept;
     void grow();
 
-    const dispatcher& loop_;
+    issuer loop_;
     id_policy::source from_;
     std::uint64_t id_mask_;
     std::size_t limit_;
     std::vector<entry> entries_;
-    std::uint64_t place_mask_;
+    std::uint64_t index_mask_;
     std::size_t size_ = 0;
     std::uint64_t next_serial_ = 1;
     std::uint64_t oldest_serial_ = 1;
     std::unordered_map<std::uint64_t, std::uint64_t> serial_of_token_;
     std::vector<std::uint64_t> random_numbers_;
-    /// A reply may come twice, so an id that is freed just ahead of the counter sits out a round.
-    std::unordered_set<std::uint64_t> cooling_;
-    std::uint64_t cooling_span_;
+    /// A reply may come twice, so an id that is freed just ahead of the counter is skipped once.
+    std::unordered_set<std::uint64_t> recently_freed_;
+    std::uint64_t reuse_distance_;
 };
 
 } // namespace act::detail

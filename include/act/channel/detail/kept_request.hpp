@@ -1,9 +1,10 @@
 #pragma once
 
-// A codec can encode only on the loop, and when the call starts. A request that has to wait for
-// that is copied, and the views in the copy are pointed at copies of what they showed.
+// A request is encoded on the loop, when its call starts. If that happens later, the request is
+// deep-copied: each view in the copy points to a copy of the bytes.
 
 #include <act/channel/detail/borrowed.hpp>
+#include <act/channel/detail/made_from.hpp>
 #include <act/channel/detail/struct_members.hpp>
 #include <act/proactor/tags.hpp>
 
@@ -28,12 +29,6 @@ inline constexpr bool is_plain_span = false;
 template <class T, std::size_t Extent>
 inline constexpr bool is_plain_span<std::span<T, Extent>> = std::is_trivially_copyable_v<T>;
 
-template <class T, template <class...> class Template>
-inline constexpr bool is_made_from = false;
-
-template <template <class...> class Template, class... Args>
-inline constexpr bool is_made_from<Template<Args...>, Template> = true;
-
 template <class T>
 concept c_string = std::same_as<T, const char*> || std::same_as<T, char*>;
 
@@ -43,15 +38,15 @@ concept owning_range =
     std::ranges::range<T> && !std::ranges::view<T> &&
     (requires { typename T::allocator_type; } || requires { std::tuple_size<T>::value; });
 
-/// Owns the bytes that the views of one request show.
+/// Owns the bytes that the views of one request point to.
 class view_store {
 public:
-    /// Points each view in `part` at a copy. `Depth` ends the search in a type that holds itself.
+    /// Points each view in `part` at a copy. `Depth` ends the search in a type that is recursive.
     template <int Depth = 6, class T>
     void adopt([[maybe_unused]] T& part)
     {
         if constexpr (Depth == 0 || std::is_const_v<T> || std::is_scalar_v<T> ||
-                      is_made_from<T, std::basic_string>) {
+                      made_from<T, std::basic_string>) {
             return;
         } else if constexpr (std::same_as<T, std::string_view>) {
             part = {copy(std::span{part}).data(), part.size()};
@@ -61,13 +56,13 @@ public:
             part = T{copied.data(), copied.size()};
         } else if constexpr (owning_range<T>) {
             adopt_each<Depth>(part);
-        } else if constexpr (is_made_from<T, std::optional>) {
+        } else if constexpr (made_from<T, std::optional>) {
             if (part) {
                 adopt<Depth - 1>(*part);
             }
-        } else if constexpr (is_made_from<T, std::variant>) {
+        } else if constexpr (made_from<T, std::variant>) {
             std::visit([this](auto& chosen) { this->adopt<Depth - 1>(chosen); }, part);
-        } else if constexpr (is_made_from<T, std::tuple> || is_made_from<T, std::pair>) {
+        } else if constexpr (made_from<T, std::tuple, std::pair>) {
             [&]<std::size_t... Index>(std::index_sequence<Index...>) {
                 (this->adopt_element<Depth, Index>(part), ...);
             }(std::make_index_sequence<std::tuple_size_v<T>>{});

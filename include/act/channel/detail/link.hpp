@@ -9,16 +9,16 @@
 
 namespace act::detail {
 
-/// Keeps a multiplexer's connection while it is idle. What is pending keeps it otherwise, so after
-/// `multiplexer::close` this can be let go at once.
-using link = std::shared_ptr<multiplexer::carrier>;
+/// Keeps a multiplexer's connection alive while it is idle. Pending I/O keeps it alive too, so this
+/// can be released right after `multiplexer::close`.
+using link = std::shared_ptr<multiplexer::io_driver>;
 
-/// Carries `line` to `remote`, and again after each loss, as its options say.
-[[nodiscard]] link dial(const initiator& loop, std::shared_ptr<multiplexer> line, endpoint remote);
+/// Connects `mux` to `remote`, and again after each loss, as its options say.
+[[nodiscard]] link dial(const initiator& loop, std::shared_ptr<multiplexer> mux, endpoint remote);
 
-/// Carries `line` over one connection, and closes it with that. Calls `on_released`, if given, when
+/// Runs `mux` on one connection, and closes it with that. Calls `on_released`, if given, when
 /// the transport has been closed. Nothing is called before this returns.
-[[nodiscard]] link attach(const initiator& loop, std::shared_ptr<multiplexer> line,
+[[nodiscard]] link attach(const initiator& loop, std::shared_ptr<multiplexer> mux,
                           std::unique_ptr<transport> connected,
                           unique_function<void()> on_released = {});
 

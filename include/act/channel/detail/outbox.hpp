@@ -7,14 +7,7 @@
 
 namespace act::detail {
 
-/// On a datagram transport, each frame in the outbox follows one of these.
-struct datagram_prefix {
-    std::uint64_t size;
-    /// Zero for a frame that expects no reply.
-    std::uint64_t id;
-};
-
-/// Frames that wait to be written, side by side so that one write takes them all.
+/// Frames that wait to be written, in one buffer so that one write takes them all.
 class outbox {
 public:
     [[nodiscard]] byte_buffer& bytes() noexcept { return bytes_; }
@@ -24,7 +17,7 @@ public:
 
     [[nodiscard]] std::size_t bytes_held() const noexcept { return bytes_.size(); }
 
-    /// Counts every byte ever queued, so it stays valid across `take`.
+    /// A position counts every byte ever queued, so it stays valid across `take`.
     [[nodiscard]] std::uint64_t position_of(std::size_t offset) const noexcept
     {
         return taken_ + offset;

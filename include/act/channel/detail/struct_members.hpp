@@ -36,7 +36,7 @@ struct any_reference {
     operator Member&() const;
 };
 
-// A structured binding with the wrong count is a hard error, so this leaves no room for doubt.
+// A structured binding with the wrong count is a hard error, so the count must be exact or zero.
 // It counts in parentheses, since braces would count each element of a C array.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"

@@ -65,7 +65,6 @@ private:
     void cancel_next_start() noexcept;
     [[nodiscard]] bool overlook_failure();
     void follow_failure();
-    [[nodiscard]] timeout next_backoff();
     void decide() noexcept;
     void finish_if_idle();
 

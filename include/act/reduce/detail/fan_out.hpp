@@ -37,7 +37,7 @@ struct gather {
             for (std::size_t index = 0; index < all.value.size(); ++index) {
                 outcomes[index] = all.value[index].error;
             }
-            std::move(work).fail(call->of->names.missing(outcomes, work.stop_reason()));
+            std::move(work).fail(call->reducer->names.missing(outcomes, work.stop_reason()));
         } else if constexpr (std::is_void_v<result>) {
             std::move(work).complete();
         } else {
@@ -50,10 +50,10 @@ struct gather {
         result total = take_value(partials.front());
         for (std::size_t index = 1; index < count; ++index) {
             try {
-                call->of->steps.merge(total, take_value(partials[index]), call->parameter);
+                call->reducer->steps.merge(total, take_value(partials[index]), call->parameter);
             } catch (...) {
                 std::move(work).fail(
-                    call->of->names.unmerged(index, to_error(std::current_exception())));
+                    call->reducer->names.merge_failure(index, to_error(std::current_exception())));
                 return;
             }
         }
@@ -72,11 +72,11 @@ void fan_out(const initiator& loop, ticket<typename Steps::result> work,
 {
     using result = typename Steps::result;
     if (count == 0) {
-        std::move(work).fail(call->of->names.no_partitions());
+        std::move(work).fail(call->reducer->names.no_partitions());
         return;
     }
     work.hold(); // Even after a timeout, only the children can say what is missing.
-    const options as_child{.parent = work.token(), .group = call->of->runs};
+    const options as_child{.parent = work.token(), .group = call->reducer->runs};
     async_all<result>(
         loop, count,
         [&](std::size_t index, child_tag<result> child) {

@@ -3,7 +3,7 @@
 #include <act/core/detail/group_state.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/core/issuer.hpp>
-#include <act/reduce/detail/roster.hpp>
+#include <act/reduce/detail/partition_names.hpp>
 
 #include <memory>
 #include <utility>
@@ -19,14 +19,14 @@ struct definition {
     }
 
     const Steps steps;
-    roster names;
+    partition_names names;
     act::detail::group_state runs;
 };
 
 /// What the partitions of one run have in common.
 template <class Steps>
 struct invocation {
-    std::shared_ptr<definition<Steps>> of;
+    std::shared_ptr<definition<Steps>> reducer;
     typename Steps::parameter parameter;
 };
 

@@ -34,7 +34,7 @@ private:
     bool evaluate(std::size_t slice, std::size_t first, std::size_t last,
                   const std::atomic<bool>& stopped) override
     {
-        const Steps& steps = call_->of->steps;
+        const Steps& steps = call_->reducer->steps;
         const auto& parameter = call_->parameter;
         // On the stack, where it shares no cache line and can stay in registers.
         accumulator partial = steps.make(parameter);
@@ -52,7 +52,8 @@ private:
 
     void merge(std::size_t slice) override
     {
-        call_->of->steps.merge(*partials_.front(), std::move(*partials_[slice]), call_->parameter);
+        call_->reducer->steps.merge(*partials_.front(), std::move(*partials_[slice]),
+                                    call_->parameter);
         partials_[slice].reset();
     }
 
@@ -62,7 +63,7 @@ private:
             .complete(std::move(*partials_.front()));
     }
 
-    /// Apart from the counters that the threads write.
+    /// On another cache line than the counters that the threads write.
     alignas(64) shared_invocation<Steps> call_;
     std::shared_ptr<Objects> objects_;
     std::ranges::iterator_t<Objects> begin_;
@@ -90,7 +91,7 @@ template <class Steps, class Objects>
             return;
         }
         sliced_run::start(std::make_unique<local_run<Steps, Objects>>(call, objects, slices),
-                          std::move(work), *pool->service, call->of->runs);
+                          std::move(work), *pool->service, call->reducer->runs);
     };
 }
 

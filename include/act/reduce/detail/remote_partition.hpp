@@ -5,7 +5,6 @@
 
 #include <act/proactor/chain.hpp>
 #include <act/proactor/combinators.hpp>
-#include <act/reduce/detail/backups.hpp>
 #include <act/reduce/detail/invocation.hpp>
 #include <act/reduce/detail/steps.hpp>
 #include <act/reduce/options.hpp>
@@ -51,17 +50,27 @@ template <class Steps, class Pointer>
 template <class Client>
 concept may_be_brokered = requires(const Client& client) { bool{client.is_brokered()}; };
 
-/// One round of a `backup_policy`. If it fails by itself, it leaves the cause in `setback`.
+/// The policy for the rounds of a run that has `time_left`.
+[[nodiscard]] retry_policy plan_rounds(const backup_policy& policy, timeout time_left);
+
+/// The plan for the attempts of one round.
+[[nodiscard]] act::detail::combinator_plan plan_attempts(const backup_policy& policy,
+                                                         timeout time_left);
+
+/// If `error` is a timeout, adds to its text why the last whole round failed.
+[[nodiscard]] act::error explain_timeout(act::error error, act::error last_failure);
+
+/// One round of a `backup_policy`. If it fails by itself, it leaves the cause in `last_failure`.
 template <class T, class Start>
 void run_round(const initiator& loop, const backup_policy& policy, ticket<T> round, Start attempt,
-               std::shared_ptr<act::error> setback)
+               std::shared_ptr<act::error> last_failure)
 {
     const options as_child{.parent = round.token()};
-    const auto attempts = round_of(policy, round.time_left());
+    const auto attempts = plan_attempts(policy, round.time_left());
     auto on_end = [round = std::move(round),
-                   setback = std::move(setback)](event<T>&& done) mutable {
+                   last_failure = std::move(last_failure)](event<T>&& done) mutable {
         if (!round.stopped()) {
-            *setback = done.error;
+            *last_failure = done.error;
         }
         std::move(round).forward(std::move(done));
     };
@@ -70,29 +79,29 @@ void run_round(const initiator& loop, const backup_policy& policy, ticket<T> rou
 }
 
 template <class Steps, class Client>
-[[nodiscard]] partition<Steps> backed_up_partition(const initiator& loop, const std::string& method,
-                                                   std::shared_ptr<Client> client,
-                                                   const backup_policy& policy)
+[[nodiscard]] partition<Steps> hedged_partition(const initiator& loop, const std::string& method,
+                                                std::shared_ptr<Client> client,
+                                                const backup_policy& policy)
 {
     using result = typename Steps::result;
     return [=](ticket<result> work, const shared_invocation<Steps>& call) {
-        const auto setback = std::make_shared<act::error>();
+        const auto last_failure = std::make_shared<act::error>();
         const auto attempt = [method, client, call](std::size_t /*index*/,
                                                     child_tag<result> child) {
             client->template async_call<result>(method, detail::as_arguments(call->parameter),
                                                 std::move(child));
         };
-        const auto start_round = [loop, policy, attempt, setback](std::size_t /*index*/,
-                                                                  child_tag<result> child) {
+        const auto start_round = [loop, policy, attempt, last_failure](std::size_t /*index*/,
+                                                                       child_tag<result> child) {
             loop.async<result>(std::move(child), [&](ticket<result> round) {
-                detail::run_round(loop, policy, std::move(round), attempt, setback);
+                detail::run_round(loop, policy, std::move(round), attempt, last_failure);
             });
         };
         work.hold(); // So that a timeout can say why the rounds before it failed.
         const options as_child{.parent = work.token()};
-        const retry_policy rounds = rounds_of(policy, work.time_left());
-        auto on_end = [work = std::move(work), setback](event<result>&& done) mutable {
-            done.error = after_setback(done.error, *setback);
+        const retry_policy rounds = plan_rounds(policy, work.time_left());
+        auto on_end = [work = std::move(work), last_failure](event<result>&& done) mutable {
+            done.error = explain_timeout(done.error, *last_failure);
             std::move(work).forward(std::move(done));
         };
         async_retry<result>(loop, rounds, start_round, loop.by_index(std::move(on_end), as_child));

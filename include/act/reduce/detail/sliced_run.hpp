@@ -13,7 +13,7 @@ namespace act::reduce::detail {
 
 /// One run over one partition, on a pool's threads.
 ///
-/// Where the slices are cut, and the order in which they merge, follow from two counts alone.
+/// The slices and their merge order depend only on the counts of objects and slices.
 /// Timing decides only which thread takes a slice, so the load is even and yet the result repeats.
 class sliced_run {
 public:
@@ -26,7 +26,7 @@ public:
                       act::detail::job_queue& pool, group_ref owner);
 
 protected:
-    /// No objects still make one slice, whose accumulator is the result.
+    /// An empty partition still has one slice, whose accumulator is the result.
     sliced_run(std::size_t objects, std::size_t most_slices);
 
     [[nodiscard]] std::size_t slice_count() const noexcept { return slices_.size(); }
@@ -48,7 +48,7 @@ private:
     void take_slices(const std::stop_token& stop) noexcept;
     void merge_evaluated() noexcept;
     void merge_next() noexcept;
-    void hand_out_no_more() noexcept;
+    void stop_handing_out() noexcept;
     void answer(any_ticket work, act::error error);
 
     std::vector<progress> slices_;
@@ -57,7 +57,7 @@ private:
 
     alignas(64) std::atomic<std::size_t> next_ = 0;
     /// Slices that have ended since the merging thread last looked. Zero if no thread is merging.
-    std::atomic<std::size_t> unseen_ = 0;
+    std::atomic<std::size_t> merge_requests_ = 0;
     /// These two belong to the merging thread.
     std::size_t merged_ = 0;
     std::exception_ptr earliest_failure_;

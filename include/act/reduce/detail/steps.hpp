@@ -1,6 +1,6 @@
 #pragma once
 
-// Gives both forms of handler, with a parameter or without, one shape.
+// Gives `handler` and `for_each` one interface, whether or not their steps take a parameter.
 
 #include <act/core/detail/storage.hpp>
 #include <act/reduce/detail/ownership.hpp>

@@ -5,21 +5,7 @@
 #include <act/rpc/detail/encoding/scalar_decoders.hpp>
 
 #include <algorithm>
-#include <array>
-#include <complex>
-#include <deque>
-#include <forward_list>
-#include <list>
-#include <map>
-#include <memory>
-#include <optional>
-#include <set>
-#include <tuple>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
-#include <variant>
-#include <vector>
 
 // NOLINTBEGIN(misc-no-recursion): the scanner has bounded the depth.
 namespace act::rpc::detail {
@@ -72,23 +58,26 @@ T decode_element(reader& in, arena& memory, std::size_t index)
     }
 }
 
-/// A large value is better made where it will stay.
+/// Decoding in place saves moving a large value.
 template <class T>
 concept made_in_place = read_in_place<T> && std::is_default_constructible_v<T>;
 
-template <class Sequence>
-struct sequence_decoder {
+template <standard_sequence Sequence>
+struct decoder<Sequence> {
     using element = typename Sequence::value_type;
 
     [[gnu::noinline]] static void read(reader& in, arena& memory, Sequence& target)
     {
+        if constexpr (made_from<Sequence, std::deque>) {
+            memory.charge<512>(in.position()); // Even an empty one has a block.
+        }
         const std::size_t count = enter(in, msgpack::type::ARRAY);
         target.clear();
         if constexpr (requires { target.capacity(); }) {
-            // Each element is known to have one byte, and no more. So room for many large ones is
-            // made only as they prove to be there.
-            constexpr std::size_t on_trust = (std::size_t{64} << 10) / sizeof(element);
-            target.reserve(std::is_arithmetic_v<element> ? count : std::min(count, on_trust));
+            // The input may spend only one byte on an element, so the count alone must not reserve
+            // much memory.
+            constexpr std::size_t most_reserved = (std::size_t{64} << 10) / sizeof(element);
+            target.reserve(std::is_arithmetic_v<element> ? count : std::min(count, most_reserved));
         }
         for_each_element(count, [&](std::size_t /*index*/) {
             memory.charge<sizeof(element)>(in.position());
@@ -102,35 +91,6 @@ struct sequence_decoder {
         });
     }
 };
-
-template <class T, class Allocator>
-    requires(!byte_type<T>)
-struct decoder<std::vector<T, Allocator>> : sequence_decoder<std::vector<T, Allocator>> {};
-
-template <class... Parts>
-struct decoder<std::deque<Parts...>> : sequence_decoder<std::deque<Parts...>> {
-    static void read(reader& in, arena& memory, std::deque<Parts...>& target)
-    {
-        memory.charge<512>(in.position()); // Even an empty one has a block.
-        sequence_decoder<std::deque<Parts...>>::read(in, memory, target);
-    }
-};
-
-template <class... Parts>
-struct decoder<std::list<Parts...>> : sequence_decoder<std::list<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::set<Parts...>> : sequence_decoder<std::set<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::multiset<Parts...>> : sequence_decoder<std::multiset<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::unordered_set<Parts...>> : sequence_decoder<std::unordered_set<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::unordered_multiset<Parts...>>
-    : sequence_decoder<std::unordered_multiset<Parts...>> {};
 
 template <class T, class Allocator>
 struct decoder<std::forward_list<T, Allocator>> {
@@ -173,8 +133,8 @@ struct decoder<std::array<T, Size>> : array_decoder<std::array<T, Size>, Size> {
     }
 };
 
-template <class Map>
-struct map_decoder {
+template <standard_map Map>
+struct decoder<Map> {
     using key = std::remove_const_t<typename Map::value_type::first_type>;
     using mapped = typename Map::value_type::second_type;
 
@@ -195,10 +155,19 @@ struct map_decoder {
                 throw;
             }
         }
+        if constexpr (made_from<Map, msgpack::type::assoc_vector>) {
+            sort_by_key(target);
+        }
     }
 
 private:
-    /// Where keys are unique, the last of several counts.
+    template <class Compare, class Allocator>
+    static void sort_by_key(msgpack::type::assoc_vector<key, mapped, Compare, Allocator>& target)
+    {
+        std::ranges::sort(target, Compare{}, &Map::value_type::first);
+    }
+
+    /// Where keys are unique, the last entry for a key wins.
     static void insert(Map& target, key&& name, mapped&& content)
     {
         if constexpr (!requires { typename Map::key_type; }) {
@@ -209,30 +178,6 @@ private:
         } else {
             target.emplace_hint(target.end(), std::move(name), std::move(content));
         }
-    }
-};
-
-template <class... Parts>
-struct decoder<std::map<Parts...>> : map_decoder<std::map<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::multimap<Parts...>> : map_decoder<std::multimap<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::unordered_map<Parts...>> : map_decoder<std::unordered_map<Parts...>> {};
-
-template <class... Parts>
-struct decoder<std::unordered_multimap<Parts...>> : map_decoder<std::unordered_multimap<Parts...>> {
-};
-
-template <class Key, class T, class Compare, class Allocator>
-struct decoder<msgpack::type::assoc_vector<Key, T, Compare, Allocator>> {
-    using sorted = msgpack::type::assoc_vector<Key, T, Compare, Allocator>;
-
-    static void read(reader& in, arena& memory, sorted& target)
-    {
-        map_decoder<sorted>::read(in, memory, target);
-        std::ranges::sort(target, Compare{}, &sorted::value_type::first);
     }
 };
 
@@ -248,16 +193,9 @@ struct tuple_decoder {
     }
 };
 
-template <class... Members>
-struct decoder<std::tuple<Members...>> : tuple_decoder<std::tuple<Members...>, Members...> {};
-
-template <class... Members>
-struct decoder<msgpack::type::tuple<Members...>>
-    : tuple_decoder<msgpack::type::tuple<Members...>, Members...> {};
-
-template <class First, class Second>
-struct decoder<std::pair<First, Second>> : tuple_decoder<std::pair<First, Second>, First, Second> {
-};
+template <template <class...> class Tuple, class... Members>
+    requires standard_tuple<Tuple<Members...>>
+struct decoder<Tuple<Members...>> : tuple_decoder<Tuple<Members...>, Members...> {};
 
 template <class T>
 struct decoder<std::complex<T>> : tuple_decoder<std::complex<T>, T, T> {};

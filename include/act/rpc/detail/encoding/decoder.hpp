@@ -15,7 +15,7 @@ namespace act::rpc::detail {
 /// The program has an adaptor of its own for `T`, which comes before any decoder.
 template <class T>
 concept has_own_adaptor =
-    !adapted_by_stock<unpacking, T, void> ||
+    unpacking::has_custom_adaptor<T> ||
     (msgpack::has_as<T>::value &&
      !std::derived_from<msgpack::adaptor::as<T>, msgpack::v1::adaptor::as<T>>);
 
@@ -53,7 +53,7 @@ private:
         }
     }
 
-    /// `MSGPACK_ADD_ENUM` writes an adaptor like any other, which shows only by taking integers.
+    /// An adaptor that accepts 0 is taken to be `MSGPACK_ADD_ENUM`'s, and gets an integer's error.
     static void explain_enum(const char* found);
 };
 

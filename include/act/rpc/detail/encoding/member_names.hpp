@@ -29,20 +29,21 @@ const char* signature_with() noexcept
 
 using act::detail::member_addresses;
 
-/// Room for a `T` that is never made, whose members have constant addresses.
+/// Storage for a `T` that is never constructed, whose members have constant addresses.
 template <class T>
-union specimen {
-    constexpr specimen() : none{} {}
-    specimen(const specimen&) = delete;
-    specimen& operator=(const specimen&) = delete;
-    constexpr ~specimen() {} // NOLINT(modernize-use-equals-default): that one would be deleted.
+union unconstructed {
+    constexpr unconstructed() : none{} {}
+    unconstructed(const unconstructed&) = delete;
+    unconstructed& operator=(const unconstructed&) = delete;
+    constexpr ~unconstructed() {
+    } // NOLINT(modernize-use-equals-default): that one would be deleted.
 
     char none;
     T whole;
 };
 
 template <class T>
-inline constexpr specimen<T> specimen_of;
+inline constexpr unconstructed<T> static_storage;
 
 template <class T, class Count, std::size_t Index>
 void add_name(const T& whole, std::vector<named_member>& names)
@@ -50,12 +51,12 @@ void add_name(const T& whole, std::vector<named_member>& names)
     // A bit-field or a reference has no constant address.
     if constexpr (requires {
                       signature_with<std::get<Index>(
-                          member_addresses(specimen_of<T>.whole, Count{}))>();
+                          member_addresses(static_storage<T>.whole, Count{}))>();
                   }) {
         const auto* const member = std::get<Index>(member_addresses(whole, Count{}));
-        names.push_back(
-            {static_cast<const void*>(member), sizeof *member,
-             signature_with<std::get<Index>(member_addresses(specimen_of<T>.whole, Count{}))>()});
+        names.push_back({static_cast<const void*>(member), sizeof *member,
+                         signature_with<std::get<Index>(
+                             member_addresses(static_storage<T>.whole, Count{}))>()});
     }
 }
 

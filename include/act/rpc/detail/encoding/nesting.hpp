@@ -1,6 +1,7 @@
 #pragma once
 
-// At most how many containers lie inside one another in a packed value, as far as its type tells.
+// An upper bound on the nesting depth of a packed value, from its type. It saves scanning a message
+// for the depth limit before it is sent.
 
 #include <act/rpc/detail/encoding/defined_struct.hpp>
 #include <act/rpc/detail/encoding/packer.hpp>
@@ -19,24 +20,19 @@ namespace act::rpc::detail {
 /// Deeper than any message can be, with room to add to it.
 inline constexpr std::size_t unknown_nesting = std::size_t{1} << 31;
 
-/// A type that goes deeper is taken to hold itself.
+/// A type that goes deeper is taken to be recursive.
 inline constexpr std::size_t deepest_known_type = 32;
 
 template <class T>
 inline constexpr bool is_leaf =
     std::is_arithmetic_v<T> || std::is_enum_v<T> ||
-    std::is_convertible_v<const T&, std::string_view> || std::is_same_v<T, msgpack::type::nil_t>;
-
-template <class Duration>
-inline constexpr bool is_leaf<std::chrono::sys_time<Duration>> = true;
-
-template <class Rep, class Period>
-inline constexpr bool is_leaf<std::chrono::duration<Rep, Period>> = true;
+    std::is_convertible_v<const T&, std::string_view> || std::is_same_v<T, msgpack::type::nil_t> ||
+    made_from<T, std::chrono::duration, std::chrono::time_point>;
 
 template <class T>
 constexpr std::size_t nesting_of(std::size_t levels_left);
 
-/// Stops at the first part that is unknown, or a type that holds itself twice would take an age.
+/// Stops at the first unknown part. Otherwise a recursive type would take exponential time.
 template <class T>
 constexpr void deepen(std::size_t& deepest, std::size_t levels_left)
 {
@@ -109,7 +105,7 @@ constexpr std::size_t nesting_of([[maybe_unused]] std::size_t levels_left)
         return 1;
     } else if constexpr (standard_type<T>) {
         return nesting_of_parts(parts_of<T>{}, levels_left);
-    } else if constexpr (defined_struct<T> && adapted_by_stock<packing, T, no_adaptor> &&
+    } else if constexpr (defined_struct<T> && !packing::has_custom_adaptor<T> &&
                          std::is_default_constructible_v<T>) {
         return std::is_constant_evaluated() ? unknown_nesting
                                             : nesting_finder::find<T>(levels_left);
@@ -126,7 +122,7 @@ inline constexpr std::size_t nesting = nesting_of<T>(deepest_known_type);
 template <class T>
 std::size_t nesting_with_structs()
 {
-    // Not a constant, or the compiler would work out the answer above.
+    // With a constant, the compiler would evaluate this itself, and see into no struct.
     std::size_t levels = deepest_known_type; // NOLINT(misc-const-correctness)
     static const std::size_t found = nesting_of<T>(levels);
     return found;

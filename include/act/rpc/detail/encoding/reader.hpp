@@ -51,7 +51,7 @@ public:
     }
 
 private:
-    /// Up to this size, `max_items` is bound enough.
+    /// Elements up to this size are not counted, since `max_items` bounds their memory.
     static constexpr std::size_t small_element = 64;
     static constexpr std::size_t allowance = std::size_t{256} << 20;
 
@@ -63,7 +63,7 @@ private:
     bool used_ = false;
 };
 
-/// Checks no bounds: a scanner has accepted the bytes, or there are enough for the heads it reads.
+/// Checks no bounds: a scanner has accepted the bytes, or the caller knows that they suffice.
 class reader {
 public:
     reader() noexcept = default;
@@ -129,8 +129,8 @@ public:
     std::string_view skip() noexcept
     {
         const char* const start = at_;
-        for (std::uint64_t owed = 1; owed != 0; --owed) {
-            owed += step().children;
+        for (std::uint64_t remaining = 1; remaining != 0; --remaining) {
+            remaining += step().children;
         }
         return {start, at_};
     }

@@ -122,11 +122,6 @@ struct decoder<std::string> {
     }
 };
 
-/// msgpack-cxx packs a vector or an array of these as one `bin`.
-template <class T>
-concept byte_type =
-    std::same_as<T, char> || std::same_as<T, unsigned char> || std::same_as<T, std::byte>;
-
 template <byte_type Byte, class Allocator>
 struct decoder<std::vector<Byte, Allocator>> {
     static void read(reader& in, arena& /*memory*/, std::vector<Byte, Allocator>& target)

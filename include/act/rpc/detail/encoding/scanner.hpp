@@ -26,15 +26,16 @@ public:
         }
     };
 
-    explicit scanner(const bounds& most) noexcept : most_{most} {}
+    explicit scanner(const bounds& limits) noexcept : limits_{limits} {}
 
     /// Incomplete, invalid, or a `frame::message` with the size of the value that starts `input`.
     [[nodiscard]] frame scan(std::string_view input);
 
     [[nodiscard]] bool is_at_start() const noexcept { return stopped_at_.offset == 0; }
 
-    /// In place of the first `scan`, for an array of `elements` of which the caller has `passed`
-    /// some that are no containers. The others start at `offset`, which may be past the input.
+    /// Replaces the first `scan` of an array of `elements`, when the caller has already read
+    /// `passed` of them, none a container. The others start at `offset`, which may be past the
+    /// input.
     [[nodiscard]] frame scan_inside(std::string_view input, std::size_t offset,
                                     std::uint32_t elements, std::uint32_t passed);
 
@@ -44,23 +45,23 @@ public:
     void reset() noexcept;
 
 private:
-    struct place {
+    struct progress {
         std::uint64_t offset = 0;
         std::uint64_t last_element = 0;
         std::uint64_t items = 1;
         /// Items still to come, at any depth.
-        std::uint64_t owed = 1;
-        /// Open containers that hold all of those.
+        std::uint64_t remaining = 1;
+        /// Open containers that end only when the whole value does.
         std::uint64_t open_to_the_end = 0;
     };
 
-    [[nodiscard]] frame walk(std::string_view input, const place& from);
+    [[nodiscard]] frame walk(std::string_view input, const progress& from);
 
-    bounds most_;
-    place stopped_at_;
+    bounds limits_;
+    progress stopped_at_;
     std::uint64_t last_element_ = 0;
-    /// For each other open container, how many of the owed items lie outside it.
-    std::vector<std::uint64_t> owed_outside_;
+    /// For each other open container, how many of the remaining items lie outside it.
+    std::vector<std::uint64_t> remaining_outside_;
 };
 
 } // namespace act::rpc::detail

@@ -2,109 +2,147 @@
 
 // Tells at compile time whether msgpack-cxx can pack or unpack a type, so that one that it cannot
 // gives a single error that names it, in place of one from deep inside an adaptor.
+//
+// msgpack-cxx has no trait for this. Its own adaptors are in `msgpack::v1` and are listed here. A
+// program's are in a later namespace, where they replace a template that derives from `v1`'s.
 
 #include <act/channel/byte_buffer.hpp>
+#include <act/channel/detail/made_from.hpp>
 
 #include <msgpack.hpp>
 
+#include <array>
+#include <chrono>
+#include <complex>
 #include <concepts>
+#include <deque>
+#include <forward_list>
 #include <functional>
+#include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <set>
+#include <span>
 #include <string_view>
 #include <tuple>
-#include <type_traits>
-#include <utility>
+#include <unordered_map>
+#include <unordered_set>
 #include <variant>
+#include <vector>
+
+static_assert(MSGPACK_DEFAULT_API_VERSION >= 2, "act needs version 2 or 3 of msgpack-cxx's API");
 
 namespace act::rpc::detail {
 
-struct no_adaptor;
-
-} // namespace act::rpc::detail
-
-// msgpack-cxx has no trait for this: for a type with no adaptor, its primary templates just call
-// the type's members. These do the same, through a base that can be seen. Any adaptor beats them.
-
-template <class T>
-struct msgpack::v1::adaptor::pack<T, void> : pack<T, act::rpc::detail::no_adaptor> {};
-
-template <class T>
-struct msgpack::v1::adaptor::convert<T, void> : convert<T, act::rpc::detail::no_adaptor> {};
-
-namespace act::rpc::detail {
+using act::detail::made_from;
 
 struct packing {
     template <class T>
-    using adaptor = msgpack::adaptor::pack<T>;
-    template <class T, class Enabler>
-    using stock_adaptor = msgpack::v1::adaptor::pack<T, Enabler>;
-
-    template <class T>
-    static constexpr bool has_own_means = requires(
-        const T& content, msgpack::packer<byte_buffer>& out) { content.msgpack_pack(out); };
+    static constexpr bool has_custom_adaptor =
+        !std::derived_from<msgpack::adaptor::pack<T>, msgpack::v1::adaptor::pack<T>>;
 
     template <class T>
     static constexpr bool can_adapt = true;
+
+    template <class T>
+    static constexpr bool needs_no_adaptor = requires(
+        const T& content, msgpack::packer<byte_buffer>& out) { content.msgpack_pack(out); };
 };
 
 struct unpacking {
     template <class T>
-    using adaptor = msgpack::adaptor::convert<T>;
-    template <class T, class Enabler>
-    using stock_adaptor = msgpack::v1::adaptor::convert<T, Enabler>;
+    static constexpr bool has_custom_adaptor =
+        !std::derived_from<msgpack::adaptor::convert<T>, msgpack::v1::adaptor::convert<T>>;
 
     /// An adaptor fills a value that is already there.
     template <class T>
     static constexpr bool can_adapt = std::is_default_constructible_v<T>;
 
     template <class T>
-    static constexpr bool has_own_means =
+    static constexpr bool needs_no_adaptor =
         msgpack::has_as<T>::value ||
         (can_adapt<T> && requires(T& content, const msgpack::object& source) {
             content.msgpack_unpack(source.convert());
         });
 };
 
+template <class T, class... Choices>
+concept one_of = (std::same_as<T, Choices> || ...);
+
+/// msgpack-cxx packs a vector or an array of these as one `bin`.
+template <class T>
+concept byte_type = one_of<T, char, unsigned char, std::byte>;
+
+template <class T>
+concept standard_sequence = made_from<T, std::vector, std::deque, std::list, std::set,
+                                      std::multiset, std::unordered_set, std::unordered_multiset>;
+
+template <class T>
+concept standard_map = made_from<T, std::map, std::multimap, std::unordered_map,
+                                 std::unordered_multimap, msgpack::type::assoc_vector>;
+
+template <class T>
+concept standard_tuple = made_from<T, std::tuple, std::pair, msgpack::type::tuple>;
+
 template <class... Types>
-struct type_list {};
+struct type_list : std::true_type {};
 
-/// What a type that msgpack-cxx adapts is made of.
+/// For a type that msgpack-cxx or this library has an adaptor for, a `type_list` of what it holds.
 template <class T>
-struct parts_of : type_list<> {};
-
-template <std::ranges::range Range>
-struct parts_of<Range> : type_list<std::ranges::range_value_t<Range>> {};
-
-template <class... Parts>
-struct parts_of<std::tuple<Parts...>> : type_list<Parts...> {};
-
-template <class... Parts>
-struct parts_of<msgpack::type::tuple<Parts...>> : type_list<Parts...> {};
-
-template <class... Parts>
-struct parts_of<std::variant<Parts...>> : type_list<Parts...> {};
-
-template <class First, class Second>
-struct parts_of<std::pair<First, Second>> : type_list<First, Second> {};
+struct parts_of : std::false_type {};
 
 template <class T>
-struct parts_of<std::optional<T>> : type_list<T> {};
+    requires std::is_arithmetic_v<T> ||
+             made_from<T, std::complex, std::chrono::duration, std::chrono::time_point> ||
+             one_of<T, std::byte, char*, const char*, std::timespec, msgpack::object,
+                    msgpack::type::nil_t, msgpack::type::ext, msgpack::type::ext_ref,
+                    msgpack::type::raw_ref, msgpack::type::v4raw_ref>
+struct parts_of<T> : type_list<> {};
 
 template <class T>
-struct parts_of<std::shared_ptr<T>> : type_list<T> {};
+    requires standard_sequence<T> || standard_map<T> || made_from<T, std::forward_list> ||
+             std::is_bounded_array_v<T> || one_of<T, std::string, std::wstring, std::string_view>
+struct parts_of<T> : type_list<std::ranges::range_value_t<T>> {};
+
+template <template <class...> class Template, class... Parts>
+    requires standard_tuple<Template<Parts...>> ||
+             made_from<Template<Parts...>, std::optional, std::shared_ptr, std::reference_wrapper>
+struct parts_of<Template<Parts...>> : type_list<Parts...> {};
 
 template <class T>
 struct parts_of<std::unique_ptr<T>> : type_list<T> {};
 
+template <class T, std::size_t Size>
+struct parts_of<std::array<T, Size>> : type_list<T> {};
+
 template <class T>
-struct parts_of<std::reference_wrapper<T>> : type_list<T> {};
+    requires byte_type<std::remove_const_t<T>>
+struct parts_of<std::span<T>> : type_list<T> {};
+
+#if defined(MSGPACK_USE_STD_VARIANT_ADAPTOR) && __has_include(<msgpack/adaptor/cpp17/variant.hpp>)
+template <class... Parts>
+struct parts_of<std::variant<Parts...>> : type_list<Parts...> {};
+#endif
+
+/// It packs in the standard way, so `parts_of` tells what it holds.
+template <class T>
+concept standard_type = parts_of<T>::value && !packing::has_custom_adaptor<T>;
+
+/// msgpack-cxx has optional adaptors for other templates, such as Boost's, so those are not
+/// refused.
+template <class T>
+inline constexpr bool may_have_adaptor = false;
+
+template <template <class...> class Template, class... Args>
+inline constexpr bool may_have_adaptor<Template<Args...>> =
+    !made_from<Template<Args...>, std::variant>;
 
 template <class Way, class T>
 auto find_obstacle();
 
-/// The innermost part of `T` that cannot go that `Way`, or void.
+/// The innermost part of `T` that stops its `packing` or `unpacking`, or void.
 template <class Way, class T>
 using obstacle = typename decltype(find_obstacle<Way, std::remove_cvref_t<T>>())::type;
 
@@ -121,28 +159,19 @@ auto first_obstacle(type_list<First, Rest...>)
     }
 }
 
-template <class Way, class T, class Enabler>
-concept adapted_by_stock = std::derived_from<typename Way::template adaptor<T>,
-                                             typename Way::template stock_adaptor<T, Enabler>>;
-
-/// msgpack-cxx itself has the adaptor, so `parts_of` tells what `T` holds.
-template <class T>
-concept standard_type =
-    adapted_by_stock<packing, T, void> && !adapted_by_stock<packing, T, no_adaptor>;
-
 template <class Way, class T>
 auto find_obstacle()
 {
     if constexpr (std::is_void_v<T>) {
         return std::type_identity<void>{};
-    } else if constexpr (Way::template has_own_means<T>) {
+    } else if constexpr (Way::template needs_no_adaptor<T>) {
         return std::type_identity<void>{};
-    } else if constexpr (adapted_by_stock<Way, T, no_adaptor>) {
-        return std::type_identity<T>{};
-    } else if constexpr (adapted_by_stock<Way, T, void>) {
+    } else if constexpr (parts_of<T>::value && !Way::template has_custom_adaptor<T> &&
+                         (!std::is_pointer_v<T> || std::same_as<Way, packing>)) {
         return decltype(first_obstacle<Way>(parts_of<T>{})){};
     } else {
-        return std::type_identity<std::conditional_t<Way::template can_adapt<T>, void, T>>{};
+        constexpr bool has_adaptor = Way::template has_custom_adaptor<T> || may_have_adaptor<T>;
+        return std::conditional<has_adaptor && Way::template can_adapt<T>, void, T>{};
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Structs with MSGPACK_DEFINE and its kin. Each member must be there, unless it is an optional.
+// Structs with MSGPACK_DEFINE and its kin. Each member must be present, unless it is an optional.
 
 #include <act/proactor/tags.hpp>
 #include <act/rpc/detail/encoding/container_decoders.hpp>
@@ -19,14 +19,15 @@
 // NOLINTBEGIN(misc-no-recursion): the scanner has bounded the depth.
 namespace act::rpc::detail {
 
-/// What a visitor is given may be a member to fill. `Given` is as a forwarding reference has it.
+/// Whether a visitor's argument can be a member to decode into. `Given` is as a forwarding
+/// reference has it.
 template <class Given, class T = std::remove_cvref_t<Given>>
 concept fillable =
     std::is_lvalue_reference_v<Given> &&
     (unpackable<T> || has_own_adaptor<T> ||
      requires(T& member, const msgpack::object& source) { member.msgpack_unpack(source); });
 
-/// What one look at a struct shows of its type.
+/// How a struct type is packed, as found by visiting one object.
 struct struct_layout {
     enum class form : std::uint8_t { by_hand, array, map };
 
@@ -51,7 +52,7 @@ public:
         try {
             sample.msgpack_pack(finder);
             if (finder.is_regular()) {
-                // A function that expects its elements regardless finds these, and throws.
+                // A hand-written function that ignores the size reads these nils, and throws.
                 std::vector<msgpack::object> nils(2 * finder.found_.names.size());
                 unpack_nothing(sample, finder.found_.packed_as, nils.data());
                 return std::move(finder.found_);
@@ -63,8 +64,8 @@ public:
         return {};
     }
 
-    /// With no elements, a macro's `msgpack_unpack` does nothing. One that was copied out by hand,
-    /// to add a step after the members are read, takes that step.
+    /// With no elements, a macro's `msgpack_unpack` does nothing. A hand-written copy of it
+    /// may have a step after the members are read, and this runs that step.
     template <class T>
     [[gnu::noinline, gnu::flatten]] static void unpack_nothing(T& target, struct_layout::form form,
                                                                msgpack::object* nils = nullptr)
@@ -215,7 +216,7 @@ private:
 void skip_values(reader& in, std::size_t count) noexcept;
 
 template <defined_struct T>
-    requires(adapted_by_stock<unpacking, T, no_adaptor> && !msgpack::has_as<T>::value)
+    requires(!has_own_adaptor<T>)
 struct decoder<T> {
     /// One function for each struct, with its numbers and strings inlined.
     [[gnu::flatten, gnu::noinline]] static void read(reader& in, arena& memory, T& target)

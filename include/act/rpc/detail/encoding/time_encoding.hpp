@@ -87,7 +87,8 @@ Duration fit_or_throw(std::optional<wide_count> count)
 
 } // namespace act::rpc::detail
 
-// These are in the oldest of msgpack-cxx's namespaces, so that a program's own adaptor beats them.
+// MSGPACK_DEFINE does not compile for a member with no adaptor, so these have to be adaptors. They
+// are in msgpack-cxx's oldest namespace, where a program's own adaptor overrides them.
 // NOLINTBEGIN(bugprone-return-const-ref-from-parameter): msgpack-cxx requires it.
 
 template <class Duration>

@@ -19,15 +19,9 @@ namespace act::rpc::detail {
 template <class T>
 inline constexpr bool is_view =
     std::is_reference_v<T> || std::is_pointer_v<T> || std::ranges::enable_borrowed_range<T> ||
-    std::same_as<T, value_view> || std::same_as<T, msgpack::object> ||
-    std::same_as<T, msgpack::type::raw_ref> || std::same_as<T, msgpack::type::v4raw_ref> ||
-    std::same_as<T, msgpack::type::ext_ref>;
-
-template <class T>
-inline constexpr bool is_view<std::reference_wrapper<T>> = true;
-
-template <class T>
-inline constexpr bool is_view<msgpack::type::array_ref<T>> = true;
+    one_of<T, value_view, msgpack::object, msgpack::type::raw_ref, msgpack::type::v4raw_ref,
+           msgpack::type::ext_ref> ||
+    made_from<T, std::reference_wrapper, msgpack::type::array_ref>;
 
 // Each rule has a `check<T>()`, which does not compile for a `T` that it forbids.
 
@@ -100,10 +94,8 @@ constexpr void enforce()
         Rule::template check<T>();
     } else if constexpr (defined_struct<T>) {
         static_cast<void>(&T::template msgpack_pack<member_checker<Rule>>);
-    } else if constexpr (std::is_class_v<T> || std::is_array_v<T>) {
-        if constexpr (standard_type<T>) {
-            enforce_on<Rule>(parts_of<T>{});
-        }
+    } else if constexpr (standard_type<T>) {
+        enforce_on<Rule>(parts_of<T>{});
     }
 }
 

@@ -11,18 +11,18 @@
 namespace act::reduce::detail {
 
 /// The names of a handler and its partitions, and the errors that speak of them.
-class roster {
+class partition_names {
 public:
-    explicit roster(std::string handler);
+    explicit partition_names(std::string handler);
 
     /// Returns the partition's method. Throws `std::invalid_argument` for a bad or repeated name.
-    std::string enrol(const std::string& partition);
+    std::string add(const std::string& partition);
 
     /// Names each partition whose outcome is an error. Its kind is that of `stop_reason`, if there
     /// is one, or else of the first of those errors.
     [[nodiscard]] act::error missing(std::span<const act::error> outcomes,
                                      act::error stop_reason) const;
-    [[nodiscard]] act::error unmerged(std::size_t partition, act::error cause) const;
+    [[nodiscard]] act::error merge_failure(std::size_t partition, act::error cause) const;
     [[nodiscard]] act::error no_partitions() const;
 
 private:

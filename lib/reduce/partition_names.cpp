@@ -1,5 +1,5 @@
 #include <act/core/error.hpp>
-#include <act/reduce/detail/roster.hpp>
+#include <act/reduce/detail/partition_names.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,14 +10,14 @@
 
 namespace act::reduce::detail {
 
-roster::roster(std::string handler) : handler_{std::move(handler)}
+partition_names::partition_names(std::string handler) : handler_{std::move(handler)}
 {
     if (handler_.empty()) {
         throw std::invalid_argument{"a reduce handler needs a name"};
     }
 }
 
-std::string roster::enrol(const std::string& partition)
+std::string partition_names::add(const std::string& partition)
 {
     // With a dot in it, two pairs of handler and partition could make one method.
     if (partition.empty() || partition.find('.') != std::string::npos) {
@@ -32,7 +32,8 @@ std::string roster::enrol(const std::string& partition)
     return fmt::format("{}.{}", handler_, partition);
 }
 
-act::error roster::missing(std::span<const act::error> outcomes, act::error stop_reason) const
+act::error partition_names::missing(std::span<const act::error> outcomes,
+                                    act::error stop_reason) const
 {
     act::error leading = stop_reason;
     std::vector<std::string_view> names;
@@ -57,13 +58,13 @@ act::error roster::missing(std::span<const act::error> outcomes, act::error stop
                                outcomes.size(), fmt::join(names, ", "), fmt::join(causes, "; ")));
 }
 
-act::error roster::unmerged(std::size_t partition, act::error cause) const
+act::error partition_names::merge_failure(std::size_t partition, act::error cause) const
 {
     return explain(kind_of(cause), fmt::format("{} cannot merge partition {} ({})", handler_,
                                                in_order_[partition], cause.message()));
 }
 
-act::error roster::no_partitions() const
+act::error partition_names::no_partitions() const
 {
     return explain(errc::bad_arguments, fmt::format("{} has no partitions", handler_));
 }
