@@ -26,7 +26,7 @@ public:
 
     void allow(const endpoint& address);
 
-    /// Throws `std::system_error` if there is none. An accepted connection cannot reconnect, so
+    /// Throws `act::system_error` if there is none. An accepted connection cannot reconnect, so
     /// with no allowed address the error ends the retries.
     [[nodiscard]] route find(const peer& origin, const std::string& named);
 

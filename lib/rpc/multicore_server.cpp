@@ -37,7 +37,7 @@ public:
     void take(stream_socket accepted)
     {
         stream_socket moved{io_};
-        act::error error;
+        asio_error_code error;
         const auto protocol = accepted.local_endpoint(error).protocol();
         moved.assign(protocol, accepted.native_handle(), error);
         if (!error) {

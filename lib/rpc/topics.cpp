@@ -115,7 +115,7 @@ private:
 
 exported_topics::exported_topics(const initiator& loop, methods& server,
                                  const export_limits& bounds)
-    : table_{std::make_shared<table>(loop, bounds)}
+    : loop_{loop}, table_{std::make_shared<table>(loop, bounds)}
 {
     server.bind(std::string{subscribe_method},
                 [offered = std::weak_ptr{table_}](ticket<value> stream, const std::string& name,

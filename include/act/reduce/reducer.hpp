@@ -34,6 +34,7 @@ class reducer {
     using partition = detail::partition<steps>;
 
 public:
+    using executor_type = initiator::executor_type;
     using result_type = typename steps::result;
     using parameter_type = typename steps::parameter;
 
@@ -46,6 +47,11 @@ public:
     reducer(const reducer&) = delete;
     reducer& operator=(const reducer&) = delete;
     ~reducer() { definition_->runs.cancel(); }
+
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
 
     /// Adds objects that the threads of `pool` evaluate. An element may also be a `weak_ptr`, a
     /// pointer or an optional, which is skipped if it is empty when its turn comes.
@@ -148,13 +154,14 @@ public:
     ///
     /// Signature: `void(std::error_code, result_type)`. An error names the missing partitions, and
     /// never comes with a partial result.
-    /// Cancellation: it reaches every worker, and each thread stops after the object in hand. The
-    /// handler waits for this process's threads.
-    template <std::convertible_to<parameter_type> Given = parameter_type, class Token>
-    auto async_run(Given&& parameter, Token&& token) const
+    /// Cancellation: terminal only. It reaches every worker, and each thread stops after the object
+    /// in hand. The handler waits for this process's threads.
+    template <std::convertible_to<parameter_type> Given = parameter_type,
+              class Token = default_token>
+    auto async_run(Given&& parameter, Token&& token = {}) const
     {
         act::detail::require_await_safe<Token, Given>();
-        return handle_.template async<result_type>(
+        return handle_.template async<result_type, terminal_only>(
             std::forward<Token>(token),
             [](const reducer& self, ticket<result_type> work, parameter_type given) {
                 self.run(std::move(work), std::move(given));
@@ -162,16 +169,16 @@ public:
             static_cast<parameter_type>(std::forward<Given>(parameter)));
     }
 
-    template <std::same_as<std::string_view> Text, class Token>
+    template <std::same_as<std::string_view> Text, class Token = default_token>
         requires std::same_as<parameter_type, std::string>
-    auto async_run(Text parameter, Token&& token) const
+    auto async_run(Text parameter, Token&& token = {}) const
     {
         return async_run(std::string{parameter}, std::forward<Token>(token));
     }
 
-    template <class Token>
+    template <class Token = default_token>
         requires std::same_as<parameter_type, detail::no_parameter>
-    auto async_run(Token&& token) const
+    auto async_run(Token&& token = {}) const
     {
         return async_run({}, std::forward<Token>(token));
     }

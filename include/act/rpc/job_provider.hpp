@@ -64,6 +64,8 @@ struct pack_result {
 /// its job. It belongs to its loop's thread.
 class job_provider {
 public:
+    using executor_type = initiator::executor_type;
+
     /// Gets a job that was given up with no acknowledgement, and why. It must not throw.
     using undelivered_hook = std::function<void(const reference&, act::error)>;
 
@@ -76,6 +78,11 @@ public:
 
     /// Cancels the jobs that are left, and gives each to the hook before it returns.
     ~job_provider();
+
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
 
     /// Binds the method `name(reference, Args...)`, which answers "queued" at once, to
     /// `void work(act::ticket<T>, Args...)`. The ticket may be completed on any thread, and is
@@ -98,8 +105,8 @@ public:
     /// that outlasts `grace` is cancelled, and its consumer gets `errc::shut_down`.
     ///
     /// Signature: `void(std::error_code)`. A cancel or timeout also ends `grace`.
-    template <class Token>
-    auto async_drain(timeout grace, Token&& token)
+    template <class Token = default_token>
+    auto async_drain(timeout grace, Token&& token = {})
     {
         return handle_.async<void>(std::forward<Token>(token),
                                    [grace](job_provider& self, ticket<void> drained) {

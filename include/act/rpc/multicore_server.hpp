@@ -17,6 +17,8 @@ namespace act::rpc {
 /// refuses `listen` and `async_drain` as `errc::unsupported`.
 class multicore_server {
 public:
+    using executor_type = initiator::executor_type;
+
     /// Calls `set_up` once for each thread, before any starts, to bind that thread's methods. What
     /// they capture is destroyed before their proactor. `max_connections` is shared out evenly.
     multicore_server(const initiator& loop, std::size_t threads,
@@ -28,12 +30,17 @@ public:
     /// Shuts down each thread's proactor, and waits for the threads.
     ~multicore_server();
 
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
+
     /// As `server::listen`.
     endpoint listen(const endpoint& local);
 
     /// As `server::async_drain`, for all of the threads.
-    template <class Token>
-    auto async_drain(Token&& token)
+    template <class Token = default_token>
+    auto async_drain(Token&& token = {})
     {
         return handle_.async<void>(
             std::forward<Token>(token),

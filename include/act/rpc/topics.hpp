@@ -36,7 +36,11 @@ struct export_stream : ticket<value> {
 /// subscriptions as `errc::shut_down`.
 class exported_topics {
 public:
+    using executor_type = initiator::executor_type;
+
     exported_topics(const initiator& loop, methods& server, const export_limits& bounds = {});
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return loop_.get_executor(); }
 
     /// `T` must pack as MessagePack. It replaces an earlier topic of the same name.
     template <class T>
@@ -69,6 +73,7 @@ private:
 
     void add(const std::string& name, topic_description description, starter start);
 
+    initiator loop_;
     std::shared_ptr<table> table_;
 };
 
@@ -78,7 +83,11 @@ private:
 /// `errc::bad_result` if a message does not fit the type, and as `errc::disconnected`.
 class remote_topics {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit remote_topics(peer exporter) noexcept : exporter_{std::move(exporter)} {}
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return exporter_.get_executor(); }
 
     template <class T>
     void attach(subscription<T> starting) const
