@@ -20,9 +20,16 @@ namespace act::rpc {
 /// its loop's thread. Destroying it cancels its references.
 class job_consumer {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit job_consumer(const initiator& loop, const registry_options& chosen = {});
     job_consumer(const job_consumer&) = delete;
     job_consumer& operator=(const job_consumer&) = delete;
+
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
 
     /// Takes results on a client that submits jobs, or on a server at the references' address.
     /// Either may outlive the consumer.
@@ -54,12 +61,13 @@ public:
     /// it never starts, that object gets `errc::cancelled`.
     ///
     /// Signature: `void(std::error_code)`. The arguments are encoded before this returns.
-    template <class Args = std::tuple<>, class Token>
+    /// Cancellation: terminal only.
+    template <class Args = std::tuple<>, class Token = default_token>
     auto async_submit(const peer& provider, std::string_view method, const reference& reply_to,
-                      Args&& args, Token&& token)
+                      Args&& args, Token&& token = {})
     {
         act::detail::require_await_safe<Token, Args>();
-        return handle_.async<void>(
+        return handle_.async<void, terminal_only>(
             std::forward<Token>(token),
             [](job_consumer& self, ticket<void> queued, const submission& job) {
                 self.submit(std::move(queued), job);
@@ -78,7 +86,8 @@ private:
         std::shared_ptr<bool> started;
     };
 
-    /// A flag whose last owner fails the reference unless it is set: a refused start calls nothing.
+    /// Fails the reference when the last copy of the flag goes, unless it was set. An operation
+    /// that is refused or never started calls nothing that could do so.
     [[nodiscard]] std::shared_ptr<bool> cancel_unless_started(const reference& reply_to) const;
 
     void submit(ticket<void> queued, const submission& job);
