@@ -8,15 +8,20 @@ from compiler import ROOT, Compiler, report
 
 compiler = Compiler(sys.argv[1])
 
-# What the program alone defines, and what the compiler or the linker must then say.
+on_boost = "-DACT_USE_BOOST_ASIO" in compiler.command
+asio = "-DBOOST_ASIO" if on_boost else "-DASIO"
+
+# A flag that only the program has, and what the compiler or the linker must then say.
 SETTINGS = {
-    "ASIO_NO_DEPRECATED": None,
-    "ASIO_ENABLE_HANDLER_TRACKING": "rebuild_act_with_ASIO_ENABLE_HANDLER_TRACKING",
-    "ASIO_ENABLE_BUFFER_DEBUGGING": "rebuild_act_with_ASIO_ENABLE_BUFFER_DEBUGGING",
-    "_GLIBCXX_DEBUG": "rebuild_act_with_GLIBCXX_DEBUG",
-    "ASIO_NO_TYPEID": "act: Asio's executors are told apart by typeid",
-    "ASIO_DISABLE_EPOLL": "act: build without ASIO_DISABLE_EPOLL",
+    f"{asio}_NO_DEPRECATED": None,
+    f"{asio}_ENABLE_HANDLER_TRACKING": "rebuild_act_with_ASIO_ENABLE_HANDLER_TRACKING",
+    f"{asio}_ENABLE_BUFFER_DEBUGGING": "rebuild_act_with_ASIO_ENABLE_BUFFER_DEBUGGING",
+    "-D_GLIBCXX_DEBUG": "rebuild_act_with_GLIBCXX_DEBUG",
+    f"{asio}_NO_TYPEID": "act: Asio's executors are told apart by typeid",
+    f"{asio}_DISABLE_EPOLL": "act: build without ASIO_DISABLE_EPOLL",
 }
+if on_boost:
+    SETTINGS["-UACT_USE_BOOST_ASIO"] = "rebuild_act_without_ACT_USE_BOOST_ASIO"
 
 with tempfile.TemporaryDirectory() as folder:
     library, program = Path(folder, "library.o"), Path(folder, "program.cpp")
@@ -26,7 +31,7 @@ with tempfile.TemporaryDirectory() as folder:
         sys.exit(output)
 
     def check(setting):
-        linked, said = compiler.run(f"-D{setting}", "-O2", "-fdata-sections", "-Wl,--gc-sections",
+        linked, said = compiler.run(setting, "-O2", "-fdata-sections", "-Wl,--gc-sections",
                                     program, library, "-o", Path(folder, setting))
         expected = SETTINGS[setting]
         is_right = linked if expected is None else not linked and expected in said

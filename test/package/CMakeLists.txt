@@ -4,6 +4,7 @@
 file(CONFIGURE OUTPUT settings.cmake CONTENT [[
 set(CMAKE_CXX_COMPILER "@CMAKE_CXX_COMPILER@" CACHE FILEPATH "")
 set(CMAKE_PREFIX_PATH "@CMAKE_PREFIX_PATH@" CACHE STRING "")
+set(ON_BOOST "@ACT_USE_BOOST_ASIO@" CACHE BOOL "")
 ]] @ONLY)
 
 function(act_add_package_test kind)
@@ -19,6 +20,7 @@ function(act_add_package_test kind)
 endfunction()
 
 act_add_package_test(fetched)
+act_add_package_test(old_boost)
 if(ACT_INSTALL)
     act_add_package_test(installed)
 endif()

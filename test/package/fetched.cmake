@@ -16,7 +16,8 @@ run(${git} init --quiet --initial-branch=main)
 run(${git} add .)
 run(${git} commit --quiet --no-gpg-sign --no-verify --message=Sources)
 
-use_with_cmake(fetched -DACT_URL=file://${WORK_DIR}/origin -DBUILD_SHARED_LIBS=ON -DACT_INSTALL=ON)
+use_with_cmake(fetched -DACT_URL=file://${WORK_DIR}/origin -DBUILD_SHARED_LIBS=ON -DACT_INSTALL=ON
+    -DACT_USE_BOOST_ASIO=${ON_BOOST})
 
 install_and_move(build)
 use_with_pkg_config(${WORK_DIR}/prefix)

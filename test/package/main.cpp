@@ -9,7 +9,17 @@
 #include <act/sim.hpp>
 #endif
 
+// The package says which Asio it was built with.
+#ifdef ACT_USE_BOOST_ASIO
+#include <boost/asio/io_context.hpp>
+using boost::asio::io_context;
+// On Boost, act leaves this name to the program.
+struct asio;
+#else
 #include <asio/io_context.hpp>
+using asio::io_context;
+#endif
+
 #include <fmt/format.h>
 
 #include <chrono>
@@ -17,7 +27,7 @@
 #include <tuple>
 #include <utility>
 
-#ifdef ASIO_NO_DEPRECATED
+#if defined(ASIO_NO_DEPRECATED) || defined(BOOST_ASIO_NO_DEPRECATED)
 #error "act must leave this choice to its users"
 #endif
 
@@ -25,7 +35,7 @@ using namespace std::chrono_literals;
 
 int main()
 {
-    asio::io_context io;
+    io_context io;
     act::proactor loop{io};
 
     int answer = 0;

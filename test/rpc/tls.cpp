@@ -201,7 +201,7 @@ TEST_CASE("tls: a clean close sends close_notify, from either side")
     client.reset();
     test.run_until([&] { return ended.has_value(); });
     CAPTURE(ended->message());
-    CHECK((closer == "answer" ? !*ended : *ended == asio::error::eof));
+    CHECK((closer == "answer" ? !*ended : *ended == asio_error_code{asio::error::eof}));
 }
 
 TEST_CASE("tls: a peer that stalls in the handshake is dropped")
