@@ -59,12 +59,12 @@ public:
     /// Throws once the client has left or stalled.
     asio::awaitable<void> serve()
     {
-        bool keep_alive = true;
-        while (keep_alive && co_await wait_for_request()) {
-            keep_alive = co_await serve_request();
-        }
-        if (!keep_alive) {
-            co_await linger();
+        while (co_await wait_for_request()) {
+            const bool keep_alive = co_await serve_request();
+            if (!keep_alive) {
+                co_await linger();
+                break;
+            }
         }
     }
 
