@@ -1,16 +1,20 @@
 // How a service's answer is taken in, or refused.
 
-#include <act/core/detail/dispatcher.hpp>
-#include <act/core/detail/feed.hpp>
+#include "core/cancellation.hpp"
+#include "core/reclaimer.hpp"
+
+#include <act/core/detail/item_queue.hpp>
 
 namespace act::detail {
 
 void dispatcher::take_ticket_slowly(record& answered) noexcept
 {
-    if (answered.has_feed() && answered.feed.load(std::memory_order_acquire)->is_in_mail()) {
-        collect(); // The feed must be out of the inbox before it can be freed.
+    if (answered.has_item_queue() &&
+        answered.items.load(std::memory_order_acquire)->is_in_inbox()) {
+        collect(); // The item queue must be out of the inbox before it can be freed.
     }
-    // The last child that was waited for may bring the result, and work that was done is reported.
+    // An operation that waited for its children is queued when the last one finishes. That child's
+    // handler may still bring the result, which is then reported.
     const bool handler_waits = answered.phase == phase::waiting ||
                                (answered.phase == phase::ready && answered.extras != nullptr &&
                                 answered.extras->waited_for_children);
@@ -22,11 +26,11 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
     cancel_hook* const hook = std::exchange(answered.hook, nullptr);
     if (handler_waits) {
         answered.answered = true;
-        const feed* const items = answered.feed.load(std::memory_order_acquire);
+        const item_queue* const items = answered.items.load(std::memory_order_acquire);
         if (items == nullptr || !items->has_items() || answered.flags.muted ||
             (answered.is_stopped() && !answered.flags.held) ||
-            (answered.extras != nullptr && answered.extras->verdict)) {
-            make_ready(answered);
+            (answered.extras != nullptr && answered.extras->forced)) {
+            cancellation_->make_ready(answered);
         }
     } else {
         if (answered.answer != answer::dropped && answered.answer != answer::released) {
@@ -38,21 +42,29 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
     }
     // Last, since its captures may own other tickets.
     if (hook != nullptr) {
-        hook->destroy(pool_);
+        hook->destroy(pool());
     }
 }
 
-void dispatcher::feed_drained(record& target) noexcept
+void dispatcher::post_slot(record& answered) noexcept
 {
-    if (target.phase == phase::waiting && target.answered) {
-        make_ready(target);
+    post_ticket(&answered, inbox_.acquire());
+}
+
+void dispatcher::post_ticket(record* answered, inbox::lock held) noexcept
+{
+    if (inbox_.is_closed(held)) {
+        reclaimer_->take_ticket(answered, std::move(held));
+    } else {
+        inbox_.push(held, *answered);
     }
 }
 
-void dispatcher::collect_letters() noexcept
+void dispatcher::collect_messages() noexcept
 {
-    open_letters();
-    // Letters come newest first. Plain answers are put in order in the one pass that takes them in.
+    handle_unread();
+    // Messages come newest first. Plain answers are put in order in the one pass that takes them
+    // in.
     task_list newest;
     task* older = inbox_.take();
     while (older != nullptr && older->ops->kind == task_kind::record &&
@@ -60,40 +72,40 @@ void dispatcher::collect_letters() noexcept
         newest.push_front(*std::exchange(older, older->next_in_stack));
     }
     while (older != nullptr) {
-        task& letter = *std::exchange(older, older->next_in_stack);
-        letter.next_in_stack = std::exchange(letters_, &letter);
+        task& message = *std::exchange(older, older->next_in_stack);
+        message.next_in_stack = std::exchange(unread_, &message);
     }
-    open_letters();
-    ready_.append(newest);
+    handle_unread();
+    push_ready(newest);
 }
 
-void dispatcher::open_letters() noexcept
+void dispatcher::handle_unread() noexcept
 {
-    while (letters_ != nullptr) {
-        task& letter = *std::exchange(letters_, letters_->next_in_stack);
-        if (letter.ops->kind == task_kind::record) {
-            take_ticket(static_cast<record&>(letter));
-        } else if (letter.ops->kind == task_kind::feed) {
-            static_cast<feed&>(letter).arrive(*this);
+    while (unread_ != nullptr) {
+        task& message = *std::exchange(unread_, unread_->next_in_stack);
+        if (message.ops->kind == task_kind::record) {
+            take_ticket(static_cast<record&>(message));
+        } else if (message.ops->kind == task_kind::item_queue) {
+            static_cast<item_queue&>(message).arrive(*this);
         } else {
-            run_soon(letter);
+            run_soon(message);
         }
     }
 }
 
 record* dispatcher::find_answerable(token token, const void* type) noexcept
 {
-    if (closed_) {
+    if (is_closed()) {
         return nullptr;
     }
     check_thread();
     collect();
-    record* const found = slots_.find(token);
+    record* const found = slots().find(token);
     if (found != nullptr && found->phase == phase::waiting &&
         (type == nullptr || same_type(type, found->typed().type))) {
-        const bool overrulable =
+        const bool can_be_forced =
             found->holder == holder::ticket && !found->flags.held && !found->is_stopped();
-        if (found->holder == holder::bare_token || overrulable) {
+        if (found->holder == holder::bare_token || can_be_forced) {
             return found;
         }
     }
@@ -101,21 +113,41 @@ record* dispatcher::find_answerable(token token, const void* type) noexcept
     return nullptr;
 }
 
-void dispatcher::overrule(record& target, verdict outcome)
+void dispatcher::force_outcome(record& target, forced_outcome outcome)
 {
-    extras_of(target).verdict = std::make_unique<verdict>(std::move(outcome));
-    stop(target, errc::cancelled);
-    notify_unless_deeply_nested();
+    extras_of(target).forced = std::make_unique<forced_outcome>(std::move(outcome));
+    cancellation_->stop(target, errc::cancelled);
+    cancellation_->notify_unless_deeply_nested();
+}
+
+bool dispatcher::cancel(token token) noexcept
+{
+    if (is_closed()) {
+        return false;
+    }
+    check_thread();
+    collect();
+    record* const target = slots().find(token);
+    return target != nullptr && cancel(*target);
+}
+
+bool dispatcher::cancel(record& target) noexcept
+{
+    check_thread();
+    collect();
+    const bool stopped = cancellation_->stop(target, errc::cancelled);
+    cancellation_->notify_unless_deeply_nested();
+    return stopped;
 }
 
 void dispatcher::replace_hook(record& target, cancel_hook* hook) noexcept
 {
     if (cancel_hook* const replaced = std::exchange(target.hook, nullptr)) {
-        replaced->destroy(pool_);
+        replaced->destroy(pool());
     }
     if (hook != nullptr && target.is_stopped()) {
         hook->call(target.stop_reason());
-        hook->destroy(pool_);
+        hook->destroy(pool());
     } else {
         target.hook = hook;
     }
@@ -124,12 +156,12 @@ void dispatcher::replace_hook(record& target, cancel_hook* hook) noexcept
 void dispatcher::set_paused(token token, bool paused)
 {
     check_thread();
-    record* const target = closed_ ? nullptr : find_any(token);
+    record* const target = is_closed() ? nullptr : find_any(token);
     if (target == nullptr || target->flags.paused == paused) {
         return;
     }
     target->flags.paused = paused;
-    if (feed* const items = target->feed.load(std::memory_order_acquire)) {
+    if (item_queue* const items = target->items.load(std::memory_order_acquire)) {
         items->unpark(*this);
     }
 }

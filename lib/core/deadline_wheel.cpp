@@ -1,4 +1,4 @@
-#include <act/core/detail/deadline_wheel.hpp>
+#include "core/deadline_wheel.hpp"
 
 #include <algorithm>
 #include <bit>

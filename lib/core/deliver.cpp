@@ -1,8 +1,9 @@
 // The untyped part of giving an operation its final event.
 
-#include <act/core/detail/dispatcher.hpp>
-#include <act/core/detail/feed.hpp>
+#include "core/cancellation.hpp"
+
 #include <act/core/detail/group_state.hpp>
+#include <act/core/detail/item_queue.hpp>
 
 namespace act::detail {
 namespace {
@@ -22,8 +23,8 @@ act::error service_error(const record& ended) noexcept
 
 act::error final_error(const record& ended) noexcept
 {
-    if (ended.extras != nullptr && ended.extras->verdict) {
-        return ended.extras->verdict->error;
+    if (ended.extras != nullptr && ended.extras->forced) {
+        return ended.extras->forced->error;
     }
     const errc stop = ended.stop_reason();
     if (!ended.answered) {
@@ -57,79 +58,81 @@ act::error dispatcher::settle_error(const record& ended) noexcept
     return error;
 }
 
-statistics dispatcher::stats() const noexcept
-{
-    statistics current = counts_;
-    current.started = started_;
-    current.finished = finished_;
-    current.pending = pending();
-    return current;
-}
-
 void dispatcher::release_extras(record& ended) noexcept
 {
     if (observer_ != nullptr) [[unlikely]] {
-        report_end(ended);
+        if (const observation* const seen = ended.observed()) {
+            observer_->ended(*seen, &ended, final_error(ended));
+        }
+        if (pending() == 0) {
+            observer_->fell_idle();
+        }
     }
-    const bool observed = ended.flags.observed;
+    const bool is_observed = ended.flags.observed;
     ended.flags.observed = false;
-    extras* const released = std::exchange(ended.extras, nullptr);
-    // Nobody is left to want the children's work. Those of a parent that answered carry on.
-    if (ended.answered && ended.answer == answer::dropped && !released->children.empty()) {
-        collect();
-        cancel_children(*released);
+    extras& released = *std::exchange(ended.extras, nullptr);
+    cancellation_->detach(released);
+    if (released.group != nullptr) {
+        released.group->leave(released);
     }
-    released->children.for_each([](extras& child) { child.parent = nullptr; });
-    leave_parent(*released);
-    if (released->group != nullptr) {
-        released->group->leave(*released);
-    }
-    destroy_extras(released, observed);
+    destroy_extras(released, is_observed);
 }
 
-void dispatcher::report_end(const record& ended) noexcept
+void dispatcher::release_item_queue(record& ended) noexcept
 {
-    if (const observation* const seen = ended.observed()) {
-        observer_->ended(*seen, &ended, final_error(ended));
-    }
-    if (pending() == 0) {
-        observer_->fell_idle();
-    }
-}
-
-void dispatcher::release_feed(record& ended) noexcept
-{
-    ended.feed.exchange(nullptr, std::memory_order_relaxed)->retire();
+    ended.items.exchange(nullptr, std::memory_order_relaxed)->retire();
 }
 
 void dispatcher::release_delivered(record& ended) noexcept
 {
-    if (ended.has_feed()) {
-        release_feed(ended);
+    if (ended.has_item_queue()) {
+        release_item_queue(ended);
     }
-    if (!orphans_.empty()) {
+    if (!orphans().empty()) {
         const inbox::lock held = inbox_.acquire();
-        orphans_.remove(ended);
+        orphans().remove(ended);
     }
-    ended.typed().drop_value(pool_, ended);
-    slots_.release(ended);
+    ended.typed().drop_value(pool(), ended);
+    slots().release(ended);
 }
 
 bool dispatcher::discard_if_muted(pointer_record& ended) noexcept
 {
     collect();
-    notify_stopped();
+    cancellation_->notify();
     if (!ended.flags.muted || ended.holder != holder::nobody) {
         return false;
     }
     ended.task::unlink();
     static_cast<void>(settle_error(ended));
     static_cast<void>(finish(ended));
-    ended.typed().drop_value(pool_, ended);
+    ended.typed().drop_value(pool(), ended);
     release(ended);
-    notify_stopped();
+    cancellation_->notify();
     request_turn();
     return true;
+}
+
+void dispatcher::abandon(pointer_record& dying, record& placeholder) noexcept
+{
+    dying.flags.muted = true;
+    cancel(dying);
+
+    placeholder.typed().drop_handler(pool(), placeholder);
+    placeholder.answer = answer::none;
+    placeholder.stop.store(errc::cancelled, std::memory_order_relaxed);
+    placeholder.phase = phase::delivered;
+    placeholder.holder = holder::ticket;
+    placeholder.flags = {.muted = true};
+    {
+        const inbox::lock held = inbox_.acquire();
+        orphans().add(dying, placeholder);
+    }
+    collect();
+    if (std::exchange(dying.holder, holder::nobody) == holder::nobody) { // It was back in time.
+        release_delivered(placeholder);
+    }
+    static_cast<void>(discard_if_muted(dying));
 }
 
 } // namespace act::detail

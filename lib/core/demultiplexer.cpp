@@ -1,5 +1,7 @@
 #include <act/core/demultiplexer.hpp>
 
+#include "core/cancellation.hpp"
+
 namespace act {
 
 demultiplexer::demultiplexer(driver& outside, const limits& bounds)
@@ -7,26 +9,26 @@ demultiplexer::demultiplexer(driver& outside, const limits& bounds)
 {
 }
 
-demultiplexer::~demultiplexer()
+bool demultiplexer::can_run_turn() const noexcept
 {
-    state()->close();
+    detail::dispatcher& loop = *state();
+    if (loop.is_closed() || loop.turn_is_on_this_thread()) {
+        return false;
+    }
+    loop.outside()->check_thread(); // Even a trusted thread, so the driver knows who takes turns.
+    return !loop.cancellation().is_notifying();
 }
 
 void demultiplexer::run_turn()
 {
-    const std::shared_ptr<detail::dispatcher> loop = state(); // A handler may destroy *this.
-    if (loop->turn_is_on_this_thread()) {
+    detail::dispatcher& loop = *state();
+    if (loop.turn_is_on_this_thread()) {
         detail::fatal("run_turn was called from a handler");
     }
-    loop->forget_turn_request();
-    detail::dispatcher::turn turn{*loop};
-    turn.read_clock();
-    turn.dispatch();
-}
-
-std::optional<time_point> demultiplexer::next_deadline() noexcept
-{
-    return state()->next_deadline();
+    if (!loop.is_closed()) {
+        loop.forget_turn_request();
+        run_in_turn([&loop] { loop.deadlines().advance(); });
+    }
 }
 
 } // namespace act

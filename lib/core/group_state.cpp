@@ -1,5 +1,7 @@
 #include <act/core/detail/group_state.hpp>
 
+#include "core/cancellation.hpp"
+
 namespace act::detail {
 
 group_state::~group_state()
@@ -39,8 +41,9 @@ void group_state::stop_members() noexcept
 {
     owner_->check_thread();
     owner_->collect();
-    members_.for_each([this](extras& member) { owner_->stop(member.owner, errc::cancelled); });
-    owner_->notify_stopped();
+    members_.for_each(
+        [this](extras& member) { owner_->cancellation().stop(member.owner, errc::cancelled); });
+    owner_->cancellation().notify();
 }
 
 bool group_state::join(const dispatcher& starter, extras& member) noexcept

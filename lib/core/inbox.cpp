@@ -2,14 +2,14 @@
 
 namespace act::detail {
 
-void inbox::push(const lock& /*held*/, task& letter) noexcept
+void inbox::push(const lock& /*held*/, task& message) noexcept
 {
-    if (try_join_batch(letter)) {
+    if (try_join_batch(message)) {
         return;
     }
     // Only the lock's holder adds to an empty inbox, so it is still empty.
-    letter.next_in_stack = nullptr;
-    top_.store(&letter, std::memory_order_release);
+    message.next_in_stack = nullptr;
+    top_.store(&message, std::memory_order_release);
     driver_.wake();
 }
 

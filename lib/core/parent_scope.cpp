@@ -36,8 +36,9 @@ parent_scope::parent_scope(const issuer& loop, token parent)
     state.check_thread();
     entry_.parent = parent;
     entry_.may_be_suspended = !is_on_stack(this);
-    if (entry_.may_be_suspended && !state.in_turn()) { // A turn knows where its handlers end.
-        entry_.handler_is_running = state.watch_handler();
+    // Inside a turn, the turn itself ends such a scope when the handler returns.
+    if (entry_.may_be_suspended && !state.in_turn() && !state.is_closed()) {
+        entry_.handler_is_running = state.outside()->watch_handler();
     }
     state.push_scope(entry_);
 }

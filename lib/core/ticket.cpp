@@ -1,5 +1,7 @@
 #include <act/core/ticket.hpp>
 
+#include "core/cancellation.hpp"
+
 namespace act {
 
 void any_ticket::fail(const act::error& error) && noexcept
@@ -44,10 +46,10 @@ errc any_ticket::stop_kind_outside() const noexcept
     return kind;
 }
 
-detail::record& any_ticket::record_or_stand_in() const noexcept
+detail::record& any_ticket::record_or_placeholder() const noexcept
 {
-    detail::record* const stand_in = owner_->orphans().stand_in_for(address_);
-    return stand_in != nullptr ? *stand_in : own_record();
+    detail::record* const placeholder = owner_->orphans().placeholder_for(address_);
+    return placeholder != nullptr ? *placeholder : own_record();
 }
 
 void any_ticket::require_type_slowly(const void* type) const noexcept
@@ -77,7 +79,7 @@ void any_ticket::on_cancel(std::nullptr_t) noexcept
 void any_ticket::hold() noexcept
 {
     if (is_attached()) {
-        owner_->hold(record());
+        owner_->cancellation().hold(record());
     }
 }
 
@@ -91,7 +93,7 @@ void any_ticket::make_revocable() noexcept
 void any_ticket::set_timeout(timeout length) noexcept
 {
     if (record().is_open() && length.is_set()) {
-        owner_->start_timeout(record(), length);
+        owner_->deadlines().start(record(), length);
         if (!owner_->in_turn()) {
             owner_->started_outside_turn();
         }

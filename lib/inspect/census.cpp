@@ -1,5 +1,7 @@
 #include "inspect/census.hpp"
 
+#include "core/tracer.hpp"
+
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
@@ -34,7 +36,7 @@ pending_state state_of(const record& pending) noexcept
 
 pending_list census::list(time_point now, const filter& wanted, std::size_t limit) const
 {
-    dispatcher& tables = *loop_.state();
+    const tracer& tables = tracer::of(loop_);
     pending_list listed;
     std::vector<candidate> oldest; // A heap, with the youngest on top.
     tables.for_each_pending([&](const record& each) {
@@ -79,7 +81,7 @@ pending_list census::list(time_point now, const filter& wanted, std::size_t limi
 std::optional<time_point> census::earliest_start(const filter& wanted) const
 {
     std::optional<time_point> earliest;
-    loop_.state()->for_each_pending([&](const record& each) {
+    tracer::of(loop_).for_each_pending([&](const record& each) {
         if (const time_point started = start_of(each); wanted(started)) {
             earliest = std::min(started, earliest.value_or(started));
         }
@@ -99,7 +101,7 @@ pending_operation census::describe(const record& pending, time_point now) const
     described.token = pending.token;
     described.kind = pending.typed().token_is;
     described.age = now - start_of(pending);
-    described.time_left = loop_.state()->time_left(pending);
+    described.time_left = tracer::of(loop_).time_left(pending);
     described.state = state_of(pending);
     described.stop_reason = pending.stop_reason();
     if (const observation* const seen = pending.observed()) {

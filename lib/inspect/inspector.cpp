@@ -1,5 +1,6 @@
 #include <act/inspect/inspector.hpp>
 
+#include "core/tracer.hpp"
 #include "inspect/census.hpp"
 #include "inspect/label_table.hpp"
 #include "inspect/span_ring.hpp"
@@ -14,7 +15,7 @@ class inspector::state final : public detail::observer {
 public:
     state(const issuer& watched, const inspector_options& chosen)
         : operations{watched},
-          loop{*watched.state()},
+          loop{operations.loop()},
           name{chosen.name},
           ring{loop, chosen.trace_capacity}
     {
@@ -24,12 +25,12 @@ public:
         if (chosen.metrics) {
             labels.emplace(chosen.max_labels);
         }
-        loop.set_observer(this);
+        detail::tracer::of(loop).set_observer(this);
     }
 
     state(const state&) = delete;
     state& operator=(const state&) = delete;
-    ~state() { loop.set_observer(nullptr); }
+    ~state() { detail::tracer::of(loop).set_observer(nullptr); }
 
     [[nodiscard]] bool keeps_history() const noexcept override { return ring.is_on() || labels; }
 
@@ -41,7 +42,7 @@ public:
         } else {
             fresh.own = cause;
         }
-        if (watchdog && loop.pending() != 0) {
+        if (watchdog && loop.stats().pending != 0) {
             watchdog->on_start(fresh.started);
         }
     }
@@ -72,9 +73,8 @@ public:
         }
     }
 
-    /// Keeps `loop` alive.
     detail::census operations;
-    detail::dispatcher& loop;
+    const issuer& loop;
     std::string name;
     detail::span_ring ring;
     std::optional<detail::label_table> labels;

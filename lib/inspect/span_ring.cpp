@@ -1,13 +1,15 @@
 #include "inspect/span_ring.hpp"
 
+#include "core/tracer.hpp"
+
 namespace act::detail {
 namespace {
 
 /// Not zero, far from wrapping, and within what a reader with signed integers takes.
 template <class Number>
-Number random_id(const dispatcher& loop)
+Number random_id(const issuer& loop)
 {
-    return (static_cast<Number>(loop.trace_bits()) / 4) + 1;
+    return (static_cast<Number>(tracer::of(loop).id_bits()) / 4) + 1;
 }
 
 /// False for one that started under an earlier inspector, which recorded no trace.
@@ -41,7 +43,7 @@ trace_span span_ring::entry::to_span() const
             .outcome = outcome};
 }
 
-span_ring::span_ring(const dispatcher& loop, std::size_t capacity)
+span_ring::span_ring(const issuer& loop, std::size_t capacity)
     : capacity_{capacity},
       epoch_{std::chrono::system_clock::now() -
              std::chrono::floor<std::chrono::system_clock::duration>(loop.now().time_since_epoch())}
@@ -52,15 +54,14 @@ span_ring::span_ring(const dispatcher& loop, std::size_t capacity)
     }
 }
 
-void span_ring::choose_ids(const dispatcher& loop)
+void span_ring::choose_ids(const issuer& loop)
 {
     next_id_ = random_id<std::uint64_t>(loop);
     track_ = random_id<std::uint32_t>(loop);
     ids_of_ = {};
 }
 
-void span_ring::open(const dispatcher& loop, observation& fresh,
-                     const trace_context& cause) noexcept
+void span_ring::open(const issuer& loop, observation& fresh, const trace_context& cause) noexcept
 {
     if (ids_of_.is_inherited()) [[unlikely]] {
         choose_ids(loop); // The parent goes on with the old ones.
@@ -92,7 +93,7 @@ void span_ring::close(const observation& seen, const record* ended, time_point w
     ++overwritten_;
 }
 
-trace span_ring::read(dispatcher& loop) const
+trace span_ring::read(const issuer& loop) const
 {
     trace recorded;
     recorded.track = track_;
@@ -101,7 +102,7 @@ trace span_ring::read(dispatcher& loop) const
     for (std::size_t index = 0; index < entries_.size(); ++index) {
         recorded.spans.push_back(entries_[(oldest_ + index) % entries_.size()].to_span());
     }
-    loop.for_each_pending([&](const record& each) {
+    tracer::of(loop).for_each_pending([&](const record& each) {
         const observation* const seen = each.observed();
         if (seen == nullptr || !has_own_span(*seen)) {
             return;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <act/core/detail/dispatcher.hpp>
 #include <act/core/detail/process_epoch.hpp>
+#include <act/core/issuer.hpp>
 #include <act/inspect/trace.hpp>
 
 #include <chrono>
@@ -12,16 +12,16 @@ namespace act::detail {
 /// The latest finished spans. Each goes in whole, at its end, so none is ever half overwritten.
 class span_ring {
 public:
-    span_ring(const dispatcher& loop, std::size_t capacity);
+    span_ring(const issuer& loop, std::size_t capacity);
 
     [[nodiscard]] bool is_on() const noexcept { return capacity_ != 0; }
 
     /// Gives `fresh` a span of its own under `cause`, or else at the root of a new trace.
-    void open(const dispatcher& loop, observation& fresh, const trace_context& cause) noexcept;
+    void open(const issuer& loop, observation& fresh, const trace_context& cause) noexcept;
     void close(const observation& seen, const record* ended, time_point when,
                errc outcome) noexcept;
 
-    [[nodiscard]] trace read(dispatcher& loop) const;
+    [[nodiscard]] trace read(const issuer& loop) const;
 
 private:
     struct entry {
@@ -36,7 +36,7 @@ private:
         errc outcome{};
     };
 
-    void choose_ids(const dispatcher& loop);
+    void choose_ids(const issuer& loop);
 
     process_epoch ids_of_;
     std::size_t capacity_;

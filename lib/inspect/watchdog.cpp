@@ -1,5 +1,7 @@
 #include "inspect/watchdog.hpp"
 
+#include "core/tracer.hpp"
+
 #include <algorithm>
 
 namespace act::detail {
@@ -12,7 +14,7 @@ watchdog::watchdog(census operations, timeout age,
       report_{std::move(report)},
       alarm_{operations_.loop(), [this] { check(); }}
 {
-    operations_.loop().state()->observe_earlier_endings();
+    tracer::of(operations_.loop()).observe_earlier_endings();
     schedule_for_unreported();
 }
 

@@ -67,8 +67,8 @@ std::shared_ptr<asio_driver> asio_driver::make(const asio::any_io_executor& exec
         asio::has_service<driver_factory>(context)
             ? asio::use_service<driver_factory>(context).make(executor)
             : make_real_time_driver(executor);
-    // Not in the constructor, since a dispatcher asks its driver for a key.
-    made->state_ = std::make_shared<dispatcher>(*made, bounds);
+    // Not in the constructor, since a demultiplexer asks its driver for a key.
+    made->demultiplexer_.emplace(*made, bounds);
     return made;
 }
 
@@ -91,7 +91,7 @@ void asio_driver::wake() noexcept
 
 void asio_driver::check_thread() noexcept
 {
-    if (!thread_.may_use(*state_)) {
+    if (!thread_.may_use(*state())) {
         fatal("a proactor was used outside its thread or strand; asio::post the call to "
               "loop.get_executor(), or start act's operation with an Asio token");
     }
@@ -104,24 +104,13 @@ unique_function<bool()> asio_driver::watch_handler()
 
 void asio_driver::take_turn()
 {
-    const bool can_take = can_take_turn();
-    state_->forget_turn_request();
-    if (!can_take) {
-        return; // A handler is polling its own io_context; the turn that it is in goes on.
+    if (can_take_turn()) {
+        const settle_on_exit settle{*this};
+        demultiplexer().run_turn();
+    } else {
+        // A handler is polling its own io_context. Its turn goes on, and asks again at its end.
+        state()->forget_turn_request();
     }
-    const settle_on_exit settle{*this};
-    dispatcher::turn turn{*state_};
-    turn.read_clock();
-    turn.dispatch();
-}
-
-bool asio_driver::can_take_turn() noexcept
-{
-    if (state_->is_closed() || state_->turn_is_on_this_thread()) {
-        return false;
-    }
-    check_thread();
-    return initiations_ == 0 && !state_->is_notifying();
 }
 
 } // namespace act::detail

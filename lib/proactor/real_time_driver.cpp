@@ -32,7 +32,7 @@ public:
 
     void close() noexcept override
     {
-        state()->close();
+        demultiplexer().close();
         disarm();
         work_.reset();
     }
@@ -40,7 +40,7 @@ public:
 private:
     void settle() noexcept override
     {
-        if (state()->is_closed()) {
+        if (demultiplexer().is_closed()) {
             return;
         }
         if (spinner_.is_working() || spinner_.is_spinning()) {
@@ -60,7 +60,7 @@ private:
             work_ = asio::prefer(executor(), asio::execution::outstanding_work.tracked);
         }
         // A timer that is set too early stays set: one spare turn costs less than moving it often.
-        const std::optional<time_point> next = state()->next_deadline();
+        const std::optional<time_point> next = demultiplexer().next_deadline();
         if (next && (!armed_for_ || *next < *armed_for_)) {
             arm(*next);
         } else if (!next && !pending) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <act/core/ticket.hpp>
+#include <act/core/issuer.hpp>
 
+#include <optional>
 #include <utility>
 
 namespace act::detail {
@@ -19,10 +20,15 @@ public:
     [[nodiscard]] int release() noexcept { return std::exchange(number_, -1); }
 
     /// Has the destructor answer `work`.
-    void report_close_to(ticket<void> work) noexcept { closed_ = std::move(work); }
+    void report_close_to(const issuer& loop, ticket<void> work) noexcept
+    {
+        loop_ = loop;
+        closed_ = std::move(work);
+    }
 
 private:
     int number_;
+    std::optional<issuer> loop_;
     ticket<void> closed_;
 };
 

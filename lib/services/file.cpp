@@ -12,8 +12,8 @@ detail::descriptor::~descriptor()
 {
     const int error = number_ < 0 || ::close(number_) == 0 ? 0 : errno;
     // An answer inside a turn would overtake those that the file's threads have already sent.
-    if (closed_ && current_dispatcher != nullptr) {
-        current_dispatcher->collect();
+    if (loop_ && loop_->in_turn()) {
+        loop_->collect_tickets();
     }
     std::move(closed_).fail({error, std::system_category()}, {});
 }

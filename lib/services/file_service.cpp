@@ -123,7 +123,7 @@ void file_service::close(ticket<void> work, shared_descriptor target)
     work.default_label("file close");
     if (target.use_count() > 1) {
         work.hold();
-        target->report_close_to(std::move(work));
+        target->report_close_to(handle_.loop(), std::move(work));
     } else {
         start_checked(*backend_, std::move(work), {file_verb::close, std::move(target)});
     }

@@ -18,17 +18,17 @@ void virtual_driver::fill_random(std::span<std::byte> bytes)
 
 void virtual_driver::close() noexcept
 {
-    state()->close();
+    demultiplexer().close();
     time_.remove(wake_up_);
     world_.reset();
 }
 
 void virtual_driver::settle() noexcept
 {
-    if (state()->is_closed()) {
+    if (demultiplexer().is_closed()) {
         return;
     }
-    const std::optional<time_point> next = state()->next_deadline();
+    const std::optional<time_point> next = demultiplexer().next_deadline();
     if (std::exchange(deadline_, next) == next) {
         return;
     }

@@ -1,3 +1,4 @@
+#include "core/deadline_wheel.hpp"
 #include "manual_loop.hpp"
 
 #include <deque>

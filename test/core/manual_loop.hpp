@@ -106,7 +106,7 @@ public:
         work = {};
         cancel();
         while (!loop_.state()->is_closed() && loop_.state()->has_ready_work()) {
-            detail::dispatcher::turn{*loop_.state()}.dispatch();
+            detail::turn{*loop_.state()}.dispatch();
         }
     }
 

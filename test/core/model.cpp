@@ -1,4 +1,5 @@
 #include "model.hpp"
+#include "core/cancellation.hpp"
 #include "manual_loop.hpp"
 
 #include <deque>
@@ -138,7 +139,7 @@ private:
     void tell_children()
     {
         loop.state()->collect();
-        loop.state()->notify_stopped();
+        loop.state()->cancellation().notify();
     }
 
     static bool is_under_member(const model_operation& child)

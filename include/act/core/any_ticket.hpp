@@ -102,7 +102,7 @@ public:
     /// Loop only. The time to the deadline, own or inherited; not set if there is none.
     [[nodiscard]] timeout time_left() const noexcept
     {
-        return is_attached() ? owner_->time_left(record()) : timeout{};
+        return is_attached() ? owner_->deadlines().time_left(record()) : timeout{};
     }
 
     /// Loop only. Gives the operation a deadline if neither its initiator nor its parent did.
@@ -158,7 +158,7 @@ protected:
 
     [[nodiscard, gnu::always_inline]] detail::record& record() const noexcept
     {
-        return by_pointer() && !owner_->orphans().empty() ? record_or_stand_in() : own_record();
+        return by_pointer() && !owner_->orphans().empty() ? record_or_placeholder() : own_record();
     }
 
     /// Stops the program unless the operation's result has this `type_identity`.
@@ -191,7 +191,7 @@ protected:
             write(answered);
             detail::dispatcher* const owner = std::exchange(owner_, nullptr);
             if (!owner->inbox().try_join_batch(answered)) {
-                owner->mail_slot(answered);
+                owner->post_slot(answered);
             }
         } else {
             give_back_under_lock(write);
@@ -241,7 +241,7 @@ private:
         return *reinterpret_cast<detail::record*>(address_ & ~detail::address_flags);
     }
 
-    [[nodiscard, gnu::cold, gnu::pure]] detail::record& record_or_stand_in() const noexcept;
+    [[nodiscard, gnu::cold, gnu::pure]] detail::record& record_or_placeholder() const noexcept;
 
     [[nodiscard]] errc stop_kind() const noexcept
     {
@@ -257,7 +257,7 @@ private:
         if (target != nullptr) {
             write(*target);
         }
-        std::exchange(owner_, nullptr)->mail_ticket(target, std::move(held));
+        std::exchange(owner_, nullptr)->post_ticket(target, std::move(held));
     }
 
     [[nodiscard]] errc stop_kind_outside() const noexcept;

@@ -134,7 +134,7 @@ public:
 
     /// Random numbers from the loop's driver, which makes them repeatable in a simulation.
     void fill_random(std::span<std::byte> bytes) const { dispatcher_->fill_random(bytes); }
-    [[nodiscard]] std::uint64_t random_bits() const { return dispatcher_->random_bits(); }
+    [[nodiscard]] std::uint64_t random_bits() const;
 
     /// \cond
     /// A ready-made success, since constructing a `std::error_code` calls into libstdc++.
@@ -144,10 +144,7 @@ public:
     [[nodiscard]] detail::observer* observer() const noexcept { return dispatcher_->observer(); }
 
     /// Null unless `operation` is pending, and started under an inspector.
-    [[nodiscard]] detail::observation* observed(token operation) const
-    {
-        return dispatcher_->observed(operation);
-    }
+    [[nodiscard]] detail::observation* observed(token operation) const;
 
     /// Ends the `parent_scope`s of the coroutine that has just been suspended.
     void note_suspension() const noexcept { dispatcher_->on_suspension(); }
@@ -176,7 +173,7 @@ private:
         }
         if (target->holder == detail::holder::ticket) {
             using stored = detail::stored_value<T>;
-            dispatcher_->overrule(
+            dispatcher_->force_outcome(
                 *target, {error, value ? std::make_shared<stored>(std::move(*value)) : nullptr});
             return true;
         }

@@ -9,7 +9,7 @@ namespace act {
 
 /// A service's own queue, from which a repeating operation takes its items: see `ticket.emit_from`.
 template <class T>
-class item_source : public detail::feed_source {
+class item_source : public detail::any_item_source {
 protected:
     /// Assigns the next item, if there is one. Called on the loop, and never while the operation is
     /// paused. It may complete the ticket.
@@ -26,7 +26,7 @@ private:
         if (to.typed().repeat != nullptr) [[likely]] {
             to.typed().repeat(to, &item);
         } else {
-            loop.overrule(to, {loop.success(), std::make_shared<T>(std::move(item.value))});
+            loop.force_outcome(to, {loop.success(), std::make_shared<T>(std::move(item.value))});
         }
         return answer;
     }

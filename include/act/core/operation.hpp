@@ -95,8 +95,7 @@ private:
         static void deliver(detail::dispatcher& loop, detail::task& ready)
         {
             auto& self = static_cast<operation&>(ready);
-            detail::dispatcher::succeeded_plainly(self) ? deliver_as<true>(loop, self)
-                                                        : deliver_as<false>(loop, self);
+            self.succeeded_plainly() ? deliver_as<true>(loop, self) : deliver_as<false>(loop, self);
         }
 
         template <bool Plain>
@@ -135,9 +134,10 @@ private:
             detail::fatal("an act::operation was destroyed while in flight");
         }
         const auto ignore = [](const event<T>& /*unheard*/) {};
-        detail::record& stand_in = owner->slots().acquire();
-        detail::slot_delivery<T, std::decay_t<decltype(ignore)>>::prepare(*owner, stand_in, ignore);
-        owner->abandon(*this, stand_in);
+        detail::record& placeholder = owner->slots().acquire();
+        detail::slot_delivery<T, std::decay_t<decltype(ignore)>>::prepare(*owner, placeholder,
+                                                                          ignore);
+        owner->abandon(*this, placeholder);
     }
 
     struct no_space {};

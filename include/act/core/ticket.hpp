@@ -1,7 +1,7 @@
 #pragma once
 
 #include <act/core/any_ticket.hpp>
-#include <act/core/detail/feed.hpp>
+#include <act/core/detail/item_queue.hpp>
 #include <act/core/detail/mistakes.hpp>
 #include <act/core/detail/storage.hpp>
 
@@ -125,7 +125,7 @@ public:
             if (to.is_stopped()) {
                 return;
             }
-            auto& items = feed_of(to);
+            auto& items = queue_of(to);
             result = items.reserve() ? emitted::accepted : emitted::full;
             if (result == emitted::full) {
                 return;
@@ -149,7 +149,7 @@ public:
     void set_capacity(std::size_t items)
     {
         if (is_attached()) {
-            feed_of(record()).set_capacity(items);
+            queue_of(record()).set_capacity(items);
         }
     }
 
@@ -158,7 +158,7 @@ public:
     void on_room(detail::unique_function<void()> callback)
     {
         if (is_attached()) {
-            feed_of(record()).on_room(std::move(callback));
+            queue_of(record()).on_room(std::move(callback));
         }
     }
 
@@ -167,7 +167,7 @@ public:
     void expect_room()
     {
         if (is_attached()) {
-            feed_of(record()).expect_room();
+            queue_of(record()).expect_room();
         }
     }
 
@@ -178,7 +178,7 @@ public:
         if (!is_attached() || stopped()) {
             return;
         }
-        auto& items = feed_of(record());
+        auto& items = queue_of(record());
         items.reserve_or_pause(owner(), item.token);
         if constexpr (std::is_void_v<T>) {
             items.push({});
@@ -196,7 +196,7 @@ public:
     void emit_from(std::unique_ptr<item_source<T>> source)
     {
         if (is_attached()) {
-            feed_of(record()).set_source(std::move(source));
+            queue_of(record()).set_source(std::move(source));
         }
     }
 
@@ -205,7 +205,7 @@ public:
     {
         with_record([&](detail::record& to, const detail::inbox::lock& held) {
             if (!to.is_stopped()) {
-                auto& items = feed_of(to);
+                auto& items = queue_of(to);
                 items.announce();
                 items.wake(owner(), held);
             }
@@ -227,12 +227,12 @@ private:
         to.answer = kind;
     }
 
-    static detail::typed_feed<T>& feed_of(detail::record& of)
+    static detail::typed_item_queue<T>& queue_of(detail::record& of)
     {
-        if (!of.has_feed()) {
-            of.feed.store(new detail::typed_feed<T>{of}, std::memory_order_release);
+        if (!of.has_item_queue()) {
+            of.items.store(new detail::typed_item_queue<T>{of}, std::memory_order_release);
         }
-        return static_cast<detail::typed_feed<T>&>(*of.feed.load(std::memory_order_relaxed));
+        return static_cast<detail::typed_item_queue<T>&>(*of.items.load(std::memory_order_relaxed));
     }
 };
 

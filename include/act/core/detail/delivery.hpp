@@ -27,8 +27,8 @@ template <class T, bool Plain>
         return make_event<T>(ended, loop.success(), &value_cell<T>::get(ended), false);
     } else {
         stored_value<T>* value = nullptr;
-        if (ended.extras != nullptr && ended.extras->verdict) {
-            value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());
+        if (ended.extras != nullptr && ended.extras->forced) {
+            value = static_cast<stored_value<T>*>(ended.extras->forced->value.get());
         } else if (ended.answered && ended.has_value()) {
             value = &value_cell<T>::get(ended);
         }
@@ -85,8 +85,7 @@ private:
     static void deliver(dispatcher& loop, task& ready)
     {
         auto& slot = static_cast<record&>(ready);
-        dispatcher::succeeded_plainly(slot) ? deliver_as<true>(loop, slot)
-                                            : deliver_unusual(loop, slot);
+        slot.succeeded_plainly() ? deliver_as<true>(loop, slot) : deliver_unusual(loop, slot);
     }
 
     [[gnu::noinline]] static void deliver_unusual(dispatcher& loop, record& slot)

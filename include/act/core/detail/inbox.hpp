@@ -19,12 +19,12 @@ public:
     explicit inbox(driver& to_wake) noexcept : driver_{to_wake} {}
 
     /// False if the inbox is empty or closed. After true, the inbox may already be destroyed.
-    [[nodiscard]] bool try_join_batch(task& letter) noexcept
+    [[nodiscard]] bool try_join_batch(task& message) noexcept
     {
         task* top = top_.load(std::memory_order_relaxed);
         while (top != nullptr) {
-            letter.next_in_stack = top;
-            if (top_.compare_exchange_weak(top, &letter, std::memory_order_release,
+            message.next_in_stack = top;
+            if (top_.compare_exchange_weak(top, &message, std::memory_order_release,
                                            std::memory_order_relaxed)) {
                 return true;
             }
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] bool is_closed(const lock& /*held*/) const noexcept { return closed_; }
 
     /// The inbox must be open.
-    void push(const lock& held, task& letter) noexcept;
+    void push(const lock& held, task& message) noexcept;
 
     [[nodiscard]] bool empty() const noexcept
     {

@@ -25,9 +25,9 @@ public:
                (std::uintptr_t{of.incarnation} << 1U);
     }
 
-    void add(const pointer_record& dying, record& stand_in);
-    void remove(const record& stand_in) noexcept;
-    [[nodiscard]] record* stand_in_for(std::uintptr_t address) const noexcept;
+    void add(const pointer_record& dying, record& placeholder);
+    void remove(const record& placeholder) noexcept;
+    [[nodiscard]] record* placeholder_for(std::uintptr_t address) const noexcept;
 
     /// Gives `starting` an incarnation that no orphan has.
     void distinguish(pointer_record& starting) const noexcept;
@@ -35,7 +35,7 @@ public:
 private:
     struct orphan {
         std::uintptr_t address;
-        record* stand_in;
+        record* placeholder;
     };
 
     std::atomic<bool> has_any_ = false;

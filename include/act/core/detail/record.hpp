@@ -14,7 +14,7 @@
 
 namespace act::detail {
 
-class feed;
+class item_queue;
 struct record;
 
 /// How a service hears that its operation was cancelled.
@@ -27,7 +27,7 @@ protected:
 };
 
 /// An outcome given by someone other than the ticket's holder, who may be writing the record's own.
-struct verdict {
+struct forced_outcome {
     act::error error;
     std::shared_ptr<void> value;
 };
@@ -51,7 +51,7 @@ struct extras : list_node<sibling_tag>, list_node<member_tag> {
     bool waited_for_children = false;
     group_state* group = nullptr;
     act::label label;
-    std::unique_ptr<detail::verdict> verdict;
+    std::unique_ptr<detail::forced_outcome> forced;
 };
 
 /// The extras of an operation that started while its loop had an observer.
@@ -108,7 +108,7 @@ struct record : task {
     detail::extras* extras = nullptr;
 
     // The ticket's fields, with `next_in_stack` and the value in `storage`.
-    std::atomic<detail::feed*> feed = nullptr;
+    std::atomic<detail::item_queue*> items = nullptr;
     union {
         const std::error_category* error_category = nullptr;
         /// In its place if `is_explained`. The record is one of its owners.
@@ -148,6 +148,16 @@ struct record : task {
     [[nodiscard]] bool is_stopped() const noexcept { return stop_reason() != errc{}; }
     [[nodiscard]] bool is_open() const noexcept { return phase == phase::waiting && !is_stopped(); }
 
+    [[nodiscard]] bool was_dropped() const noexcept
+    {
+        return answered && answer == answer::dropped;
+    }
+
+    [[nodiscard]] bool succeeded_plainly() const noexcept
+    {
+        return answered && answer == answer::value && !is_stopped();
+    }
+
     [[nodiscard]] bool has_holding_children() const noexcept
     {
         return extras != nullptr && extras->holding_children != 0;
@@ -158,9 +168,9 @@ struct record : task {
         return answer == answer::value || answer == answer::error_and_value;
     }
 
-    [[nodiscard]] bool has_feed() const noexcept
+    [[nodiscard]] bool has_item_queue() const noexcept
     {
-        return feed.load(std::memory_order_relaxed) != nullptr;
+        return items.load(std::memory_order_relaxed) != nullptr;
     }
 
     void set_error(const act::error& error) noexcept

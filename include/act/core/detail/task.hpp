@@ -11,7 +11,7 @@ class dispatcher;
 struct task;
 struct queue_tag;
 
-enum class task_kind : std::uint8_t { record, feed, alarm };
+enum class task_kind : std::uint8_t { record, item_queue, alarm };
 
 struct task_ops {
     void (*run)(dispatcher&, task&);

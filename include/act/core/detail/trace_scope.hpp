@@ -8,17 +8,13 @@ namespace act::detail {
 /// passes on no deadline and no cancel. `loop` must outlive it.
 class trace_scope {
 public:
-    trace_scope(const issuer& loop, const trace_context& cause) noexcept
-        : loop_{*loop.state()}, outer_{loop_.exchange_implicit_context(cause)}
-    {
-    }
-
+    trace_scope(const issuer& loop, const trace_context& cause) noexcept;
     trace_scope(const trace_scope&) = delete;
     trace_scope& operator=(const trace_scope&) = delete;
-    ~trace_scope() { loop_.exchange_implicit_context(outer_); }
+    ~trace_scope() { current_ = outer_; }
 
 private:
-    dispatcher& loop_;
+    trace_context& current_;
     trace_context outer_;
 };
 

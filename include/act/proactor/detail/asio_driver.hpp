@@ -1,7 +1,7 @@
 #pragma once
 
 #include <act/asio.hpp>
-#include <act/core/detail/dispatcher.hpp>
+#include <act/core/demultiplexer.hpp>
 #include <act/core/driver.hpp>
 #include <act/proactor/detail/build_check.hpp>
 #include <act/proactor/detail/loop_thread.hpp>
@@ -22,15 +22,19 @@ struct turn_memory {
     alignas(std::max_align_t) std::array<std::byte, 128> bytes;
 };
 
-/// Gives a dispatcher its turns on an Asio executor. Asio's handlers share it, so it can outlive
-/// its proactor, closed. What time it is, and how to wait, is left to the derived class.
+/// Owns a demultiplexer, and gives it its turns on an Asio executor. Asio's handlers share it, so
+/// it can outlive its proactor, closed. What time it is, and how to wait, is left to the derived
+/// class.
 class asio_driver : public driver, public std::enable_shared_from_this<asio_driver> {
 public:
     [[nodiscard]] static std::shared_ptr<asio_driver> make(const asio::any_io_executor& executor,
                                                            const limits& bounds);
 
     [[nodiscard]] const asio::any_io_executor& executor() const noexcept { return executor_; }
-    [[nodiscard]] const std::shared_ptr<dispatcher>& state() const noexcept { return state_; }
+    [[nodiscard]] const std::shared_ptr<dispatcher>& state() const noexcept
+    {
+        return demultiplexer_->state();
+    }
 
     [[nodiscard]] loop_thread& thread() noexcept { return thread_; }
 
@@ -63,9 +67,7 @@ public:
             return;
         }
         const settle_on_exit settle{*this};
-        dispatcher::turn turn{*state_};
-        work();
-        turn.dispatch();
+        demultiplexer_->run_in_turn(work);
     }
 
     /// Calls `start()`. If an Asio operation completes inside it, the handler still waits.
@@ -89,7 +91,12 @@ protected:
         ~settle_on_exit() { driver.settle(); }
     };
 
-    [[nodiscard]] bool can_take_turn() noexcept;
+    [[nodiscard]] act::demultiplexer& demultiplexer() noexcept { return *demultiplexer_; }
+    [[nodiscard]] bool can_take_turn() noexcept
+    {
+        return demultiplexer().can_run_turn() && initiations_ == 0;
+    }
+
     void take_turn();
 
     /// After a turn: sets the timer, and keeps `io.run()` going for as long as work is pending.
@@ -102,7 +109,7 @@ private:
 
     asio::any_io_executor executor_;
     loop_thread thread_{executor_};
-    std::shared_ptr<dispatcher> state_;
+    std::optional<act::demultiplexer> demultiplexer_;
     unsigned initiations_ = 0;
     std::optional<io_executor> io_;
     turn_memory turn_memory_{};

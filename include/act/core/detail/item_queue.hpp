@@ -26,9 +26,9 @@ enum class pulled : std::uint8_t {
 namespace detail {
 
 /// An `item_source` without its type.
-class feed_source {
+class any_item_source {
 public:
-    virtual ~feed_source() = default;
+    virtual ~any_item_source() = default;
 
     /// Passes the next item, if there is one, to the handler.
     virtual pulled deliver_next(dispatcher& loop, record& to) = 0;
@@ -39,12 +39,12 @@ public:
 /// The service fills one batch while the loop delivers another. Outside a turn, the inbox's lock
 /// guards the service's side. With a source, the items stay with the service, and a batch is one
 /// announcement that lasts until the source runs dry.
-class feed : public task {
+class item_queue : public task {
 public:
     static constexpr std::size_t default_capacity = 1024;
 
-    explicit feed(record& owner) noexcept;
-    virtual ~feed() = default;
+    explicit item_queue(record& owner) noexcept;
+    virtual ~item_queue() = default;
 
     void set_capacity(std::size_t capacity) noexcept { capacity_ = capacity; }
     void on_room(unique_function<void()> callback) noexcept { on_room_ = std::move(callback); }
@@ -57,11 +57,15 @@ public:
 
     void expect_room() noexcept { was_full_ = true; }
 
-    void set_source(std::unique_ptr<feed_source> source) noexcept { source_ = std::move(source); }
+    void set_source(std::unique_ptr<any_item_source> source) noexcept
+    {
+        source_ = std::move(source);
+    }
     /// For the service: says that its source has something.
     void announce() noexcept { filling_ = 1; }
 
-    /// For the service: has the feed run, unless it will anyway. `held` is empty inside a turn.
+    /// For the service: has the item queue run, unless it will anyway. `held` is empty inside a
+    /// turn.
     void wake(dispatcher& loop, const inbox::lock& held) noexcept
     {
         if (!std::exchange(awake_, true)) {
@@ -70,16 +74,16 @@ public:
     }
 
     /// Only once the ticket is back.
-    [[nodiscard]] bool is_in_mail() const noexcept { return in_mail_; }
+    [[nodiscard]] bool is_in_inbox() const noexcept { return in_inbox_; }
     void arrive(dispatcher& loop) noexcept;
 
     /// Whether items are undelivered. Only once the ticket is back.
     [[nodiscard]] bool has_items() const noexcept { return filling_ + undelivered_ != 0; }
 
-    /// Goes on, if the feed had stopped because its operation was paused.
+    /// Goes on, if the item queue had stopped because its operation was paused.
     void unpark(dispatcher& loop) noexcept;
 
-    /// Deletes the feed, as soon as it is not running.
+    /// Deletes the item queue, as soon as it is not running.
     void retire() noexcept;
 
 protected:
@@ -91,7 +95,7 @@ protected:
 
 private:
     static void run(dispatcher& loop, task& self);
-    static const task_ops feed_ops;
+    static const task_ops queue_ops;
 
     void send(dispatcher& loop, const inbox::lock& held) noexcept;
     [[nodiscard]] bool wants_items() const noexcept;
@@ -101,7 +105,7 @@ private:
 
     record& owner_;
     unique_function<void()> on_room_;
-    std::unique_ptr<feed_source> source_;
+    std::unique_ptr<any_item_source> source_;
     std::size_t undelivered_ = 0;
     bool parked_ = false;
     bool running_ = false;
@@ -113,13 +117,13 @@ private:
     std::size_t delivering_ = 0;
     bool was_full_ = false;
     bool awake_ = false;
-    bool in_mail_ = false;
+    bool in_inbox_ = false;
 };
 
 template <class T>
-class typed_feed final : public feed {
+class typed_item_queue final : public item_queue {
 public:
-    using feed::feed;
+    using item_queue::item_queue;
 
     void push(stored_value<T>&& item) { filled_.push_back({std::move(item)}); }
 

@@ -1,6 +1,6 @@
-#include <act/core/detail/feed.hpp>
+#include <act/core/detail/item_queue.hpp>
 
-#include <act/core/detail/dispatcher.hpp>
+#include "core/cancellation.hpp"
 
 namespace act::detail {
 namespace {
@@ -11,16 +11,24 @@ act::error stream_not_read()
                                "read it with loop.by_index(handler) or a completion_queue"};
 }
 
-} // namespace
-
-const task_ops feed::feed_ops{&feed::run, task_kind::feed};
-
-feed::feed(record& owner) noexcept : owner_{owner}
+/// An operation's final event waits for its items. Call this once none is left.
+void end_if_answered(dispatcher& loop, record& owner) noexcept
 {
-    ops = &feed_ops;
+    if (owner.phase == phase::waiting && owner.answered) {
+        loop.cancellation().make_ready(owner);
+    }
 }
 
-bool feed::reserve() noexcept
+} // namespace
+
+const task_ops item_queue::queue_ops{&item_queue::run, task_kind::item_queue};
+
+item_queue::item_queue(record& owner) noexcept : owner_{owner}
+{
+    ops = &queue_ops;
+}
+
+bool item_queue::reserve() noexcept
 {
     if (filling_ + delivering_ >= capacity_) {
         was_full_ = true;
@@ -30,7 +38,7 @@ bool feed::reserve() noexcept
     return true;
 }
 
-void feed::reserve_or_pause(dispatcher& loop, token source)
+void item_queue::reserve_or_pause(dispatcher& loop, token source)
 {
     const bool is_full = filling_ + delivering_ >= capacity_;
     ++filling_;
@@ -42,30 +50,30 @@ void feed::reserve_or_pause(dispatcher& loop, token source)
     }
 }
 
-void feed::send(dispatcher& loop, const inbox::lock& held) noexcept
+void item_queue::send(dispatcher& loop, const inbox::lock& held) noexcept
 {
     if (held) {
-        in_mail_ = true;
+        in_inbox_ = true;
         loop.inbox().push(held, *this);
     } else {
         loop.run_soon(*this);
     }
 }
 
-void feed::arrive(dispatcher& loop) noexcept
+void item_queue::arrive(dispatcher& loop) noexcept
 {
-    in_mail_ = false;
+    in_inbox_ = false;
     loop.run_soon(*this);
 }
 
-void feed::unpark(dispatcher& loop) noexcept
+void item_queue::unpark(dispatcher& loop) noexcept
 {
     if (std::exchange(parked_, false)) {
         loop.run_soon(*this);
     }
 }
 
-void feed::retire() noexcept
+void item_queue::retire() noexcept
 {
     unlink();
     retired_ = true;
@@ -74,11 +82,11 @@ void feed::retire() noexcept
     }
 }
 
-void feed::run(dispatcher& loop, task& self)
+void item_queue::run(dispatcher& loop, task& self)
 {
     // A handler can end the operation, and can throw.
     struct run_guard {
-        feed& running;
+        item_queue& running;
 
         ~run_guard()
         {
@@ -88,19 +96,19 @@ void feed::run(dispatcher& loop, task& self)
             }
         }
     };
-    const run_guard guard{static_cast<feed&>(self)};
+    const run_guard guard{static_cast<item_queue&>(self)};
     guard.running.running_ = true;
     guard.running.deliver_some(loop);
 }
 
-void feed::deliver_some(dispatcher& loop)
+void item_queue::deliver_some(dispatcher& loop)
 {
     // Queued again first, so that an exception loses nothing.
     loop.run_soon(*this);
     for (int budget = 64; budget > 0 && !retired_ && !loop.is_closed(); --budget) {
         if (!wants_items()) {
             unlink();
-            loop.feed_drained(owner_);
+            end_if_answered(loop, owner_);
             return;
         }
         if (undelivered_ == 0) {
@@ -122,22 +130,22 @@ void feed::deliver_some(dispatcher& loop)
             if (owner_.typed().repeat != nullptr) {
                 deliver_next(owner_);
             } else if (owner_.flags.revocable) {
-                loop.overrule(owner_, {loop.success(), take_next()});
+                loop.force_outcome(owner_, {loop.success(), take_next()});
             } else {
-                loop.overrule(owner_, {stream_not_read(), nullptr});
+                loop.force_outcome(owner_, {stream_not_read(), nullptr});
             }
         }
     }
 }
 
-bool feed::wants_items() const noexcept
+bool item_queue::wants_items() const noexcept
 {
-    const bool overruled = owner_.extras != nullptr && owner_.extras->verdict;
+    const bool is_forced = owner_.extras != nullptr && owner_.extras->forced;
     const bool dropped = owner_.is_stopped() && !owner_.flags.held;
-    return owner_.phase == phase::waiting && !owner_.flags.muted && !overruled && !dropped;
+    return owner_.phase == phase::waiting && !owner_.flags.muted && !is_forced && !dropped;
 }
 
-bool feed::next_batch(dispatcher& loop)
+bool item_queue::next_batch(dispatcher& loop)
 {
     clear_batch();
     auto held = loop.inbox().acquire();
@@ -152,7 +160,7 @@ bool feed::next_batch(dispatcher& loop)
     held.unlock();
 
     if (!more) {
-        loop.feed_drained(owner_);
+        end_if_answered(loop, owner_);
     }
     if (room_again && on_room_) {
         loop.collect(); // A service whose ticket is on its way back may be gone.
