@@ -40,14 +40,6 @@ void deadline_queue::advance() noexcept
     }
 }
 
-void deadline_queue::stamp_at_end_of_turn() noexcept
-{
-    if (!unstamped_.empty()) {
-        read_clock();
-    }
-    stamps_outside_turn_ = 0;
-}
-
 // The next turn may be far off, so a start outside a turn reads the clock. In a long burst only
 // every 32nd start does: the last few deadlines may then be late, but none is early.
 void deadline_queue::stamp_outside_turn() noexcept

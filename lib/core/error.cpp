@@ -18,30 +18,31 @@ namespace {
 constexpr std::size_t max_text = std::size_t{64} << 10;
 
 struct kind_facts {
+    const char* name;
     const char* message;
     std::errc nearest;
 };
 
 constexpr std::array<kind_facts, static_cast<std::size_t>(errc::no_responders)> all_kinds{{
-    {"timed out", std::errc::timed_out},
-    {"cancelled", std::errc::operation_canceled},
-    {"abandoned by its service", std::errc::owner_dead},
-    {"shut down", std::errc::network_down},
-    {"overloaded", std::errc::resource_unavailable_try_again},
-    {"disconnected", std::errc::not_connected},
-    {"failed", std::errc::io_error},
-    {"not supported", std::errc::operation_not_supported},
-    {"unknown method", std::errc::function_not_supported},
-    {"wrong arguments", std::errc::invalid_argument},
-    {"the result is of another type", std::errc::bad_message},
-    {"malformed message", std::errc::protocol_error},
-    {"message too large", std::errc::message_size},
-    {"message nested too deeply", std::errc::message_size},
-    {"not a valid reference", std::errc::permission_denied},
-    {"the reference has expired", std::errc::permission_denied},
-    {"the reference was already used", std::errc::permission_denied},
-    {"no such object", std::errc::no_such_device_or_address},
-    {"no responders", std::errc::host_unreachable},
+    {"timed_out", "timed out", std::errc::timed_out},
+    {"cancelled", "cancelled", std::errc::operation_canceled},
+    {"abandoned", "abandoned by its service", std::errc::owner_dead},
+    {"shut_down", "shut down", std::errc::network_down},
+    {"overloaded", "overloaded", std::errc::resource_unavailable_try_again},
+    {"disconnected", "disconnected", std::errc::not_connected},
+    {"failed", "failed", std::errc::io_error},
+    {"unsupported", "not supported", std::errc::operation_not_supported},
+    {"unknown_method", "unknown method", std::errc::function_not_supported},
+    {"bad_arguments", "wrong arguments", std::errc::invalid_argument},
+    {"bad_result", "the result is of another type", std::errc::bad_message},
+    {"malformed", "malformed message", std::errc::protocol_error},
+    {"too_large", "message too large", std::errc::message_size},
+    {"too_deep", "message nested too deeply", std::errc::message_size},
+    {"bad_reference", "not a valid reference", std::errc::permission_denied},
+    {"expired", "the reference has expired", std::errc::permission_denied},
+    {"replayed", "the reference was already used", std::errc::permission_denied},
+    {"unknown_object", "no such object", std::errc::no_such_device_or_address},
+    {"no_responders", "no responders", std::errc::host_unreachable},
 }};
 
 const kind_facts* facts_of(int value) noexcept
@@ -220,6 +221,12 @@ errc kind_of(std::error_code code) noexcept
     }
     const bool known = code.category() == error_category() && facts_of(code.value()) != nullptr;
     return known ? static_cast<errc>(code.value()) : errc::failed;
+}
+
+std::string_view detail::name_of(errc kind) noexcept
+{
+    const kind_facts* const facts = facts_of(static_cast<int>(kind));
+    return facts != nullptr ? facts->name : "ok";
 }
 
 void detail::fatal(const char* message) noexcept

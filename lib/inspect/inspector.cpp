@@ -1,8 +1,8 @@
 #include <act/inspect/inspector.hpp>
 
 #include "core/tracer.hpp"
-#include "inspect/census.hpp"
 #include "inspect/label_table.hpp"
+#include "inspect/snapshot_reader.hpp"
 #include "inspect/span_ring.hpp"
 #include "inspect/watchdog.hpp"
 
@@ -73,7 +73,7 @@ public:
         }
     }
 
-    detail::census operations;
+    detail::snapshot_reader operations;
     const issuer& loop;
     std::string name;
     detail::span_ring ring;

@@ -16,8 +16,8 @@ void label_table::add(const observation& seen, errc outcome, clock::duration lat
     row->second.add(outcome, latency);
 }
 
-// A name that a peer chose must prove to be real by succeeding, and even then takes no room from
-// the program's own.
+// A name that a peer chose gets a row only once a call to it has succeeded. Such rows have their
+// own limit, so a peer cannot crowd out the program's names.
 bool label_table::take_room(const observation& seen, errc outcome) noexcept
 {
     if (seen.name.text().empty() || seen.has_fixed_name) {

@@ -8,7 +8,7 @@
 
 namespace act::detail {
 
-/// Metrics for a bounded number of labels. Each literal has one more, for what finds no room.
+/// Metrics for a bounded number of labels. The rest are counted under "(other)", by literal.
 class label_table {
 public:
     explicit label_table(std::size_t max_labels) noexcept

@@ -8,9 +8,13 @@
 
 namespace act::detail {
 
-/// As the enumerator is spelt; "ok" for zero.
-[[nodiscard]] std::string_view name_of(errc outcome) noexcept;
-[[nodiscard]] std::string_view name_of(token_kind kind) noexcept;
+[[nodiscard]] inline std::string_view name_of(token_kind kind) noexcept
+{
+    if (kind == token_kind::index) {
+        return "index";
+    }
+    return kind == token_kind::pointer ? "pointer" : "reference";
+}
 
 [[nodiscard]] inline std::string_view or_unlabelled(std::string_view label) noexcept
 {

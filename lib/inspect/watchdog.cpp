@@ -6,7 +6,7 @@
 
 namespace act::detail {
 
-watchdog::watchdog(census operations, timeout age,
+watchdog::watchdog(snapshot_reader operations, timeout age,
                    unique_function<void(const pending_list&)> report)
     : operations_{std::move(operations)},
       // At an age of zero, one that starts as a check ends would seem to have been reported.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inspect/census.hpp"
+#include "inspect/snapshot_reader.hpp"
 
 #include <act/core/alarm.hpp>
 
@@ -12,7 +12,8 @@ namespace act::detail {
 /// that is yet to be reported may be pending, so it never keeps a loop running.
 class watchdog : public std::enable_shared_from_this<watchdog> {
 public:
-    watchdog(census operations, timeout age, unique_function<void(const pending_list&)> report);
+    watchdog(snapshot_reader operations, timeout age,
+             unique_function<void(const pending_list&)> report);
 
     void on_start(time_point started) noexcept
     {
@@ -29,7 +30,7 @@ private:
     void schedule_for_unreported();
     void check();
 
-    census operations_;
+    snapshot_reader operations_;
     timeout age_;
     unique_function<void(const pending_list&)> report_;
     time_point last_check_ = time_point::min();

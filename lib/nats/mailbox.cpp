@@ -183,7 +183,7 @@ letter_batch::entry* mailbox::last_incoming_if(letter::kind what) noexcept
 void mailbox::ring() noexcept
 {
     if (!closed_) {
-        bell_->ring();
+        bell_->notify();
     }
 }
 

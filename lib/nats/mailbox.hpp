@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/wake_up_event.hpp"
 #include "nats/letter.hpp"
-#include "services/doorbell.hpp"
 
 #include <atomic>
 #include <deque>
@@ -25,7 +25,7 @@ public:
         act::error error;
     };
 
-    mailbox(act::detail::doorbell& bell, std::size_t max_unread) noexcept
+    mailbox(act::detail::wake_up_event& bell, std::size_t max_unread) noexcept
         : bell_{&bell}, max_unread_{max_unread}
     {
     }
@@ -75,7 +75,7 @@ private:
     void ring() noexcept;
 
     mutable std::mutex mutex_;
-    act::detail::doorbell* bell_;
+    act::detail::wake_up_event* bell_;
     std::atomic<bool> closed_ = false;
 
     std::deque<parcel> outgoing_;

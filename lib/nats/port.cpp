@@ -26,7 +26,7 @@ port::~port()
         box_->close();
         broker_.pump_->wake();
     }
-    bell_.silence();
+    bell_.cancel();
 }
 
 const broker_options& port::options() const noexcept

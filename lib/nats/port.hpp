@@ -45,7 +45,7 @@ public:
     void expedite(std::string subject) { box_->expedite(std::move(subject)); }
     void collect_expedited(letter_batch& letters);
     /// Has `on_news` run again in a later turn, for letters that were left.
-    void remind() noexcept { bell_.ring(); }
+    void remind() noexcept { bell_.notify(); }
     [[nodiscard]] bool is_in_a_queue() const noexcept { return box_->memberships != 0; }
 
 private:
@@ -56,7 +56,7 @@ private:
     initiator loop_;
     broker broker_;
     act::detail::unique_function<void()> on_news_;
-    act::detail::doorbell bell_;
+    act::detail::wake_up_event bell_;
     std::shared_ptr<mailbox> box_;
 
     std::shared_ptr<void> fork_watch_;

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <act/core/timeout.hpp>
+#include <act/core/detail/poller.hpp>
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 namespace act::detail {
 
-/// Decides when a loop polls instead of sleeping.
+/// Decides when a loop starts its poller, from the times at which input comes.
 ///
 /// Waking a thread costs far more than a call, so two peers that take turns spend most of their
 /// time asleep. Polling ends that, but must cost nothing at low rates, or where it cannot pay, as
@@ -17,7 +16,7 @@ class spinner {
 public:
     void on_input(time_point now, clock::duration length) noexcept
     {
-        if (until_) {
+        if (is_spinning()) {
             misses_ -= misses_ != 0 ? 1 : 0;
         }
         const bool frequent = (now - std::exchange(idle_since_, now)) / 2 < length;
@@ -25,30 +24,27 @@ public:
         if (inputs_to_skip_ != 0) {
             --inputs_to_skip_;
         } else if (frequent) {
-            until_ = timeout{length}.after(now);
+            poller_.start(now, length);
         }
     }
 
     /// Whether the input's turn is still under way.
     [[nodiscard]] bool is_working() const noexcept { return is_working_; }
 
-    /// The work that a large batch takes is not waiting, so both periods count from its end.
+    /// Time spent on a large batch is not idle time, so the spin and the gap to the next input both
+    /// count from its end.
     void on_work_done(time_point now) noexcept
     {
-        if (until_) {
-            until_ = timeout{now - idle_since_}.after(*until_);
-        }
-        idle_since_ = now;
+        poller_.extend(now - std::exchange(idle_since_, now));
         is_working_ = false;
     }
 
-    [[nodiscard]] bool is_spinning() const noexcept { return until_.has_value(); }
+    [[nodiscard]] bool is_spinning() const noexcept { return poller_.is_polling(); }
 
     /// Each spin that finds nothing doubles the number of inputs before the next.
     [[nodiscard]] bool keep_spinning(time_point now) noexcept
     {
-        if (until_ && now >= *until_) {
-            until_.reset();
+        if (is_spinning() && !poller_.keep_polling(now)) {
             inputs_to_skip_ = (1U << misses_) - 1;
             misses_ = std::min(misses_ + 1, 10U);
         }
@@ -58,7 +54,7 @@ public:
 private:
     time_point idle_since_;
     bool is_working_ = false;
-    std::optional<time_point> until_;
+    poller poller_;
     unsigned misses_ = 0;
     unsigned inputs_to_skip_ = 0;
 };

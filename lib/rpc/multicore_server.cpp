@@ -1,16 +1,14 @@
+#include "proactor/io_thread.hpp"
 #include "services/fork_watch.hpp"
 
 #include <act/asio.hpp>
 #include <act/proactor/chain.hpp>
-#include <act/proactor/proactor.hpp>
 #include <act/rpc/multicore_server.hpp>
 
-#include ACT_ASIO_HEADER(executor_work_guard.hpp)
 #include ACT_ASIO_HEADER(post.hpp)
 
 #include <exception>
 #include <stdexcept>
-#include <thread>
 
 namespace act::rpc {
 
@@ -23,64 +21,42 @@ public:
 
     void start(const asio::any_io_executor& owner)
     {
-        thread_ = std::thread{[this, owner] {
-            while (!io_.stopped()) {
-                if (std::exception_ptr thrown = run_catching()) {
-                    asio::post(owner,
-                               [thrown = std::move(thrown)] { std::rethrow_exception(thrown); });
-                }
-            }
-        }};
+        thread_.start([this, owner] {
+            thread_.run([&owner](std::exception_ptr thrown) {
+                asio::post(owner, [thrown = std::move(thrown)] { std::rethrow_exception(thrown); });
+            });
+        });
     }
 
     /// Moves a socket to this worker's io_context.
     void take(stream_socket accepted)
     {
-        stream_socket moved{io_};
+        stream_socket moved{thread_.io()};
         act::error error;
         const auto protocol = accepted.local_endpoint(error).protocol();
         moved.assign(protocol, accepted.native_handle(), error);
         if (!error) {
             accepted.release(error);
-            asio::post(io_, [this, moved = std::move(moved)]() mutable {
+            asio::post(thread_.io(), [this, moved = std::move(moved)]() mutable {
                 server.adopt(std::move(moved));
             });
         }
     }
 
-    void shut_down()
-    {
-        asio::post(io_, [this] { loop.shutdown(); });
-    }
+    void shut_down() { thread_.shutdown(); }
 
     void join()
     {
-        if (thread_.joinable()) {
-            shut_down();
-            work_.reset();
-            thread_.join();
-        }
+        thread_.shutdown();
+        thread_.release();
+        thread_.join();
     }
 
 private:
-    // The exception is handed over only after its catch clause, so that this thread keeps no share
-    // in it. ThreadSanitizer cannot see an exception's count of owners, and would report a race.
-    std::exception_ptr run_catching() noexcept
-    {
-        try {
-            io_.run();
-        } catch (...) {
-            return std::current_exception();
-        }
-        return nullptr;
-    }
-
-    asio::io_context io_{1};
-    asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
-    std::thread thread_;
+    act::detail::io_thread thread_;
 
 public:
-    proactor loop{io_};
+    const initiator& loop = thread_.loop();
     rpc::server server;
 };
 

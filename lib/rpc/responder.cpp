@@ -65,7 +65,7 @@ void responder::serve_observed(method* target, request& call, trace_context caus
         return;
     }
     if (call.token) {
-        if (act::detail::observation* const operation = state.observed(call.token)) {
+        if (act::detail::observation* const operation = loop().observed(call.token)) {
             operation->has_fixed_name = !cause.foreign;
         }
     } else if (is_reported || outcome != errc{}) {
@@ -144,7 +144,7 @@ void responder::abort(token operation, act::error error)
 {
     if (operations_) {
         const act::error sent = aborted_.emplace(operation, error).first->second;
-        if (act::detail::observation* const seen = loop().state()->observed(operation)) {
+        if (act::detail::observation* const seen = loop().observed(operation)) {
             seen->failed_as = kind_of(sent);
         }
         loop().cancel(operation);

@@ -20,7 +20,7 @@ public:
     virtual void stop() noexcept = 0;
 };
 
-/// Throws a `std::system_error` that says why, if there is no ring to be had.
+/// Throws a `std::system_error` that says why, if io_uring is not available.
 [[nodiscard]] std::shared_ptr<file_backend> make_ring_backend(const initiator& loop,
                                                               const file_options& chosen);
 

@@ -25,7 +25,7 @@ int open_flags(const open_options& how) noexcept
 }
 
 /// The errno of a request that must not reach the kernel, or zero.
-int fault_in(const file_request& request) noexcept
+int errno_for(const file_request& request) noexcept
 {
     if (request.verb == file_verb::open) {
         // Linux would read the path up to the null, and would truncate a file that is only read.
@@ -44,7 +44,7 @@ void start_checked(detail::file_backend& backend, any_ticket work, file_request&
     constexpr std::array<label, 5> label_for_verb{"file open", "file read", "file write",
                                                   "file sync", "file close"};
     work.default_label(label_for_verb[static_cast<std::size_t>(request.verb)]);
-    if (const int fault = fault_in(request)) {
+    if (const int fault = errno_for(request)) {
         std::move(work).fail({fault, std::system_category()});
     } else {
         backend.start(std::move(work), std::move(request));

@@ -1,7 +1,7 @@
 #include <act/services/detail/job_queue.hpp>
 
-#include "services/crew.hpp"
 #include "services/fork_watch.hpp"
+#include "services/worker_threads.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t largest_batch = 128;
 
 /// The longest that a result waits for others to join it.
-constexpr std::chrono::microseconds longest_gathering{250};
+constexpr std::chrono::microseconds longest_result_delay{250};
 
 std::size_t usable_cores() noexcept
 {
@@ -31,7 +31,7 @@ std::size_t usable_cores() noexcept
 
 void job_queue::deleter::operator()(job_queue* ended) const noexcept
 {
-    if (ended->epoch_.is_inherited() || !ended->crew_->leave_to_loop(*ended)) {
+    if (ended->epoch_.is_inherited() || !ended->threads_->defer_destruction(*ended)) {
         delete ended;
     }
 }
@@ -41,19 +41,19 @@ job_queue::job_queue(const initiator& loop, std::size_t threads, std::size_t max
       max_queued_{max_queued},
       thread_count_{threads != 0 ? threads : usable_cores()},
       end_of_turn_{loop, [this] { hand_over(); }},
-      end_of_gathering_{loop, [this] { hand_over(); }},
+      result_timer_{loop, [this] { hand_over(); }},
       closing_{loop, [this] { on_close(); }},
       fork_watch_{watch_for_fork(loop, [this] { end_of_turn_.at_end_of_turn(); })},
-      crew_{std::make_shared<crew>(loop, [this] { on_bell(); })},
-      memory_{crew_->memory()}
+      threads_{std::make_shared<worker_threads>(loop, [this] { on_wake_up(); })},
+      memory_{threads_->memory()}
 {
     if (max_queued == 0) {
         throw std::invalid_argument{"a pool needs room for at least one queued job"};
     }
     try {
-        crew_->hire(thread_count_);
+        threads_->start(thread_count_);
     } catch (...) {
-        crew_->dismiss(staged_);
+        threads_->join(staged_);
         throw;
     }
     closing_.at_close();
@@ -64,15 +64,15 @@ job_queue::~job_queue()
     handle_.reset();
     if (epoch_.is_inherited()) {
         fail_inherited_jobs();
-        crew_->silence();
-        never_destroy(crew_);
+        threads_->cancel_wake_up();
+        never_destroy(threads_);
         return;
     }
     list<job> unstarted;
-    crew_->dismiss(unstarted);
+    threads_->join(unstarted);
     unstarted.append(staged_);
     unstarted.for_each([](job& each) { each.discard(errc::cancelled); });
-    crew_->recycle(unstarted);
+    threads_->recycle(unstarted);
 }
 
 bool job_queue::admits(any_ticket& work) noexcept
@@ -116,9 +116,10 @@ void job_queue::hand_over() noexcept
         return;
     }
     ++staged_batch_;
-    const auto [waiting, gathering] = crew_->take_on(staged_, std::exchange(staged_count_, 0));
+    const auto [waiting, batching] =
+        threads_->exchange_jobs(staged_, std::exchange(staged_count_, 0));
     handed_over_ = waiting;
-    gathering ? end_of_gathering_.after(longest_gathering) : end_of_gathering_.cancel();
+    batching ? result_timer_.after(longest_result_delay) : result_timer_.cancel();
 }
 
 void job_queue::cancel(job& target, act::error reason) noexcept
@@ -130,17 +131,17 @@ void job_queue::cancel(job& target, act::error reason) noexcept
     if (target.batch == staged_batch_) {
         target.unlink();
         --staged_count_;
-    } else if (!crew_->withdraw(target)) {
+    } else if (!threads_->withdraw(target)) {
         return;
     }
-    const std::shared_ptr<crew> keep = crew_; // The job may own the pool.
+    const std::shared_ptr<worker_threads> keep = threads_; // The job may own the pool.
     target.discard(reason);
     target.recycle(keep->memory());
 }
 
-void job_queue::on_bell() noexcept
+void job_queue::on_wake_up() noexcept
 {
-    if (!epoch_.is_inherited() && crew_->is_left_to_loop()) {
+    if (!epoch_.is_inherited() && threads_->is_destruction_deferred()) {
         delete this;
     } else {
         hand_over();
@@ -154,14 +155,14 @@ void job_queue::on_close() noexcept
         fail_inherited_jobs();
         return;
     }
-    const std::shared_ptr<crew> keep = crew_;
+    const std::shared_ptr<worker_threads> keep = threads_;
     list<job> unstarted;
     unstarted.append(staged_);
     staged_count_ = 0;
-    keep->take_on(staged_, 0);
+    keep->exchange_jobs(staged_, 0);
     unstarted.for_each([](job& each) { each.discard(errc::shut_down); }); // It may destroy this.
     keep->recycle(unstarted);
-    delete keep->lose_loop();
+    delete keep->detach_loop();
 }
 
 // Their functions are left alone: a thread of the parent may have been halfway through one.

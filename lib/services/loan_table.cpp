@@ -1,6 +1,6 @@
 #include <act/services/detail/loan_table.hpp>
 
-#include "services/cookie_mint.hpp"
+#include <act/core/driver.hpp>
 
 #include <memory_resource>
 #include <mutex>
@@ -13,7 +13,10 @@ namespace {
 
 struct table {
     std::mutex mutex;
-    cookie_mint mint;
+    /// Cookies are the multiples of this random odd number. So none is null or repeats, and one
+    /// that is made up, or has a bit changed, names nothing.
+    std::uintptr_t step = 0;
+    std::uintptr_t last_cookie = 0;
     std::pmr::unsynchronized_pool_resource memory;
     std::pmr::unordered_map<void*, entry> loans{&memory};
     std::unordered_map<const void*, std::uint64_t> refusals;
@@ -23,6 +26,8 @@ table& the_table()
 {
     static table* const made = [] {
         auto* const fresh = new table;
+        fill_from_system(std::as_writable_bytes(std::span{&fresh->step, 1}));
+        fresh->step |= 1U;
         // A fork must not find the lock held by a thread that the child will lack.
         const auto unlock = [] { the_table().mutex.unlock(); };
         pthread_atfork([] { the_table().mutex.lock(); }, unlock, unlock);
@@ -37,7 +42,9 @@ void* add(entry&& lent)
 {
     table& all = the_table();
     const std::scoped_lock held{all.mutex};
-    void* const cookie = all.mint.next();
+    all.last_cookie += all.step;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed.
+    auto* const cookie = reinterpret_cast<void*>(all.last_cookie);
     all.loans.try_emplace(cookie, std::move(lent));
     return cookie;
 }

@@ -62,9 +62,9 @@ public:
           max_queued_{chosen.max_queued},
           ring_{chosen.ring_entries},
           signal_{loop.get_executor()},
-          next_pump_{loop, [this] { pump(); }},
+          next_flush_{loop, [this] { flush(); }},
           closing_{loop, [this] { stop(); }},
-          fork_watch_{watch_for_fork(loop, [this] { next_pump_.soon(); })}
+          fork_watch_{watch_for_fork(loop, [this] { next_flush_.soon(); })}
     {
         closing_.at_close(); // No turn would reap, and a waiting handler may own this service.
     }
@@ -101,7 +101,7 @@ public:
             }
             reap();
         }
-        next_pump_.cancel();
+        next_flush_.cancel();
         watch_signal();
     }
 
@@ -114,7 +114,7 @@ private:
 
         any_ticket ticket;
         file_request request;
-        /// Only its own completion may end it now: that of a cancel says nothing of the buffer.
+        /// The kernel may use its buffer until its own completion comes, whatever a cancel reports.
         bool in_ring = false;
     };
 
@@ -125,9 +125,9 @@ private:
         if (!epoch_.is_inherited()) [[likely]] {
             return false;
         }
-        if (!std::exchange(kept_for_good_, true)) {
+        if (!std::exchange(is_leaked_, true)) {
             never_destroy(shared_from_this());
-            next_pump_.cancel();
+            next_flush_.cancel();
             asio_error_code not_watching;
             signal_.cancel(not_watching);
             while (!operations_.empty()) {
@@ -141,8 +141,8 @@ private:
     void send_soon(operation& target) noexcept
     {
         unsent_.push_back(target);
-        if (!next_pump_.is_set()) {
-            next_pump_.soon();
+        if (!next_flush_.is_set()) {
+            next_flush_.soon();
         }
     }
 
@@ -159,7 +159,7 @@ private:
     }
 
     // Cached data is read inside the submission, so most completions are there straight after it.
-    void pump() noexcept
+    void flush() noexcept
     {
         if (left_to_parent()) {
             return;
@@ -167,13 +167,13 @@ private:
         reap();
         for (int submitted = 0; has_unsent();) {
             if (submitted >= submissions_per_turn) {
-                next_pump_.at_end_of_turn();
+                next_flush_.at_end_of_turn();
                 break;
             }
             const int taken = submit();
             submitted += taken;
             if (reap() == 0 && taken == 0) {
-                next_pump_.after(shortage_pause);
+                next_flush_.after(shortage_pause);
                 break;
             }
         }
@@ -266,7 +266,7 @@ private:
             signal_.assign(ring_.signal(), refused);
         }
         if (refused) {
-            next_pump_.after(shortage_pause);
+            next_flush_.after(shortage_pause);
         } else if (!std::exchange(watching_, true)) {
             signal_.async_wait(asio::posix::descriptor_base::wait_read,
                                [weak = weak_from_this()](std::error_code /*released*/) {
@@ -284,14 +284,14 @@ private:
         }
         watching_ = false;
         ring_.clear_signal();
-        loop_.run_in_turn([this] { pump(); });
+        loop_.run_in_turn([this] { flush(); });
     }
 
     initiator loop_;
     std::size_t max_queued_;
     ring ring_;
     asio::posix::stream_descriptor signal_;
-    alarm next_pump_;
+    alarm next_flush_;
     alarm closing_;
     process_epoch epoch_;
     std::shared_ptr<void> fork_watch_;
@@ -303,7 +303,7 @@ private:
     std::size_t prepared_bytes_ = 0;
     bool watching_ = false;
     bool stopped_ = false;
-    bool kept_for_good_ = false;
+    bool is_leaked_ = false;
 };
 
 } // namespace

@@ -45,7 +45,7 @@ private:
         retire();
     }
 
-    // While the last tick is undelivered the alarm stays unset, and room brings us back here.
+    // While the last tick is undelivered the alarm stays unset. `on_room` then calls this again.
     void tick()
     {
         const auto periods = (owner_.now() - last_tick_) / period_.duration();

@@ -28,7 +28,7 @@ void faulty_service::complete(ticket<void> work)
 void faulty_service::serve(any_ticket work, act::detail::unique_function<void(any_ticket)> answer,
                            act::detail::unique_function<void()> answer_again)
 {
-    work.on_cancel(nullptr); // That of its last holder, who may be gone by then.
+    work.on_cancel(nullptr); // Its last holder set this hook, and may be gone when it is called.
     ++counts_.served;
     random_source& random = world_.random();
     if (random.chance(faults_.lose)) {

@@ -1,7 +1,7 @@
 #include <act/sim/network.hpp>
 
 #include "sim/checks.hpp"
-#include "sim/wire.hpp"
+#include "sim/virtual_connection.hpp"
 
 #include <act/asio.hpp>
 
@@ -12,14 +12,15 @@
 namespace act::sim {
 namespace {
 
-using detail::fabric;
-using detail::wire;
+using detail::network_state;
+using detail::virtual_connection;
 
-/// Owned, since a fault may take away the last event that kept one.
-std::vector<std::shared_ptr<wire>> wires_of(fabric& net)
+/// Shared pointers, since a fault may remove the last event that keeps a connection alive.
+std::vector<std::shared_ptr<virtual_connection>> connections_of(network_state& net)
 {
-    std::vector<std::shared_ptr<wire>> all;
-    net.wires.for_each([&all](wire& each) { all.push_back(each.shared_from_this()); });
+    std::vector<std::shared_ptr<virtual_connection>> all;
+    net.connections.for_each(
+        [&all](virtual_connection& each) { all.push_back(each.shared_from_this()); });
     return all;
 }
 
@@ -30,20 +31,20 @@ void check_is_stream(const endpoint& address)
     }
 }
 
-std::unique_ptr<transport> dial(const std::shared_ptr<fabric>& net, const std::string& host,
+std::unique_ptr<transport> dial(const std::shared_ptr<network_state>& net, const std::string& host,
                                 const endpoint& remote)
 {
     check_is_stream(remote);
     if (net->is_gone) {
         throw explain(errc::disconnected, "the simulated network has gone");
     }
-    return wire::dial(net, host, remote);
+    return virtual_connection::dial(net, host, remote);
 }
 
 } // namespace
 
 network::network(world& in, const network_faults& faults)
-    : world_{in.lease()}, fabric_{std::make_shared<fabric>(in)}
+    : world_{in.lease()}, state_{std::make_shared<network_state>(in)}
 {
     set_faults(faults);
 }
@@ -51,8 +52,8 @@ network::network(world& in, const network_faults& faults)
 // A pending read keeps its own transport alive, so none may be left.
 network::~network()
 {
-    fabric_->is_gone = true;
-    for (const auto& each : wires_of(*fabric_)) {
+    state_->is_gone = true;
+    for (const auto& each : connections_of(*state_)) {
         each->crash(each->hosts().first);
         each->crash(each->hosts().second);
     }
@@ -68,21 +69,21 @@ void network::set_faults(const network_faults& faults)
     if (faults.buffer == 0) {
         throw std::invalid_argument{"a buffer needs room for at least one byte"};
     }
-    fabric_->faults = faults;
+    state_->faults = faults;
 }
 
 listener network::listen(const endpoint& local, accept_hook on_accept)
 {
     check_is_stream(local);
     const bool any_port = local.over() == endpoint::protocol::tcp && local.port() == 0;
-    endpoint bound = any_port ? endpoint{local.host(), fabric_->next_port()} : local;
-    if (fabric_->acceptor_at(bound)) {
+    endpoint bound = any_port ? endpoint{local.host(), state_->next_port()} : local;
+    if (state_->acceptor_at(bound)) {
         throw std::system_error{asio::error::address_in_use,
                                 fmt::format("cannot listen on {}", bound)};
     }
     auto accepting =
         std::make_shared<detail::acceptor>(detail::acceptor{bound.host(), std::move(on_accept)});
-    fabric_->acceptors[bound.to_string()] = accepting;
+    state_->acceptors[bound.to_string()] = accepting;
     return {std::move(bound), std::move(accepting)};
 }
 
@@ -94,37 +95,37 @@ void network::tie(const listener& listening, std::weak_ptr<const void> lifetime)
 act::connector network::connector(std::string host) const
 {
     return
-        [net = fabric_, host = std::move(host)](const initiator& /*loop*/, const endpoint& remote) {
+        [net = state_, host = std::move(host)](const initiator& /*loop*/, const endpoint& remote) {
             return dial(net, host, remote);
         };
 }
 
 std::unique_ptr<transport> network::connect(const std::string& host, const endpoint& remote)
 {
-    return dial(fabric_, host, remote);
+    return dial(state_, host, remote);
 }
 
 void network::partition(const std::string& one, const std::string& other)
 {
-    fabric_->partitions.insert(fabric::pair_of(one, other));
+    state_->partitions.insert(network_state::pair_of(one, other));
 }
 
 void network::heal(const std::string& one, const std::string& other)
 {
-    fabric_->partitions.erase(fabric::pair_of(one, other));
-    std::ranges::for_each(wires_of(*fabric_), &wire::resume);
+    state_->partitions.erase(network_state::pair_of(one, other));
+    std::ranges::for_each(connections_of(*state_), &virtual_connection::resume);
 }
 
 void network::heal()
 {
-    fabric_->partitions.clear();
-    std::ranges::for_each(wires_of(*fabric_), &wire::resume);
+    state_->partitions.clear();
+    std::ranges::for_each(connections_of(*state_), &virtual_connection::resume);
 }
 
 void network::reset(const std::string& one, const std::string& other)
 {
-    const fabric::host_pair hosts = fabric::pair_of(one, other);
-    for (const auto& each : wires_of(*fabric_)) {
+    const network_state::host_pair hosts = network_state::pair_of(one, other);
+    for (const auto& each : connections_of(*state_)) {
         if (each->hosts() == hosts) {
             each->reset();
         }
@@ -133,18 +134,18 @@ void network::reset(const std::string& one, const std::string& other)
 
 void network::crash(const std::string& host)
 {
-    std::erase_if(fabric_->acceptors, [&host](const auto& entry) {
+    std::erase_if(state_->acceptors, [&host](const auto& entry) {
         const std::shared_ptr<detail::acceptor> accepting = entry.second.lock();
         return !accepting || accepting->host == host;
     });
-    for (const auto& each : wires_of(*fabric_)) {
+    for (const auto& each : connections_of(*state_)) {
         each->crash(host);
     }
 }
 
 const network_statistics& network::stats() const noexcept
 {
-    return fabric_->counts;
+    return state_->counts;
 }
 
 } // namespace act::sim

@@ -8,7 +8,7 @@
 
 namespace act::sim::detail {
 
-/// Gives a proactor a world's time and chance.
+/// Gives a proactor a world's clock and random numbers.
 class virtual_driver final : public act::detail::asio_driver {
 public:
     virtual_driver(const asio::any_io_executor& executor, timeline& time, random_source& random,

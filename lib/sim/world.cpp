@@ -52,9 +52,9 @@ void world::run_for(timeout length)
     }
 }
 
-bool world::run_until(const std::function<bool()>& done, timeout patience)
+bool world::run_until(const std::function<bool()>& done, timeout max_wait)
 {
-    const time_point end = patience.after(now());
+    const time_point end = max_wait.after(now());
     while (!done()) {
         if (!step(end)) {
             return false;
@@ -75,7 +75,7 @@ bool world::step(time_point limit)
         }
         timeline_.move_to(std::min(limit, now() + std::chrono::milliseconds{1}));
     }
-    // What that made late comes first, since the io_context may never be idle.
+    // Events that are now overdue come first, since the io_context may never be idle.
     if (timeline_.run_next(now() - clock::duration{1})) {
         return true;
     }

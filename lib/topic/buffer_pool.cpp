@@ -1,4 +1,4 @@
-#include <act/topic/detail/buffer_pool.hpp>
+#include "topic/buffer_pool.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -25,12 +25,13 @@ void recycle(buffer_block& unused) noexcept
     }
 }
 
-buffer_pool::buffer_pool(const buffer_settings& settings) : max_size_{settings.max_size}
+buffer_pool::buffer_pool(const buffer_settings& settings)
 {
-    const std::size_t lines_each = (max_size_ - 1) / sizeof(cache_line) + 1;
+    const std::size_t lines_each = (settings.max_size - 1) / sizeof(cache_line) + 1;
     constexpr std::size_t most_lines =
         std::numeric_limits<std::ptrdiff_t>::max() / sizeof(cache_line);
-    if (max_size_ == 0 || settings.blocks == 0 || settings.blocks > most_lines / lines_each) {
+    if (settings.max_size == 0 || settings.blocks == 0 ||
+        settings.blocks > most_lines / lines_each) {
         throw explain(errc::bad_arguments,
                       "a pool needs a largest size and a number of blocks that fit in memory");
     }
@@ -99,15 +100,15 @@ void buffer_pool::take_back(buffer_block& block) noexcept
     if (try_return(block, false)) {
         return;
     }
-    std::shared_ptr<waiting_line> last; // Outlives the lock.
+    std::shared_ptr<wait_queue> last; // Outlives the lock.
     lock held = acquire();
     if (closed_) {
         if (--out_since_close_ == 0) {
             last = std::move(self_);
         }
-    } else if (is_occupied()) {
+    } else if (has_waiters()) {
         block.next_free = std::exchange(free_, &block);
-        serve(std::move(held));
+        retry_waiters(std::move(held));
     } else {
         static_cast<void>(try_return(block, true));
     }
@@ -127,7 +128,7 @@ void buffer_pool::close() noexcept
     if (out_since_close_ != 0) {
         self_ = shared_from_this();
     }
-    serve(std::move(held));
+    retry_waiters(std::move(held));
 }
 
 } // namespace detail

@@ -1,7 +1,5 @@
 #include <act/topic/detail/subscriber_queue.hpp>
 
-#include "topic/polling.hpp"
-
 #include <act/topic/detail/topic_state.hpp>
 
 namespace act::detail {
@@ -10,7 +8,7 @@ subscriber_queue::subscriber_queue(std::shared_ptr<topic_state> topic,
                                    std::shared_ptr<subscriber_state> owner,
                                    topic_description expected)
     : subscriber_{std::move(owner)},
-      line_{*topic},
+      publishers_{*topic},
       size_{subscriber_->options.queue_size},
       when_full_{subscriber_->options.when_full},
       time_to_live_{subscriber_->options.time_to_live},
@@ -39,7 +37,7 @@ void subscriber_queue::end(act::error reason)
     wake();
 }
 
-void subscriber_queue::wake_sleeper()
+void subscriber_queue::wake_loop()
 {
     sleeping_ = false;
     waker_.store(std::this_thread::get_id(), std::memory_order_relaxed);
@@ -68,33 +66,33 @@ bool subscriber_queue::is_streaming() const noexcept
            waker_.load(std::memory_order_relaxed) != std::this_thread::get_id();
 }
 
-pulled subscriber_queue::look_further()
+pulled subscriber_queue::poll_or_sleep()
 {
     if (left_) {
         return pulled::none;
     }
     if (!is_streaming()) {
-        return find_messages() ? pulled::item : fall_asleep();
+        return find_messages() ? pulled::item : go_to_sleep();
     }
     const time_point now = clock::now();
     if (now < next_look_) {
         return pulled::later;
     }
-    next_look_ = now + poll_interval;
+    next_look_ = now + poller::shared_memory_interval;
     if (find_messages()) {
-        give_up_at_.reset();
+        poller_.stop();
         return pulled::item;
     }
-    if (!give_up_at_) {
-        give_up_at_ = now + poll_limit;
+    if (!poller_.is_polling()) {
+        poller_.start(now);
     }
-    return now < *give_up_at_ ? pulled::later : fall_asleep();
+    return poller_.keep_polling(now) ? pulled::later : go_to_sleep();
 }
 
-pulled subscriber_queue::fall_asleep()
+pulled subscriber_queue::go_to_sleep()
 {
-    give_up_at_.reset();
-    waiting_line::lock held = line_.acquire();
+    poller_.stop();
+    wait_queue::lock held = publishers_.acquire();
     if (find_messages()) {
         return pulled::item;
     }
@@ -105,7 +103,8 @@ pulled subscriber_queue::fall_asleep()
     }
     sleeping_ = true;
     head_at_sleep_ = head_.load(std::memory_order_relaxed);
-    line_.serve(std::move(held)); // `offer_room` can miss a publisher that is just joining.
+    publishers_.retry_waiters(
+        std::move(held)); // `offer_room` can miss a publisher that is just joining.
     return pulled::none;
 }
 

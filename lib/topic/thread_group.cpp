@@ -1,86 +1,37 @@
 #include <act/topic/thread_group.hpp>
 
+#include "proactor/io_thread.hpp"
 #include "proactor/waiting.hpp"
 
 #include <act/asio.hpp>
 #include <act/core/alarm.hpp>
 #include <act/core/detail/process_epoch.hpp>
-#include <act/proactor/proactor.hpp>
 
-#include ACT_ASIO_HEADER(executor_work_guard.hpp)
 #include ACT_ASIO_HEADER(post.hpp)
 #include <fmt/format.h>
 
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <stdexcept>
-#include <thread>
 
 #include <pthread.h>
 #include <sched.h>
 
 namespace act {
 
-namespace {
-
-struct group_context : asio::io_context {
-    group_context() : io_context{1} {}
-
-    /// Destroys the handlers that are still queued.
-    using execution_context::shutdown;
-};
-
-/// A handle whose copies keep the io_context alive, as the destructor of its driver needs it.
-class owning_initiator : public initiator {
-public:
-    owning_initiator(std::shared_ptr<group_context> io, const initiator& loop)
-        : initiator{{std::make_shared<owned>(owned{std::move(io), loop}), loop.driver().get()}}
-    {
-    }
-
-private:
-    struct owned {
-        std::shared_ptr<group_context> io;
-        initiator loop;
-    };
-};
-
-} // namespace
-
 class thread_group::state : public std::enable_shared_from_this<state> {
 public:
     explicit state(std::string group_name) : name{std::move(group_name)} { release_.at_shutdown(); }
-
-    state(const state&) = delete;
-    state& operator=(const state&) = delete;
-
-    ~state()
-    {
-        proactor_.reset();
-        io_.shutdown(); // A queued handler may hold a copy of `loop`, and so its own io_context.
-    }
-
-    /// Starts no more turns. What the callbacks use may already be destroyed.
-    void close() noexcept
-    {
-        closing_ = true;
-        io_.stop();
-        if (has_thread()) {
-            thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
-        }
-        proactor_.reset();
-    }
 
     [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
 
     void start_thread()
     {
-        thread_ = std::thread{[this, keep = shared_from_this()] {
+        runner.start([this, keep = shared_from_this()] {
             constexpr std::size_t longest_name = 15;
             pthread_setname_np(pthread_self(), name.substr(0, longest_name).c_str());
             run_to_end();
-        }};
+        });
         has_thread_ = true;
     }
 
@@ -88,7 +39,7 @@ public:
     {
         cpu_set_t only{};
         CPU_SET(core, &only); // It ignores a core out of range, and an empty set is refused.
-        if (const int error = pthread_setaffinity_np(thread_.native_handle(), sizeof only, &only)) {
+        if (const int error = pthread_setaffinity_np(runner.native_handle(), sizeof only, &only)) {
             throw std::system_error{error, std::system_category(),
                                     fmt::format("cannot pin '{}' to core {}", name, core)};
         }
@@ -105,11 +56,6 @@ public:
             throw std::system_error{errc::shut_down};
         }
         asio::post(io_, std::move(task));
-    }
-
-    void shutdown()
-    {
-        asio::post(io_, [this] { loop.shutdown(); });
     }
 
     bool spin_once(time_point deadline)
@@ -134,6 +80,7 @@ public:
 
     const std::string name;
     const detail::process_epoch epoch;
+    detail::io_thread runner;
 
 private:
     [[nodiscard]] bool is_inside() noexcept { return io_.get_executor().running_in_this_thread(); }
@@ -147,15 +94,13 @@ private:
 
     void run_catching()
     {
-        for (io_.restart(); !closing_ && !io_.stopped();) {
-            try {
-                io_.run();
-            } catch (...) {
-                loop.shutdown();
-                const std::scoped_lock held{mutex_};
-                thrown_ = thrown_ ? thrown_ : std::current_exception();
+        runner.run([this](std::exception_ptr thrown) {
+            runner.loop().shutdown();
+            const std::scoped_lock held{mutex_};
+            if (!thrown_) {
+                thrown_ = std::move(thrown);
             }
-        }
+        });
     }
 
     void run_to_end()
@@ -169,19 +114,9 @@ private:
         run_catching(); // For a call that came just before the end.
     }
 
-    std::shared_ptr<group_context> context_ = std::make_shared<group_context>();
-    group_context& io_ = *context_;
-    asio::executor_work_guard<asio::io_context::executor_type> work_{io_.get_executor()};
-    std::optional<proactor> proactor_{std::in_place, io_};
-
-public:
-    const initiator loop = owning_initiator{context_, *proactor_};
-
-private:
-    alarm release_{loop, [this] { work_.reset(); }};
-    std::thread thread_;
+    asio::io_context& io_ = runner.io();
+    alarm release_{runner.loop(), [this] { runner.release(); }};
     bool has_thread_ = false;
-    std::atomic<bool> closing_ = false;
 
     std::mutex mutex_;
     std::condition_variable changed_;
@@ -201,7 +136,7 @@ thread_group::thread_group(std::string name, const thread_group_options& chosen)
         try {
             state_->pin(*chosen.core);
         } catch (...) {
-            state_->close();
+            state_->runner.close();
             throw;
         }
     }
@@ -209,7 +144,7 @@ thread_group::thread_group(std::string name, const thread_group_options& chosen)
 
 thread_group::~thread_group()
 {
-    state_->epoch.is_inherited() ? detail::never_destroy(state_) : state_->close();
+    state_->epoch.is_inherited() ? detail::never_destroy(state_) : state_->runner.close();
 }
 
 std::shared_ptr<thread_group::state> thread_group::own_state() const
@@ -227,7 +162,7 @@ const std::string& thread_group::name() const noexcept
 
 const initiator& thread_group::loop() const
 {
-    return own_state()->loop;
+    return own_state()->runner.loop();
 }
 
 void thread_group::dispatch(detail::unique_function<void()> task)
@@ -235,24 +170,24 @@ void thread_group::dispatch(detail::unique_function<void()> task)
     own_state()->dispatch(std::move(task));
 }
 
-bool thread_group::spin_once(timeout patience)
+bool thread_group::spin_once(timeout max_wait)
 {
     if (state_->has_thread()) {
         throw std::logic_error{"a thread group with its own thread cannot be spun"};
     }
-    return own_state()->spin_once(patience.after(clock::now()));
+    return own_state()->spin_once(max_wait.after(clock::now()));
 }
 
 void thread_group::shutdown()
 {
     if (!state_->epoch.is_inherited()) {
-        state_->shutdown();
+        state_->runner.shutdown();
     }
 }
 
-bool thread_group::wait_for_shutdown(timeout patience)
+bool thread_group::wait_for_shutdown(timeout max_wait)
 {
-    const time_point deadline = patience.after(clock::now());
+    const time_point deadline = max_wait.after(clock::now());
     const std::shared_ptr<state> group = own_state();
     if (group->has_thread()) {
         return group->wait_for_thread(deadline);

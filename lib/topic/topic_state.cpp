@@ -1,6 +1,7 @@
 #include <act/topic/detail/topic_state.hpp>
 
 #include "proactor/waiting.hpp"
+#include "topic/buffer_pool.hpp"
 
 #include <fmt/format.h>
 
@@ -10,7 +11,7 @@
 namespace act::detail {
 namespace {
 
-/// How long another thread has to take over a subscriber's loop from the thread that is publishing.
+/// How long a publisher waits for another thread to run a loop that its own thread ran last.
 constexpr std::chrono::seconds take_over_time{3};
 
 act::error compare(const std::string& name, const topic_description& actual,
@@ -52,15 +53,15 @@ act::error topic_state::open(const topic_description& offered)
         }
     }
     std::vector<subscriber_queue*> staying;
-    staying.reserve(queues_.size()); // So that none is lost halfway.
+    staying.reserve(queues_.size()); // So that the loop below cannot throw halfway.
     description_ = offered;
     for (subscriber_queue* const queue : std::exchange(queues_, std::move(staying))) {
-        enlist(*queue);
+        add_or_end(*queue);
     }
     return {};
 }
 
-void topic_state::enlist(subscriber_queue& queue)
+void topic_state::add_or_end(subscriber_queue& queue)
 {
     if (description_) {
         if (const act::error mismatch = compare(name_, *description_, queue.expected())) {
@@ -88,7 +89,7 @@ void topic_state::close(act::error reason)
         queue->end(reason);
     }
     const std::shared_ptr<buffer_pool> pool = pool_;
-    serve(std::move(held));
+    retry_waiters(std::move(held));
     if (pool) {
         pool->close();
     }
@@ -103,7 +104,7 @@ bool topic_state::is_closed()
 void topic_state::add(subscriber_queue& queue)
 {
     const lock held = acquire();
-    enlist(queue);
+    add_or_end(queue);
 }
 
 void topic_state::remove(subscriber_queue& queue) noexcept
@@ -115,7 +116,7 @@ void topic_state::remove(subscriber_queue& queue) noexcept
         queues_.pop_back();
     }
     queue.set_ready(false);
-    serve(std::move(held));
+    retry_waiters(std::move(held));
 }
 
 std::size_t topic_state::subscribers()
@@ -124,8 +125,29 @@ std::size_t topic_state::subscribers()
     return queues_.size();
 }
 
-act::error topic_state::block_in(waiting_line& line, unique_function<errc()> attempt,
-                                 timeout patience)
+act::error topic_state::loan(std::size_t size, loaned_buffer& loaned, timeout max_wait)
+{
+    loaned = {};
+    if (size > description().buffers.max_size) {
+        return errc::too_large;
+    }
+    return try_or_block(*pool_, [&] { return pool_->lend(size, loaned); }, max_wait);
+}
+
+void topic_state::loan(std::size_t size, ticket<loaned_buffer> work)
+{
+    work.default_label("loan ", name_);
+    if (size > description().buffers.max_size) {
+        std::move(work).fail(errc::too_large);
+    } else if (may_await(*pool_, work)) {
+        pool_->await(std::move(work), [&pool = *pool_, size](loaned_buffer& loaned) {
+            return pool.lend(size, loaned);
+        });
+    }
+}
+
+act::error topic_state::block_in(wait_queue& waiters, unique_function<errc()> attempt,
+                                 timeout max_wait)
 {
     {
         const lock held = acquire();
@@ -139,13 +161,13 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
         }
     }
     const auto is_consumed_here = [&] {
-        return is_held_up_by(line, std::mem_fn(&subscriber_queue::was_last_read_here));
+        return is_held_up_by(waiters, std::mem_fn(&subscriber_queue::was_last_read_here));
     };
     const time_point began = clock::now();
-    const time_point deadline = patience.after(began);
+    const time_point deadline = max_wait.after(began);
     // Before `io.run()`, or between spins, nothing shows yet whether this thread is the only one.
     if (deadline > began + take_over_time && is_consumed_here()) {
-        act::error outcome = line.block([&] { return attempt(); }, take_over_time);
+        act::error outcome = waiters.block([&] { return attempt(); }, take_over_time);
         if (outcome != errc::timed_out) {
             return outcome;
         }
@@ -154,30 +176,29 @@ act::error topic_state::block_in(waiting_line& line, unique_function<errc()> att
                     "act: a subscriber waits for this thread to run its loop: use async_publish, "
                     "try_publish or their loans"};
         }
-        patience = patience.is_finite() ? deadline - clock::now() : patience;
+        max_wait = max_wait.is_finite() ? deadline - clock::now() : max_wait;
     }
-    return line.block(std::move(attempt), patience);
+    return waiters.block(std::move(attempt), max_wait);
 }
 
-bool topic_state::may_await_after_fork(const waiting_line& line, const dispatcher* waiting,
-                                       any_ticket& work)
+bool topic_state::may_await_after_fork(const wait_queue& waiters, any_ticket& work)
 {
-    const bool stranded = is_held_up_by(line, [waiting](const subscriber_queue& queue) {
-        return queue.is_inherited() && queue.loop().state().get() != waiting;
+    const bool would_hang = is_held_up_by(waiters, [&work](const subscriber_queue& queue) {
+        return queue.is_inherited() && !queue.loop().issued(work);
     });
-    if (stranded) {
+    if (would_hang) {
         std::move(work).fail(inherited_error("topic"));
     }
-    return !stranded;
+    return !would_hang;
 }
 
-bool topic_state::is_held_up_by(const waiting_line& line,
+bool topic_state::is_held_up_by(const wait_queue& waiters,
                                 const unique_function<bool(const subscriber_queue&)>& fits)
 {
     const lock held = acquire();
     // Any queued buffer keeps its block from the pool, but only a full queue holds up a message.
     return std::ranges::any_of(queues_, [&](subscriber_queue* queue) {
-        return (&line == this ? queue->pushes_back() : !queue->is_empty()) && fits(*queue);
+        return (&waiters == this ? queue->pushes_back() : !queue->is_empty()) && fits(*queue);
     });
 }
 

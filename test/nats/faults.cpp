@@ -209,7 +209,7 @@ TEST_CASE_METHOD(calling_fixture, "nats: what is closed during an outage is free
     nats_server node;
     node.kill();
     const auto pump = nats::detail::pump::start(node.url(), {.last_backoff = 50ms});
-    act::detail::doorbell bell{loop, [] {}};
+    act::detail::wake_up_event bell{loop, [] {}};
     auto box = std::make_shared<nats::detail::mailbox>(bell, 1);
     box->close();
     const std::weak_ptr watched{box};

@@ -14,7 +14,8 @@ namespace detail {
 void fill_from_system(std::span<std::byte> bytes);
 } // namespace detail
 
-/// All that a demultiplexer needs from the outside: the time, a way to ask for a turn, and chance.
+/// All that a demultiplexer needs from the outside: the time, a way to ask for a turn, and
+/// random numbers.
 class driver {
 public:
     driver() = default;

@@ -177,6 +177,9 @@ private:
 
 namespace detail {
 
+/// As the enumerator is spelt; "ok" for zero.
+[[nodiscard]] std::string_view name_of(errc kind) noexcept;
+
 /// Stops the program with a message, in every build. For bugs that would corrupt memory.
 [[noreturn]] void fatal(const char* message) noexcept;
 

@@ -100,7 +100,7 @@ public:
 
     [[nodiscard]] statistics stats() const noexcept { return dispatcher_->stats(); }
 
-    /// The time on the clock that deadlines follow.
+    /// The time on the clock that deadlines follow. Any thread, for a proactor.
     [[nodiscard]] time_point now() const noexcept { return dispatcher_->now(); }
 
     /// Whether both are handles to one loop. Any thread.

@@ -133,7 +133,7 @@ private:
         if (std::uncaught_exceptions() == 0) {
             detail::fatal("an act::operation was destroyed while in flight");
         }
-        const auto ignore = [](const event<T>& /*unheard*/) {};
+        const auto ignore = [](const event<T>& /*ignored*/) {};
         detail::record& placeholder = owner->slots().acquire();
         detail::slot_delivery<T, std::decay_t<decltype(ignore)>>::prepare(*owner, placeholder,
                                                                           ignore);

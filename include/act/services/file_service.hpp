@@ -32,7 +32,7 @@ struct file_options {
     std::size_t max_queued = std::size_t{1} << 20;
 };
 
-/// Reads and writes files on io_uring or, where there is no ring to be had, on threads of its own.
+/// Reads and writes files on io_uring or, where that is not available, on threads of its own.
 ///
 /// It belongs to its proactor's thread or strand. Operations run in any order. Their errors are the
 /// system's. Destroying it cancels them, and waits until the kernel has let go of every buffer.

@@ -46,7 +46,7 @@ struct network_statistics {
 
 namespace detail {
 struct acceptor;
-struct fabric;
+struct network_state;
 } // namespace detail
 
 /// Accepts connections until it is destroyed, or its host crashes.
@@ -134,7 +134,7 @@ private:
     static void tie(const listener& listening, std::weak_ptr<const void> lifetime) noexcept;
 
     detail::lease world_;
-    std::shared_ptr<detail::fabric> fabric_;
+    std::shared_ptr<detail::network_state> state_;
 };
 
 } // namespace act::sim

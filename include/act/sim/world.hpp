@@ -33,7 +33,7 @@ struct world_options {
 class world {
 public:
     /// How much virtual time may pass before a wait for a condition or a coroutine gives up.
-    static constexpr std::chrono::hours default_patience{24 * 7};
+    static constexpr std::chrono::hours default_max_wait{24 * 7};
 
     explicit world(std::uint64_t seed, const world_options& chosen = {});
     world(const world&) = delete;
@@ -62,14 +62,14 @@ public:
     void run_for(timeout length);
 
     /// Runs until `done()`, which is asked after each turn and event. False if nothing more can
-    /// happen within `patience`.
+    /// happen within `max_wait`.
     [[nodiscard]] bool run_until(const std::function<bool()>& done,
-                                 timeout patience = default_patience);
+                                 timeout max_wait = default_max_wait);
 
     /// Runs until `task` ends, and returns its result or throws its exception. Throws
-    /// `std::runtime_error` if it cannot end within `patience`.
+    /// `std::runtime_error` if it cannot end within `max_wait`.
     template <class T>
-    T run(asio::awaitable<T> task, timeout patience = default_patience)
+    T run(asio::awaitable<T> task, timeout max_wait = default_max_wait)
     {
         // Asio's `use_future` may set its promise on another thread.
         std::promise<T> outcome;
@@ -82,7 +82,7 @@ public:
         const auto has_ended = [&result] {
             return result.wait_for(std::chrono::seconds::zero()) == std::future_status::ready;
         };
-        if (!run_until(has_ended, patience)) {
+        if (!run_until(has_ended, max_wait)) {
             throw std::runtime_error{"the coroutine is still waiting"};
         }
         return result.get();

@@ -60,17 +60,17 @@ public:
         return result.get();
     }
 
-    /// For a group that is `driven_by::spin_once`: waits up to `patience` for work, and takes one
+    /// For a group that is `driven_by::spin_once`: waits up to `max_wait` for work, and takes one
     /// turn of the loop. False once the group is shut down and has delivered its last event.
-    bool spin_once(timeout patience = std::chrono::seconds::zero());
+    bool spin_once(timeout max_wait = std::chrono::seconds::zero());
 
     /// Ends all the group's operations as `errc::shut_down`. Any thread.
     void shutdown();
 
-    /// Waits until the group is shut down and has delivered its last event; false if `patience`
+    /// Waits until the group is shut down and has delivered its last event; false if `max_wait`
     /// runs out first. It spins a group that has no thread. In a callback of this group it
     /// throws `std::errc::resource_deadlock_would_occur`.
-    bool wait_for_shutdown(timeout patience = timeout::never());
+    bool wait_for_shutdown(timeout max_wait = timeout::never());
 
 private:
     class state;

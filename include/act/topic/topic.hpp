@@ -33,14 +33,14 @@ public:
     [[nodiscard]] act::error try_publish(const T& data) const { return send(data, {}); }
 
     /// Blocks while a subscriber pushes back, or gives `errc::timed_out`.
-    [[nodiscard]] act::error publish(T&& data, timeout patience = timeout::never()) const
+    [[nodiscard]] act::error publish(T&& data, timeout max_wait = timeout::never()) const
     {
-        return send(std::move(data), patience);
+        return send(std::move(data), max_wait);
     }
 
-    [[nodiscard]] act::error publish(const T& data, timeout patience = timeout::never()) const
+    [[nodiscard]] act::error publish(const T& data, timeout max_wait = timeout::never()) const
     {
-        return send(data, patience);
+        return send(data, max_wait);
     }
 
     /// Waits on `loop` while a subscriber pushes back. Messages keep the order of their calls.
@@ -53,13 +53,13 @@ public:
         detail::require_await_safe<Token, Data>();
         return loop.async<void>(
             std::forward<Token>(token),
-            [state = state_, on = loop.state().get()](ticket<void> work, T given) {
+            [state = state_](ticket<void> work, T given) {
                 work.default_label("publish ", state->name());
                 if (!fits(*state, given)) {
                     std::move(work).fail(errc::too_large);
                     return;
                 }
-                if (!state->may_await(*state, on, work)) {
+                if (!state->may_await(*state, work)) {
                     return;
                 }
                 state->await(std::move(work),
@@ -80,15 +80,10 @@ public:
 
     /// Blocks while the pool is empty, or gives `errc::timed_out`.
     [[nodiscard]] act::error loan(std::size_t size, loaned_buffer& loaned,
-                                  timeout patience = timeout::never()) const
+                                  timeout max_wait = timeout::never()) const
         requires has_pool
     {
-        loaned = {};
-        detail::buffer_pool& pool = state_->pool();
-        if (size > pool.max_size()) {
-            return errc::too_large;
-        }
-        return persist(pool, [&] { return pool.lend(size, loaned); }, patience);
+        return state_->loan(size, loaned, max_wait);
     }
 
     /// Waits on `loop` while the pool is empty.
@@ -98,22 +93,10 @@ public:
     auto async_loan(const initiator& loop, std::size_t size, Token&& token) const
         requires has_pool
     {
-        return loop.async<loaned_buffer>(
-            std::forward<Token>(token),
-            [state = state_, on = loop.state().get(), size](ticket<loaned_buffer> work) {
-                work.default_label("loan ", state->name());
-                detail::buffer_pool& pool = state->pool();
-                if (size > pool.max_size()) {
-                    std::move(work).fail(errc::too_large);
-                    return;
-                }
-                if (!state->may_await(pool, on, work)) {
-                    return;
-                }
-                pool.await(std::move(work), [&pool, size](loaned_buffer& loaned) {
-                    return pool.lend(size, loaned);
-                });
-            });
+        return loop.async<loaned_buffer>(std::forward<Token>(token),
+                                         [state = state_, size](ticket<loaned_buffer> work) {
+                                             state->loan(size, std::move(work));
+                                         });
     }
 
     /// Ends the topic for all its publishers. Each subscriber gets what it has queued, and then a
@@ -137,13 +120,13 @@ private:
                      [[maybe_unused]] const T& data) noexcept
     {
         if constexpr (has_pool) {
-            return data.size() <= state.pool().max_size();
+            return data.size() <= state.description().buffers.max_size;
         } else {
             return true;
         }
     }
 
-    /// An attempt. The last subscriber gets the original.
+    /// Under the topic's lock. The last subscriber gets the original, and the others get copies.
     template <class Data>
     static errc deliver(detail::topic_state& state, Data&& data, detail::overwritten<T>& replaced)
     {
@@ -166,20 +149,20 @@ private:
     }
 
     template <class Data>
-    act::error send(Data&& data, timeout patience) const
+    act::error send(Data&& data, timeout max_wait) const
     {
         if (!fits(*state_, data)) {
             return errc::too_large;
         }
         detail::overwritten<T> replaced;
         if constexpr (detail::queued_in_place<T>) {
-            return persist(
+            return state_->try_or_block(
                 *state_, [&] { return deliver(*state_, std::forward<Data>(data), replaced); },
-                patience);
+                max_wait);
         } else {
             detail::shared_message<T> message{std::forward<Data>(data)};
-            act::error refusal = persist(
-                *state_, [&] { return deliver(*state_, std::move(message), replaced); }, patience);
+            act::error refusal = state_->try_or_block(
+                *state_, [&] { return deliver(*state_, std::move(message), replaced); }, max_wait);
             if constexpr (!std::is_reference_v<Data>) {
                 if (refusal) {
                     std::move(message).assign_to(data); // NOLINT(bugprone-use-after-move)
@@ -187,17 +170,6 @@ private:
             }
             return refusal;
         }
-    }
-
-    /// Makes an attempt, and blocks for it if `patience` is set.
-    template <class Attempt>
-    act::error persist(detail::waiting_line& line, Attempt attempt, timeout patience) const
-    {
-        const errc outcome = line.try_now(attempt);
-        if (outcome == errc::overloaded && patience.is_set()) [[unlikely]] {
-            return state_->block_in(line, attempt, patience);
-        }
-        return detail::waiting_line::code_of(outcome);
     }
 
     std::shared_ptr<detail::topic_state> state_;

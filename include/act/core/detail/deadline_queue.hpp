@@ -42,8 +42,15 @@ public:
 
     /// Moves the tasks whose deadline has passed to `due()`.
     void advance() noexcept;
-    void stamp_at_end_of_turn() noexcept;
     void stamp_outside_turn() noexcept;
+
+    void stamp_at_end_of_turn() noexcept
+    {
+        if (!unstamped_.empty()) {
+            read_clock();
+        }
+        stamps_outside_turn_ = 0;
+    }
 
     [[nodiscard]] task_list& due() noexcept { return due_; }
     [[nodiscard]] bool has_due() const noexcept { return !due_.empty(); }

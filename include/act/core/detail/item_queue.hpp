@@ -37,8 +37,8 @@ public:
 /// The items of a repeating operation, on their way from its service to its handler.
 ///
 /// The service fills one batch while the loop delivers another. Outside a turn, the inbox's lock
-/// guards the service's side. With a source, the items stay with the service, and a batch is one
-/// announcement that lasts until the source runs dry.
+/// guards the service's side. With a source, the items stay with the service, and one announcement
+/// counts as a batch, which lasts until the source has no more.
 class item_queue : public task {
 public:
     static constexpr std::size_t default_capacity = 1024;

@@ -10,15 +10,15 @@
 
 namespace act::detail {
 
-/// What an operation hands down to those that it causes.
+/// The trace and span that an operation passes on to those that it causes.
 struct trace_context {
     /// Both are zero outside a trace.
     std::uint64_t trace = 0;
     std::uint64_t span = 0;
     /// The span belongs to another loop.
     bool remote = false;
-    /// A peer chose this work by a name that the program does not know, so names below it may be
-    /// the peer's too.
+    /// A peer asked for this work by a name that the program did not register. So the names of its
+    /// descendants may also come from the peer, and are not trusted as metric labels.
     bool foreign = false;
 };
 

@@ -26,7 +26,8 @@ protected:
     ~cancel_hook() = default;
 };
 
-/// An outcome given by someone other than the ticket's holder, who may be writing the record's own.
+/// An outcome that does not come from the ticket. It is kept outside the record, since the ticket's
+/// holder may be writing there.
 struct forced_outcome {
     act::error error;
     std::shared_ptr<void> value;
@@ -35,7 +36,7 @@ struct forced_outcome {
 struct sibling_tag;
 struct member_tag;
 
-/// What few operations have, kept aside so that the others do not pay for it.
+/// An operation's parent, children, group and label. Few have any, so the record only points here.
 struct extras : list_node<sibling_tag>, list_node<member_tag> {
     explicit extras(record& of) noexcept : owner{of} {}
 
@@ -111,7 +112,7 @@ struct record : task {
     std::atomic<detail::item_queue*> items = nullptr;
     union {
         const std::error_category* error_category = nullptr;
-        /// In its place if `is_explained`. The record is one of its owners.
+        /// Used instead if `is_explained`. The record holds a reference count on it.
         const explanation* error_explanation;
     };
     int error_value = 0;
@@ -123,12 +124,12 @@ struct record : task {
     std::atomic<errc> stop = errc{};
     detail::phase phase = phase::idle;
     detail::holder holder = holder::nobody;
-    /// The ticket's fields are the loop's to read, and give the outcome.
+    /// The ticket is back, and its fields give the outcome.
     bool answered = false;
     flag_bits flags;
-    /// Of a `pointer_record`, but here it takes no room.
+    // These two belong to `pointer_record`, and are here because they fit in the padding.
     bool indexed : 1 = false;
-    /// The same. Tells its tickets from those of dead records that had this address.
+    /// Tells its tickets from those of dead records that had this address.
     std::uint8_t incarnation : 2 = 0;
 
     /// The value, then the handler; for one that does not fit, its address.

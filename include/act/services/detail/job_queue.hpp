@@ -12,7 +12,7 @@
 
 namespace act::detail {
 
-class crew;
+class worker_threads;
 
 /// The loop's side of a thread pool. It gathers the jobs of a turn, and hands them over at once.
 class job_queue {
@@ -44,7 +44,7 @@ private:
     void stage(job& added);
     void hand_over() noexcept;
     void cancel(job& target, act::error reason) noexcept;
-    void on_bell() noexcept;
+    void on_wake_up() noexcept;
     void on_close() noexcept;
     void fail_inherited_jobs() noexcept;
 
@@ -55,15 +55,15 @@ private:
     list<job> staged_;
     std::size_t staged_count_ = 0;
     std::uint64_t staged_batch_ = 0;
-    /// How many jobs the crew had waiting at the last hand-over. It has no more now.
+    /// How many jobs the threads had waiting at the last hand-over. The true number is never more.
     std::size_t handed_over_ = 0;
     std::size_t max_queued_;
     std::size_t thread_count_;
     alarm end_of_turn_;
-    alarm end_of_gathering_;
+    alarm result_timer_;
     alarm closing_;
     std::shared_ptr<void> fork_watch_;
-    std::shared_ptr<crew> crew_;
+    std::shared_ptr<worker_threads> threads_;
     block_pool& memory_;
 };
 

@@ -37,7 +37,7 @@ public:
     template <class T, class Token, class Serve, class... Args>
     auto async(Token&& token, Serve serve, Args&&... args) const
     {
-        // A tag starts at once, and is spared the count of owners.
+        // A tag starts at once, so it need not copy the shared pointer.
         auto held = [this] {
             if constexpr (instance_of<Token, tag>) {
                 return state_.get();

@@ -21,7 +21,7 @@ public:
         message_queue& queue = *owned;
         queue.work_.emit_from(std::move(owned));
         topic->add(queue);
-        queue.work_.on_cancel([&queue] { static_cast<void>(queue.give_up()); });
+        queue.work_.on_cancel([&queue] { static_cast<void>(queue.detach()); });
     }
 
     message_queue(const std::shared_ptr<topic_state>& topic, subscription<T>&& starting)
@@ -35,7 +35,7 @@ public:
 
     ~message_queue() override
     {
-        static_cast<void>(give_up());
+        static_cast<void>(detach());
         std::allocator<slot>{}.deallocate(ring_, mask_ + 1);
     }
 
@@ -80,8 +80,8 @@ private:
         std::uint64_t number = 0;
         [[maybe_unused]] shared_message<T> shared;
         {
-            const auto held =
-                when_full_ == overflow::overwrite_oldest ? line_.acquire() : waiting_line::lock{};
+            const auto held = when_full_ == overflow::overwrite_oldest ? publishers_.acquire()
+                                                                       : wait_queue::lock{};
             if (held && is_empty()) [[unlikely]] {
                 return pulled::later; // The copy that was to replace the oldest threw.
             }
@@ -111,11 +111,11 @@ private:
 
     void finish(act::error reason, std::uint64_t missed) override
     {
-        give_up().fail(reason, {.missed = missed});
+        detach().fail(reason, {.missed = missed});
     }
 
     /// Leaves the topic, and frees what is queued.
-    [[nodiscard]] ticket<message<T>> give_up() noexcept
+    [[nodiscard]] ticket<message<T>> detach() noexcept
     {
         leave();
         while (!is_empty()) {
@@ -135,7 +135,7 @@ private:
         head_.store(head_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     }
 
-    // Both sides read these, so they stay off the line that the loop writes.
+    // Both sides read these, so they stay off the cache line that the loop writes.
     alignas(64) ticket<message<T>> work_;
     const std::size_t mask_;
     slot* const ring_;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <act/core/detail/poller.hpp>
 #include <act/core/detail/process_epoch.hpp>
-#include <act/topic/detail/waiting_line.hpp>
+#include <act/topic/detail/wait_queue.hpp>
 #include <act/topic/subscription.hpp>
 
 #include <atomic>
@@ -29,7 +30,7 @@ public:
     /// After a fork, the thread that would empty it is gone.
     [[nodiscard]] bool is_inherited() const noexcept { return epoch_.is_inherited(); }
 
-    /// No other thread has come for its messages since this one last did.
+    /// Whether this thread was the last to look for its messages.
     [[nodiscard]] bool was_last_read_here() const noexcept
     {
         return consumer_.load(std::memory_order_relaxed) == std::this_thread::get_id();
@@ -54,7 +55,7 @@ public:
     void wake()
     {
         if (sleeping_) [[unlikely]] {
-            wake_sleeper();
+            wake_loop();
         }
     }
 
@@ -72,8 +73,8 @@ protected:
     virtual void announce() = 0;
     virtual void finish(act::error reason, std::uint64_t missed) = 0;
 
-    /// Any thread, unlike the loop's own `now()`.
-    [[nodiscard]] time_point now() const noexcept { return loop().driver()->now(); }
+    /// Any thread.
+    [[nodiscard]] time_point now() const noexcept { return loop().now(); }
 
     [[nodiscard]] bool is_full() noexcept
     {
@@ -88,14 +89,14 @@ protected:
     // On the loop
 
     /// Answers `pulled::item` if the queue has one.
-    [[nodiscard]] pulled look() { return has_known_message() ? pulled::item : look_further(); }
+    [[nodiscard]] pulled look() { return has_known_message() ? pulled::item : poll_or_sleep(); }
 
     /// Lets publishers go on once half of the queue is free, so that they sleep seldom.
     void offer_room() noexcept
     {
-        if (line_.is_occupied() && when_full_ == overflow::push_back &&
+        if (publishers_.has_waiters() && when_full_ == overflow::push_back &&
             known_tail_ - head_.load(std::memory_order_relaxed) <= size_ / 2) [[unlikely]] {
-            line_.serve(line_.acquire());
+            publishers_.retry_waiters(publishers_.acquire());
         }
     }
 
@@ -118,7 +119,7 @@ protected:
     void leave() noexcept;
 
     const std::shared_ptr<subscriber_state> subscriber_;
-    waiting_line& line_;
+    wait_queue& publishers_;
     const std::size_t size_;
     const overflow when_full_;
     const timeout time_to_live_;
@@ -129,11 +130,11 @@ private:
         return head_.load(std::memory_order_relaxed) < known_tail_;
     }
 
-    void wake_sleeper();
+    void wake_loop();
     [[nodiscard]] bool find_messages() noexcept;
     [[nodiscard]] bool is_streaming() const noexcept;
-    [[nodiscard]] pulled look_further();
-    [[nodiscard]] pulled fall_asleep();
+    [[nodiscard]] pulled poll_or_sleep();
+    [[nodiscard]] pulled go_to_sleep();
 
     const std::shared_ptr<topic_state> topic_;
     const topic_description expected_;
@@ -160,7 +161,7 @@ private:
     std::uint64_t next_number_ = 0;
     std::uint64_t head_at_sleep_ = 0;
     time_point next_look_;
-    std::optional<time_point> give_up_at_;
+    poller poller_;
     std::atomic<std::thread::id> consumer_ = std::this_thread::get_id();
     bool left_ = false;
 };

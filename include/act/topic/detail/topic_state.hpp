@@ -1,6 +1,6 @@
 #pragma once
 
-#include <act/topic/detail/buffer_pool.hpp>
+#include <act/topic/buffer.hpp>
 #include <act/topic/detail/subscriber_queue.hpp>
 
 #include <memory>
@@ -14,7 +14,7 @@ namespace act::detail {
 /// One topic, without its type: who subscribes, and who waits to publish. Any thread.
 ///
 /// Subscribers may come before it is opened. From then on, all its queues are of its type.
-class topic_state final : public waiting_line {
+class topic_state final : public wait_queue {
 public:
     explicit topic_state(std::string name) : name_{std::move(name)} {}
     topic_state(const topic_state&) = delete;
@@ -25,7 +25,6 @@ public:
 
     // Fixed once `open` has succeeded.
     [[nodiscard]] const topic_description& description() const noexcept { return *description_; }
-    [[nodiscard]] buffer_pool& pool() const noexcept { return *pool_; }
 
     /// The first call says what the topic carries, and ends the subscriptions that expect something
     /// else. A later one must agree with it.
@@ -37,17 +36,27 @@ public:
     void remove(subscriber_queue& queue) noexcept;
     [[nodiscard]] std::size_t subscribers();
 
-    /// Waits in `line`, unless this thread runs a subscriber, and so might wait for itself.
-    [[nodiscard]] act::error block_in(waiting_line& line, unique_function<errc()> attempt,
-                                      timeout patience);
-
-    /// Fails `work` if, after a fork, room in `line` may depend on a loop that is not `waiting` and
-    /// whose thread is gone.
-    [[nodiscard]] bool may_await(const waiting_line& line, const dispatcher* waiting,
-                                 any_ticket& work)
+    /// Makes an attempt, and blocks for it if `max_wait` is set.
+    template <class Attempt>
+    [[nodiscard]] act::error try_or_block(wait_queue& waiters, Attempt attempt, timeout max_wait)
     {
-        return !epoch_.is_inherited() || may_await_after_fork(line, waiting, work);
+        const errc outcome = waiters.try_now(attempt);
+        if (outcome == errc::overloaded && max_wait.is_set()) [[unlikely]] {
+            return block_in(waiters, attempt, max_wait);
+        }
+        return code_of(outcome);
     }
+
+    /// Fails `work` if, after a fork, room in `waiters` may depend on another loop than the
+    /// ticket's, since that loop's thread is gone.
+    [[nodiscard]] bool may_await(const wait_queue& waiters, any_ticket& work)
+    {
+        return !epoch_.is_inherited() || may_await_after_fork(waiters, work);
+    }
+
+    // For a topic of buffers.
+    [[nodiscard]] act::error loan(std::size_t size, loaned_buffer& loaned, timeout max_wait);
+    void loan(std::size_t size, ticket<loaned_buffer> work);
 
     // Under the lock
 
@@ -56,7 +65,8 @@ public:
     /// An attempt that succeeds if a message can be published now.
     [[nodiscard]] errc check_room() noexcept
     {
-        // From the one that was full last time, or each subscriber that leaves would cost a search.
+        // It starts at the one that was last full. Otherwise each subscriber that leaves would
+        // cost a whole search.
         std::size_t index = last_full_;
         for (std::size_t left = queues_.size(); left != 0; --left, ++index) {
             index = index < queues_.size() ? index : 0;
@@ -70,11 +80,13 @@ public:
 
 private:
     /// Adds it to the list, or else ends its subscription.
-    void enlist(subscriber_queue& queue);
-    [[nodiscard]] bool may_await_after_fork(const waiting_line& line, const dispatcher* waiting,
-                                            any_ticket& work);
-    /// Whether room in `line` may depend on a subscriber that `fits`.
-    [[nodiscard]] bool is_held_up_by(const waiting_line& line,
+    void add_or_end(subscriber_queue& queue);
+    /// Waits in `waiters`, unless this thread runs a subscriber, and so might wait for itself.
+    [[nodiscard]] act::error block_in(wait_queue& waiters, unique_function<errc()> attempt,
+                                      timeout max_wait);
+    [[nodiscard]] bool may_await_after_fork(const wait_queue& waiters, any_ticket& work);
+    /// Whether room in `waiters` may depend on a subscriber that `fits`.
+    [[nodiscard]] bool is_held_up_by(const wait_queue& waiters,
                                      const unique_function<bool(const subscriber_queue&)>& fits);
 
     std::vector<subscriber_queue*> queues_;

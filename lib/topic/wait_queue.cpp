@@ -1,18 +1,15 @@
-#include <act/topic/detail/waiting_line.hpp>
+#include <act/topic/detail/wait_queue.hpp>
 
 #include "proactor/waiting.hpp"
-#include "topic/polling.hpp"
 
-#include <algorithm>
 #include <condition_variable>
 #include <thread>
 
 namespace act::detail {
 
-/// A thread that blocks.
-class waiting_line::sleeper final : public waiter {
+class wait_queue::blocked_thread final : public waiter {
 public:
-    explicit sleeper(unique_function<errc()> to_make) noexcept : make_{std::move(to_make)} {}
+    explicit blocked_thread(unique_function<errc()> to_make) noexcept : make_{std::move(to_make)} {}
 
     errc attempt() override { return make_(); }
 
@@ -40,10 +37,10 @@ private:
 
 /// The cancel hook of a ticket that waits. A proactor that dies destroys its hooks uncalled, so the
 /// destructor withdraws too.
-class waiting_line::withdrawal {
+class wait_queue::withdrawal {
 public:
-    withdrawal(std::shared_ptr<waiting_line> line, std::shared_ptr<waiter> waiting) noexcept
-        : line_{std::move(line)}, waiting_{std::move(waiting)}
+    withdrawal(std::shared_ptr<wait_queue> queue, std::shared_ptr<waiter> waiting) noexcept
+        : queue_{std::move(queue)}, waiting_{std::move(waiting)}
     {
     }
 
@@ -52,18 +49,18 @@ public:
 
     void operator()() noexcept
     {
-        if (const std::shared_ptr<waiting_line> line = std::move(line_)) {
-            line->withdraw(*waiting_, errc::cancelled);
+        if (const std::shared_ptr<wait_queue> queue = std::move(queue_)) {
+            queue->withdraw(*waiting_, errc::cancelled);
         }
     }
 
 private:
-    std::shared_ptr<waiting_line> line_;
+    std::shared_ptr<wait_queue> queue_;
     std::shared_ptr<waiter> waiting_;
 };
 
 // The lock is held for nanoseconds, and sleeping on it costs microseconds.
-void waiting_line::contend(lock& held)
+void wait_queue::lock_after_yielding(lock& held)
 {
     for (int tries = 0; tries < 16; ++tries) {
         std::this_thread::yield();
@@ -74,22 +71,18 @@ void waiting_line::contend(lock& held)
     held.lock();
 }
 
-act::error waiting_line::block(unique_function<errc()> attempt, timeout patience)
+act::error wait_queue::block(unique_function<errc()> attempt, timeout max_wait)
 {
-    time_point now = clock::now();
-    const time_point deadline = patience.after(now);
-    const time_point poll_end = std::min(deadline, now + poll_limit);
-    while (now < poll_end && !is_occupied()) {
-        for (const time_point next_look = now + poll_interval; now < next_look;) {
-            std::this_thread::yield(); // Whoever can make room may be waiting for this core.
-            now = clock::now();
-        }
-        if (const errc outcome = try_now(attempt); outcome != errc::overloaded) {
-            return code_of(outcome);
-        }
+    const time_point deadline = max_wait.after(clock::now());
+    errc outcome = errc::overloaded;
+    // Polling cannot overtake those who already wait, so it ends when there are any.
+    poll_until(deadline, poller::shared_memory_interval,
+               [&] { return has_waiters() || (outcome = try_now(attempt)) != errc::overloaded; });
+    if (outcome != errc::overloaded) {
+        return code_of(outcome);
     }
-    const auto waiting = std::make_shared<sleeper>(std::move(attempt));
-    join(waiting);
+    const auto waiting = std::make_shared<blocked_thread>(std::move(attempt));
+    enqueue(waiting);
     if (!waiting->sleep_until(deadline)) {
         withdraw(*waiting, errc::timed_out);
         waiting->sleep_until(time_point::max()); // Its attempt may have succeeded just now.
@@ -97,21 +90,21 @@ act::error waiting_line::block(unique_function<errc()> attempt, timeout patience
     return waiting->outcome;
 }
 
-void waiting_line::join(const std::shared_ptr<waiter>& added, any_ticket& work)
+void wait_queue::enqueue(const std::shared_ptr<waiter>& added, any_ticket& work)
 {
     work.hold(); // An attempt that races with a cancel, and wins, is reported as done.
     work.on_cancel(withdrawal{shared_from_this(), added});
-    join(added);
+    enqueue(added);
 }
 
-void waiting_line::join(const std::shared_ptr<waiter>& added)
+void wait_queue::enqueue(const std::shared_ptr<waiter>& added)
 {
     lock held = acquire();
     added->place = waiters_.insert(waiters_.end(), added);
-    serve(std::move(held));
+    retry_waiters(std::move(held));
 }
 
-void waiting_line::withdraw(waiter& leaving, errc reason) noexcept
+void wait_queue::withdraw(waiter& leaving, errc reason) noexcept
 {
     lock held = acquire();
     if (!leaving.place) {
@@ -119,11 +112,11 @@ void waiting_line::withdraw(waiter& leaving, errc reason) noexcept
     }
     waiters_.erase(*std::exchange(leaving.place, std::nullopt));
     leaving.outcome = reason;
-    serve(std::move(held));
+    retry_waiters(std::move(held));
     leaving.finish();
 }
 
-void waiting_line::serve(lock held) noexcept
+void wait_queue::retry_waiters(lock held) noexcept
 {
     waiters served;
     while (!waiters_.empty()) {
@@ -140,7 +133,7 @@ void waiting_line::serve(lock held) noexcept
         first.place.reset();
         served.splice(served.end(), waiters_, waiters_.begin());
     }
-    occupied_.store(!waiters_.empty(), std::memory_order_relaxed);
+    has_waiters_.store(!waiters_.empty(), std::memory_order_relaxed);
     held.unlock();
     for (const std::shared_ptr<waiter>& each : served) {
         each->finish();

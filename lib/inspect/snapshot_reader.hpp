@@ -9,12 +9,12 @@
 namespace act::detail {
 
 /// Reads the pending operations of a loop from its own tables, so that it keeps no list itself.
-class census {
+class snapshot_reader {
 public:
     /// Picks operations by when they started.
     using filter = std::function<bool(time_point)>;
 
-    explicit census(const issuer& loop) : loop_{loop}, since_{loop.now()} {}
+    explicit snapshot_reader(const issuer& loop) : loop_{loop}, since_{loop.now()} {}
 
     [[nodiscard]] const issuer& loop() const noexcept { return loop_; }
 

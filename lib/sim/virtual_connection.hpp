@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/fabric.hpp"
+#include "sim/network_state.hpp"
 
 #include <deque>
 #include <memory>
@@ -11,17 +11,19 @@ namespace act::sim::detail {
 
 /// One connection, which behaves as Linux's TCP does where a channel can tell. Its transports own
 /// it, and so does each segment that is about to arrive.
-class wire : public act::detail::list_node<wire>, public std::enable_shared_from_this<wire> {
+class virtual_connection : public act::detail::list_node<virtual_connection>,
+                           public std::enable_shared_from_this<virtual_connection> {
 public:
     /// Starts a connection, and gives the caller's end.
-    [[nodiscard]] static std::unique_ptr<transport>
-    dial(const std::shared_ptr<fabric>& net, const std::string& host, const endpoint& remote);
+    [[nodiscard]] static std::unique_ptr<transport> dial(const std::shared_ptr<network_state>& net,
+                                                         const std::string& host,
+                                                         const endpoint& remote);
 
-    wire(std::shared_ptr<fabric> net, endpoint caller, endpoint called);
-    wire(const wire&) = delete;
-    wire& operator=(const wire&) = delete;
+    virtual_connection(std::shared_ptr<network_state> net, endpoint caller, endpoint called);
+    virtual_connection(const virtual_connection&) = delete;
+    virtual_connection& operator=(const virtual_connection&) = delete;
 
-    [[nodiscard]] const fabric::host_pair& hosts() const noexcept { return hosts_; }
+    [[nodiscard]] const network_state::host_pair& hosts() const noexcept { return hosts_; }
 
     /// Lets what a partition held up go on.
     void resume();
@@ -91,8 +93,8 @@ private:
     void close(side& at);
     void shut(side& at, act::error reason);
 
-    std::shared_ptr<fabric> net_;
-    fabric::host_pair hosts_;
+    std::shared_ptr<network_state> net_;
+    network_state::host_pair hosts_;
     side caller_;
     side called_;
 };

@@ -12,7 +12,7 @@
 
 namespace act::sim::detail {
 
-class wire;
+class virtual_connection;
 
 struct acceptor {
     std::string host;
@@ -22,10 +22,10 @@ struct acceptor {
 };
 
 /// What a network shares with its connections and connectors, which may outlive it.
-struct fabric {
+struct network_state {
     using host_pair = std::pair<std::string, std::string>;
 
-    explicit fabric(world& in) noexcept
+    explicit network_state(world& in) noexcept
         : time{in.timeline()}, random{in.random()}, world_lease{in.lease()}
     {
     }
@@ -43,7 +43,7 @@ struct fabric {
                                                                                   : accepting;
     }
 
-    /// The range that systems give out by themselves, round and round.
+    /// Cycles through the ephemeral ports.
     [[nodiscard]] std::uint16_t next_port() noexcept
     {
         return static_cast<std::uint16_t>(49'152 + (ports_given++ % 16'384));
@@ -58,7 +58,7 @@ struct fabric {
     std::map<std::string, std::weak_ptr<acceptor>> acceptors;
     std::set<host_pair> partitions;
     /// Oldest first.
-    act::detail::list<wire> wires;
+    act::detail::list<virtual_connection> connections;
     unsigned ports_given = 0;
     bool is_gone = false;
 };

@@ -1,4 +1,4 @@
-#include "sim/wire.hpp"
+#include "sim/virtual_connection.hpp"
 
 #include <act/asio.hpp>
 
@@ -30,11 +30,12 @@ void end_request(std::optional<Request>& pending, act::error error, std::size_t 
 } // namespace
 
 /// One end, as a channel sees it.
-class wire::socket final : public transport {
+class virtual_connection::socket final : public transport {
 public:
-    socket(std::shared_ptr<wire> whole, side& own) noexcept : wire_{std::move(whole)}, own_{own}
+    socket(std::shared_ptr<virtual_connection> whole, side& own) noexcept
+        : connection_{std::move(whole)}, own_{own}
     {
-        ++wire_->net_->counts.open;
+        ++connection_->net_->counts.open;
     }
 
     ~socket() override { close(); }
@@ -45,21 +46,21 @@ public:
             return false;
         }
         own_.handshake = done;
-        wire_->serve_handshake(own_);
+        connection_->serve_handshake(own_);
         return true;
     }
 
     void async_read_some(asio::mutable_buffer into, handler done) override
     {
         keep(own_.read, into, std::move(done));
-        wire_->serve_read(own_);
+        connection_->serve_read(own_);
     }
 
     void async_write_some(asio::const_buffer from, handler done) override
     {
         keep(own_.write, from, std::move(done));
-        wire_->serve_write(own_);
-        wire_->net_->counts.waits += own_.write ? 1U : 0U;
+        connection_->serve_write(own_);
+        connection_->net_->counts.waits += own_.write ? 1U : 0U;
     }
 
     void cancel() noexcept override { end_request(own_.read, asio::error::operation_aborted); }
@@ -67,8 +68,8 @@ public:
     void close() noexcept override
     {
         if (std::exchange(is_open_, false)) {
-            --wire_->net_->counts.open;
-            wire_->close(own_);
+            --connection_->net_->counts.open;
+            connection_->close(own_);
             world_.reset();
         }
     }
@@ -77,11 +78,11 @@ public:
 
     bool is_delivered() noexcept override
     {
-        const side& peer = wire_->peer_of(own_);
+        const side& peer = connection_->peer_of(own_);
         return own_.error || peer.arrived == peer.input.size();
     }
 
-    [[nodiscard]] endpoint remote() const override { return wire_->peer_of(own_).address; }
+    [[nodiscard]] endpoint remote() const override { return connection_->peer_of(own_).address; }
 
 private:
     template <class Buffer>
@@ -93,44 +94,46 @@ private:
         pending = request<Buffer>{buffer, std::move(done)};
     }
 
-    std::shared_ptr<wire> wire_;
+    std::shared_ptr<virtual_connection> connection_;
     side& own_;
-    lease world_ = wire_->net_->world_lease.lock();
+    lease world_ = connection_->net_->world_lease.lock();
     bool is_open_ = true;
 };
 
-std::unique_ptr<transport> wire::dial(const std::shared_ptr<fabric>& net, const std::string& host,
-                                      const endpoint& remote)
+std::unique_ptr<transport> virtual_connection::dial(const std::shared_ptr<network_state>& net,
+                                                    const std::string& host, const endpoint& remote)
 {
-    const auto made = std::make_shared<wire>(net, endpoint{host, net->next_port()}, remote);
+    const auto made =
+        std::make_shared<virtual_connection>(net, endpoint{host, net->next_port()}, remote);
     made->send(made->called_, signal::connect, made->next_delay());
     return std::make_unique<socket>(made, made->caller_);
 }
 
-wire::wire(std::shared_ptr<fabric> net, endpoint caller, endpoint called)
-    : net_{std::move(net)}, hosts_{fabric::pair_of(caller.host(), called.host())}
+virtual_connection::virtual_connection(std::shared_ptr<network_state> net, endpoint caller,
+                                       endpoint called)
+    : net_{std::move(net)}, hosts_{network_state::pair_of(caller.host(), called.host())}
 {
     caller_.address = std::move(caller);
     called_.address = std::move(called);
-    net_->wires.push_back(*this);
+    net_->connections.push_back(*this);
 }
 
 // Faults
 
-void wire::resume()
+void virtual_connection::resume()
 {
     await_arrival(caller_);
     await_arrival(called_);
 }
 
-void wire::reset()
+void virtual_connection::reset()
 {
     ++net_->counts.resets;
     send(caller_, signal::reset, next_delay());
     send(called_, signal::reset, next_delay());
 }
 
-void wire::crash(const std::string& host)
+void virtual_connection::crash(const std::string& host)
 {
     for (side* const each : {&caller_, &called_}) {
         if (each->address.host() == host) {
@@ -143,19 +146,19 @@ void wire::crash(const std::string& host)
 
 // Segments
 
-clock::duration wire::next_delay()
+clock::duration virtual_connection::next_delay()
 {
     return net_->random.between(net_->faults.min_delay, net_->faults.max_delay);
 }
 
-void wire::send(side& to, signal kind, timeout delay, std::size_t size)
+void virtual_connection::send(side& to, signal kind, timeout delay, std::size_t size)
 {
     to.incoming.push_back({delay.after(net_->time.now()), kind, size});
     await_arrival(to);
 }
 
 /// The reset takes the place of all that is on its way.
-void wire::send_reset(side& from, timeout delay)
+void virtual_connection::send_reset(side& from, timeout delay)
 {
     side& to = peer_of(from);
     to.incoming.clear();
@@ -164,14 +167,14 @@ void wire::send_reset(side& from, timeout delay)
     send(to, signal::reset, delay);
 }
 
-void wire::refuse(side& from)
+void virtual_connection::refuse(side& from)
 {
     if (!std::exchange(from.has_sent_reset, true)) {
         send_reset(from, next_delay());
     }
 }
 
-void wire::await_arrival(side& at)
+void virtual_connection::await_arrival(side& at)
 {
     // With both ends closed, nobody could tell what arrives.
     if (caller_.closed && called_.closed) {
@@ -184,7 +187,7 @@ void wire::await_arrival(side& at)
     }
 }
 
-void wire::take_arrivals(side& at)
+void virtual_connection::take_arrivals(side& at)
 {
     at.next_arrival.reset();
     if (net_->partitions.contains(hosts_)) {
@@ -203,7 +206,7 @@ void wire::take_arrivals(side& at)
     }
 }
 
-void wire::take(side& at, const segment& arrived)
+void virtual_connection::take(side& at, const segment& arrived)
 {
     if (at.closed && arrived.kind < signal::end) {
         refuse(at);
@@ -229,7 +232,7 @@ void wire::take(side& at, const segment& arrived)
     }
 }
 
-void wire::accept()
+void virtual_connection::accept()
 {
     if (const std::shared_ptr<acceptor> listening = net_->acceptor_at(called_.address)) {
         ++net_->counts.accepted;
@@ -244,7 +247,7 @@ void wire::accept()
 
 // Requests
 
-void wire::serve_handshake(side& at)
+void virtual_connection::serve_handshake(side& at)
 {
     if (!at.handshake || (!at.connected && !at.error)) {
         return;
@@ -258,7 +261,7 @@ void wire::serve_handshake(side& at)
 }
 
 // What arrived before a reset can still be read.
-void wire::serve_read(side& at)
+void virtual_connection::serve_read(side& at)
 {
     if (!at.read) {
         return;
@@ -280,7 +283,7 @@ void wire::serve_read(side& at)
     }
 }
 
-void wire::serve_write(side& at)
+void virtual_connection::serve_write(side& at)
 {
     const network_faults& faults = net_->faults;
     side& to = peer_of(at);
@@ -310,7 +313,7 @@ void wire::serve_write(side& at)
     end_request(at.write, {}, size);
 }
 
-void wire::serve(side& at)
+void virtual_connection::serve(side& at)
 {
     serve_handshake(at);
     serve_read(at);
@@ -319,7 +322,7 @@ void wire::serve(side& at)
 
 // Ending
 
-void wire::close(side& at)
+void virtual_connection::close(side& at)
 {
     const bool was_sound = !at.error;
     const bool has_unread_input = at.readable() != 0;
@@ -330,7 +333,7 @@ void wire::close(side& at)
     await_arrival(at);
 }
 
-void wire::shut(side& at, act::error reason)
+void virtual_connection::shut(side& at, act::error reason)
 {
     at.closed = true;
     at.error = reason;

@@ -1,4 +1,6 @@
-#include "services/crew.hpp"
+#include "services/worker_threads.hpp"
+
+#include "proactor/waiting.hpp"
 
 #include <chrono>
 #include <utility>
@@ -6,21 +8,18 @@
 namespace act::detail {
 namespace {
 
-/// About what it costs to sleep and be woken.
-constexpr std::chrono::microseconds poll_time{30};
-
-/// A second thread adds nothing to jobs that come quicker than this.
+/// Jobs that are shorter than this run no faster on a second thread.
 constexpr std::chrono::nanoseconds short_job{400};
 constexpr unsigned jobs_between_timings = 32;
 
 /// How often a thread that stands by looks at the queue.
 constexpr std::chrono::microseconds stand_by_time{200};
 
-/// A queue this long keeps the threads busy while results gather.
+/// A queue this long keeps the threads busy while their results are batched.
 constexpr std::size_t long_queue = 32;
 
 /// The loop whose jobs this thread runs.
-constinit thread_local const dispatcher* served_loop = nullptr;
+constinit thread_local const issuer* served_loop = nullptr;
 
 void answer_all(list<job>& done) noexcept
 {
@@ -28,7 +27,7 @@ void answer_all(list<job>& done) noexcept
 }
 
 /// The lock is held for nanoseconds, so it is worth a few tries before sleeping on it.
-void lock_eagerly(std::unique_lock<std::mutex>& held) noexcept
+void lock_after_spinning(std::unique_lock<std::mutex>& held) noexcept
 {
     for (int tries = 0; tries < 64; ++tries) {
         if (held.try_lock()) {
@@ -40,45 +39,45 @@ void lock_eagerly(std::unique_lock<std::mutex>& held) noexcept
 
 } // namespace
 
-void crew::hire(std::size_t threads)
+void worker_threads::start(std::size_t threads)
 {
     const lock held{mutex_};
     while (workers_.size() < threads) {
-        worker& hired = workers_.emplace_back();
-        hired.thread = std::thread{[self = shared_from_this(), &hired] { self->work(hired); }};
+        worker& added = workers_.emplace_back();
+        added.thread = std::thread{[self = shared_from_this(), &added] { self->work(added); }};
         ++active_;
     }
 }
 
-crew::backlog crew::take_on(list<job>& batch, std::size_t count) noexcept
+worker_threads::backlog worker_threads::exchange_jobs(list<job>& batch, std::size_t count) noexcept
 {
-    list<job> spent;
-    list<job> gathered;
+    list<job> recyclable;
+    list<job> results;
     lock held{mutex_, std::defer_lock};
-    lock_eagerly(held);
+    lock_after_spinning(held);
     queue_.append(batch);
     waiting_ += count;
-    spent.append(spent_);
-    gathered.append(gathered_);
-    const bool moving = count + std::exchange(gathered_count_, 0) != 0;
+    recyclable.append(recyclable_);
+    results.append(results_);
+    const bool moving = count + std::exchange(result_count_, 0) != 0;
     const backlog left{waiting_, moving && waiting_ >= long_queue};
-    gathering_.store(left.gathering, std::memory_order_relaxed);
-    bell_rung_ = false;
-    unlock_and_recruit(held);
+    batching_.store(left.batching, std::memory_order_relaxed);
+    loop_notified_ = false;
+    unlock_and_wake_one(held);
     if (count != 0) {
         batches_.fetch_add(1, std::memory_order_relaxed);
     }
 
-    recycle(spent);
-    while (!gathered.empty()) {
-        job& done = gathered.pop_front();
+    recycle(recyclable);
+    while (!results.empty()) {
+        job& done = results.pop_front();
         done.answer();
         done.recycle(memory_);
     }
     return left;
 }
 
-bool crew::withdraw(job& target) noexcept
+bool worker_threads::withdraw(job& target) noexcept
 {
     lock held{mutex_};
     if (target.queued) {
@@ -87,7 +86,7 @@ bool crew::withdraw(job& target) noexcept
         return true;
     }
     if (target.runner != nullptr) {
-        // Taken away, or the request could reach that thread's next job.
+        // The source is moved out, so that the request cannot reach that thread's next job.
         std::stop_source source = std::move(*target.runner);
         held.unlock();
         source.request_stop();
@@ -95,14 +94,14 @@ bool crew::withdraw(job& target) noexcept
     return false;
 }
 
-void crew::dismiss(list<job>& unstarted) noexcept
+void worker_threads::join(list<job>& unstarted) noexcept
 {
     lock held{mutex_};
-    dismissed_ = true;
-    left_to_loop_ = nullptr;
+    stopping_ = true;
+    to_destroy_ = nullptr;
     unstarted.append(queue_);
     held.unlock();
-    called_.notify_all();
+    work_available_.notify_all();
     for (worker& each : workers_) {
         each.stop.request_stop();
     }
@@ -114,47 +113,47 @@ void crew::dismiss(list<job>& unstarted) noexcept
             each.thread.join();
         }
     }
-    bell_.silence();
-    answer_all(gathered_);
-    spent_.append(gathered_);
+    wake_loop_.cancel();
+    answer_all(results_);
+    recyclable_.append(results_);
 }
 
-bool crew::leave_to_loop(job_queue& owner) noexcept
+bool worker_threads::defer_destruction(job_queue& owner) noexcept
 {
-    if (served_loop != loop_.get()) {
+    if (served_loop == nullptr || *served_loop != loop_) {
         return false;
     }
-    // The loop needs this lock to destroy the queue, so the bell outlives the ring.
+    // The loop needs this lock to destroy the queue, so the event lives until it is notified.
     const lock held{mutex_};
-    if (!loop_lost_) {
-        left_to_loop_ = &owner;
-        bell_.ring();
+    if (!loop_closed_) {
+        to_destroy_ = &owner;
+        wake_loop_.notify();
     }
-    return !loop_lost_;
+    return !loop_closed_;
 }
 
-job_queue* crew::lose_loop() noexcept
+job_queue* worker_threads::detach_loop() noexcept
 {
     const lock held{mutex_};
-    loop_lost_ = true;
-    return left_to_loop_.exchange(nullptr);
+    loop_closed_ = true;
+    return to_destroy_.exchange(nullptr);
 }
 
-void crew::recycle(list<job>& spent) noexcept
+void worker_threads::recycle(list<job>& recyclable) noexcept
 {
-    while (!spent.empty()) {
-        spent.pop_front().recycle(memory_);
+    while (!recyclable.empty()) {
+        recyclable.pop_front().recycle(memory_);
     }
 }
 
-void crew::work(worker& self) noexcept
+void worker_threads::work(worker& self) noexcept
 {
-    served_loop = loop_.get();
+    served_loop = &loop_;
     lock held{mutex_};
     time_point timed_from = clock::now();
-    for (unsigned ran = 0; !dismissed_;) {
+    for (unsigned ran = 0; !stopping_;) {
         if (queue_.empty()) {
-            loop_->is_closed() && !gathered_.empty() ? answer_orphans(held) : wait_for_jobs(held);
+            loop_.is_closed() && !results_.empty() ? answer_after_close(held) : wait_for_jobs(held);
             continue;
         }
         run_next(self, held);
@@ -165,9 +164,10 @@ void crew::work(worker& self) noexcept
             }
         }
     }
+    served_loop = nullptr;
 }
 
-void crew::run_next(worker& self, lock& held) noexcept
+void worker_threads::run_next(worker& self, lock& held) noexcept
 {
     if (!self.stop.stop_possible()) [[unlikely]] {
         self.stop = std::stop_source{};
@@ -178,60 +178,57 @@ void crew::run_next(worker& self, lock& held) noexcept
     next.runner = &self.stop;
     --waiting_;
     ++taken_;
-    unlock_and_recruit(held);
+    unlock_and_wake_one(held);
 
     bool answered = true;
     // A shutdown withdraws the jobs one by one, and stopping the first may free this thread.
-    if (loop_->is_shut_down()) [[unlikely]] {
+    if (loop_.is_shut_down()) [[unlikely]] {
         next.discard(errc::shut_down);
     } else {
         next.run(self.stop_token);
-        answered = !gathering_.load(std::memory_order_relaxed);
+        answered = !batching_.load(std::memory_order_relaxed);
         if (answered) {
             next.answer();
         }
     }
 
-    lock_eagerly(held);
+    lock_after_spinning(held);
     next.runner = nullptr;
-    answered ? spent_.push_back(next) : gather(next, held);
+    answered ? recyclable_.push_back(next) : add_result(next, held);
 }
 
-void crew::gather(job& done, lock& held) noexcept
+void worker_threads::add_result(job& done, lock& held) noexcept
 {
-    gathered_.push_back(done);
-    // Gathering may have ended while this thread waited for the lock.
-    const bool due = ++gathered_count_ >= waiting_ || !gathering_.load(std::memory_order_relaxed);
-    if (due && !std::exchange(bell_rung_, true)) {
+    results_.push_back(done);
+    // Batching may have ended while this thread waited for the lock.
+    const bool due = ++result_count_ >= waiting_ || !batching_.load(std::memory_order_relaxed);
+    if (due && !std::exchange(loop_notified_, true)) {
         held.unlock();
-        bell_.ring();
-        lock_eagerly(held);
+        wake_loop_.notify();
+        lock_after_spinning(held);
     }
 }
 
-// With the proactor gone, nobody will come for the results.
-void crew::answer_orphans(lock& held) noexcept
+// With the proactor gone, no turn will fetch the results.
+void worker_threads::answer_after_close(lock& held) noexcept
 {
     list<job> orphans;
-    orphans.append(gathered_);
+    orphans.append(results_);
     held.unlock();
     answer_all(orphans);
     held.lock();
-    spent_.append(orphans);
+    recyclable_.append(orphans);
 }
 
-void crew::wait_for_jobs(lock& held) noexcept
+void worker_threads::wait_for_jobs(lock& held) noexcept
 {
     if (!std::exchange(polling_, true)) {
         const std::uint64_t seen = batches_.load(std::memory_order_relaxed);
         held.unlock();
-        const time_point give_up = clock::now() + poll_time;
-        bool arrived = false;
-        while (!arrived && clock::now() < give_up) {
-            std::this_thread::yield(); // The loop may be waiting for this very core.
-            arrived = batches_.load(std::memory_order_relaxed) != seen;
-        }
-        lock_eagerly(held);
+        const bool arrived = poll_until(time_point::max(), {}, [&] {
+            return batches_.load(std::memory_order_relaxed) != seen;
+        });
+        lock_after_spinning(held);
         polling_ = false;
         if (arrived || !queue_.empty()) {
             return;
@@ -240,43 +237,43 @@ void crew::wait_for_jobs(lock& held) noexcept
     sleep(held);
 }
 
-void crew::stand_by(lock& held) noexcept
+void worker_threads::stand_by(lock& held) noexcept
 {
     if (std::exchange(standing_by_, true)) {
         sleep(held);
         return;
     }
     --active_;
-    for (bool brisk = true; brisk && !dismissed_;) {
+    for (bool is_quick = true; is_quick && !stopping_;) {
         const std::uint64_t before = taken_;
         held.unlock();
         std::this_thread::sleep_for(stand_by_time);
-        lock_eagerly(held);
-        brisk = std::cmp_greater(taken_ - before, stand_by_time / short_job);
+        lock_after_spinning(held);
+        is_quick = std::cmp_greater(taken_ - before, stand_by_time / short_job);
     }
     ++active_;
     standing_by_ = false;
 }
 
-void crew::sleep(lock& held) noexcept
+void worker_threads::sleep(lock& held) noexcept
 {
     --active_;
     ++sleeping_;
-    called_.wait(held, [this] { return waking_ || dismissed_; });
+    work_available_.wait(held, [this] { return waking_ || stopping_; });
     waking_ = false;
     --sleeping_;
     ++active_;
 }
 
 // One sleeper at a time: if jobs are left once it has taken its own, it wakes the next.
-void crew::unlock_and_recruit(lock& held) noexcept
+void worker_threads::unlock_and_wake_one(lock& held) noexcept
 {
     const bool covered = waking_ || polling_ || (standing_by_ && active_ != 0);
     const bool wanted = waiting_ != 0 && sleeping_ != 0 && !covered;
     waking_ = waking_ || wanted;
     held.unlock();
     if (wanted) {
-        called_.notify_one();
+        work_available_.notify_one();
     }
 }
 

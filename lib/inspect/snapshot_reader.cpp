@@ -1,4 +1,4 @@
-#include "inspect/census.hpp"
+#include "inspect/snapshot_reader.hpp"
 
 #include "core/tracer.hpp"
 
@@ -34,7 +34,7 @@ pending_state state_of(const record& pending) noexcept
 
 } // namespace
 
-pending_list census::list(time_point now, const filter& wanted, std::size_t limit) const
+pending_list snapshot_reader::list(time_point now, const filter& wanted, std::size_t limit) const
 {
     const tracer& tables = tracer::of(loop_);
     pending_list listed;
@@ -65,7 +65,7 @@ pending_list census::list(time_point now, const filter& wanted, std::size_t limi
         row_of.emplace(kept.pending, listed.operations.size());
         listed.operations.push_back(describe(*kept.pending, now));
     }
-    // Only a parent knows of the relation.
+    // A second pass fills in the parents, from their lists of children.
     tables.for_each_pending([&](const record& parent) {
         if (parent.extras != nullptr) {
             parent.extras->children.for_each([&](const extras& child) {
@@ -78,7 +78,7 @@ pending_list census::list(time_point now, const filter& wanted, std::size_t limi
     return listed;
 }
 
-std::optional<time_point> census::earliest_start(const filter& wanted) const
+std::optional<time_point> snapshot_reader::earliest_start(const filter& wanted) const
 {
     std::optional<time_point> earliest;
     tracer::of(loop_).for_each_pending([&](const record& each) {
@@ -89,13 +89,13 @@ std::optional<time_point> census::earliest_start(const filter& wanted) const
     return earliest;
 }
 
-time_point census::start_of(const record& pending) const noexcept
+time_point snapshot_reader::start_of(const record& pending) const noexcept
 {
     const observation* const seen = pending.observed();
     return seen != nullptr ? seen->started : since_;
 }
 
-pending_operation census::describe(const record& pending, time_point now) const
+pending_operation snapshot_reader::describe(const record& pending, time_point now) const
 {
     pending_operation described;
     described.token = pending.token;

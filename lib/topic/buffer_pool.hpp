@@ -1,7 +1,7 @@
 #pragma once
 
 #include <act/topic/buffer.hpp>
-#include <act/topic/detail/waiting_line.hpp>
+#include <act/topic/detail/wait_queue.hpp>
 #include <act/topic/options.hpp>
 
 #include <array>
@@ -12,14 +12,12 @@
 namespace act::detail {
 
 /// A fixed number of blocks. Once closed, it keeps itself alive until all of them are back.
-class buffer_pool final : public waiting_line {
+class buffer_pool final : public wait_queue {
 public:
     /// Throws `std::system_error` for settings that make no pool.
     explicit buffer_pool(const buffer_settings& settings);
 
-    [[nodiscard]] std::size_t max_size() const noexcept { return max_size_; }
-
-    /// An attempt. `loan` must be empty, and `size` at most `max_size()`.
+    /// Under the lock. `loan` must be empty, and `size` must fit a block.
     [[nodiscard]] errc lend(std::size_t size, loaned_buffer& loan) noexcept;
 
     void take_back(buffer_block& block) noexcept;
@@ -33,7 +31,6 @@ private:
     void collect_returned() noexcept;
     [[nodiscard]] bool try_return(buffer_block& block, bool may_be_first) noexcept;
 
-    std::size_t max_size_;
     std::unique_ptr<cache_line[]> memory_;
     std::vector<buffer_block> blocks_;
 
@@ -42,7 +39,7 @@ private:
     std::size_t lent_since_collection_ = 0;
     bool closed_ = false;
     std::size_t out_since_close_ = 0;
-    std::shared_ptr<waiting_line> self_;
+    std::shared_ptr<wait_queue> self_;
 
     /// Blocks join this stack with no lock, unless it is empty. It stays empty while somebody waits
     /// and after `close`, which sends every block to the lock.

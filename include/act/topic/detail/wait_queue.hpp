@@ -11,11 +11,11 @@
 
 namespace act::detail {
 
-/// The lock of something that can run out, and those who wait for it, in order of arrival.
+/// Locks a limited resource, which is room in a topic or blocks in a pool, and queues its waiters.
 ///
 /// An attempt runs under the lock. It answers `errc::overloaded` to wait, and `errc{}` for success.
 /// Whoever makes room runs the attempts that wait, so nobody overtakes them. Any thread.
-class waiting_line : public std::enable_shared_from_this<waiting_line> {
+class wait_queue : public std::enable_shared_from_this<wait_queue> {
 public:
     using lock = std::unique_lock<std::mutex>;
 
@@ -23,28 +23,28 @@ public:
     {
         lock held{mutex_, std::try_to_lock};
         if (!held) [[unlikely]] {
-            contend(held);
+            lock_after_yielding(held);
         }
         return held;
     }
 
     /// Exact only under the lock.
-    [[nodiscard]] bool is_occupied() const noexcept
+    [[nodiscard]] bool has_waiters() const noexcept
     {
-        return occupied_.load(std::memory_order_relaxed);
+        return has_waiters_.load(std::memory_order_relaxed);
     }
 
     template <class Attempt>
     [[nodiscard]] errc try_now(Attempt&& attempt)
     {
         const lock held = acquire();
-        return is_occupied() ? errc::overloaded : attempt();
+        return has_waiters() ? errc::overloaded : attempt();
     }
 
-    /// Sleeps until `attempt` is over, or gives `errc::timed_out`.
-    [[nodiscard]] act::error block(unique_function<errc()> attempt, timeout patience);
+    /// Sleeps until `attempt` stops answering `errc::overloaded`, or gives `errc::timed_out`.
+    [[nodiscard]] act::error block(unique_function<errc()> attempt, timeout max_wait);
 
-    /// On the ticket's loop. Ends `work` when `attempt(result)` is over.
+    /// On the ticket's loop. Ends `work` with the first other answer of `attempt(result)`.
     template <class T, class Attempt>
     void await(ticket<T> work, Attempt attempt)
     {
@@ -56,12 +56,12 @@ public:
         }
         auto added =
             std::make_shared<ticket_waiter<T, Attempt>>(std::move(work), std::move(attempt));
-        join(added, added->work);
+        enqueue(added, added->work);
     }
 
-    /// Runs the attempts that wait, as far as they get. It does not touch this object once it has
-    /// unlocked.
-    void serve(lock held) noexcept;
+    /// Runs the waiting attempts until one must wait again. It does not touch this object once it
+    /// has unlocked.
+    void retry_waiters(lock held) noexcept;
 
     [[nodiscard]] static act::error code_of(errc outcome) noexcept
     {
@@ -70,14 +70,14 @@ public:
 
 private:
     struct waiter;
-    class sleeper;
+    class blocked_thread;
     class withdrawal;
     using waiters = std::list<std::shared_ptr<waiter>>;
 
     struct waiter {
         virtual ~waiter() = default;
         virtual errc attempt() = 0;
-        /// Called without the lock, since a result that nobody wants may come straight back.
+        /// Called without the lock, since dropping an unwanted loan takes that lock.
         virtual void finish() noexcept = 0;
 
         std::optional<waiters::iterator> place;
@@ -99,14 +99,14 @@ private:
         stored_value<T> result{};
     };
 
-    static void contend(lock& held);
-    void join(const std::shared_ptr<waiter>& added);
-    void join(const std::shared_ptr<waiter>& added, any_ticket& work);
+    static void lock_after_yielding(lock& held);
+    void enqueue(const std::shared_ptr<waiter>& added);
+    void enqueue(const std::shared_ptr<waiter>& added, any_ticket& work);
     /// Finishes `leaving` with `reason`, unless it has been served.
     void withdraw(waiter& leaving, errc reason) noexcept;
 
     // Subscribers read this for each message, while publishers keep writing the lock.
-    alignas(64) std::atomic<bool> occupied_ = false;
+    alignas(64) std::atomic<bool> has_waiters_ = false;
     waiters waiters_;
     alignas(64) std::mutex mutex_;
 };
