@@ -40,7 +40,7 @@ public:
         bool batching;
     };
 
-    /// `fetch` runs on the loop when results have results, and must call `exchange_jobs`.
+    /// `fetch` runs on the loop when a batch of results is ready, and must call `exchange_jobs`.
     worker_threads(const issuer& loop, unique_function<void()> fetch)
         : loop_{loop}, wake_loop_{loop, std::move(fetch)}
     {
@@ -53,7 +53,7 @@ public:
     [[nodiscard]] block_pool& memory() noexcept { return memory_; }
     void recycle(list<job>& recyclable) noexcept;
 
-    /// Queues `batch`, which has `count` jobs, and answers those that have results.
+    /// Queues `batch`, which has `count` jobs, and answers the results that were batched.
     backlog exchange_jobs(list<job>& batch, std::size_t count) noexcept;
 
     /// Takes `target` out of the queue if it is still there, and otherwise asks it to stop.

@@ -35,10 +35,14 @@ struct registry_options {
 /// In the child of a `fork` it becomes another registry, as after a restart.
 class registry {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit registry(const initiator& loop, const registry_options& chosen = {});
     registry(const registry&) = delete;
     registry& operator=(const registry&) = delete;
     ~registry();
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return loop_.get_executor(); }
 
     /// Registers `handler(reference_event<T>)`, which may also take a plain `event<T>`.
     template <class T, std::invocable<reference_event<T>> Handler>

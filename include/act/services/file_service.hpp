@@ -42,18 +42,22 @@ struct file_options {
 /// it did is reported.
 class file_service {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit file_service(const initiator& loop, const file_options& chosen = {});
     file_service(const file_service&) = delete;
     file_service& operator=(const file_service&) = delete;
     ~file_service();
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return handle_.loop().get_executor(); }
 
     /// Why the threads do the work, or success if a ring does. It is the kernel's error, or else
     /// `errc::unsupported` with a reason.
     [[nodiscard]] act::error ring_refusal() const noexcept { return ring_refusal_; }
 
     /// Signature: `void(std::error_code, act::file)`. What cannot seek, such as a pipe, is refused.
-    template <class Token>
-    auto async_open(std::filesystem::path path, const open_options& how, Token&& token)
+    template <class Token = default_token>
+    auto async_open(std::filesystem::path path, const open_options& how, Token&& token = {})
     {
         return start<file, &file_service::open>(std::forward<Token>(token), std::move(path), how);
     }
@@ -62,9 +66,9 @@ public:
     ///
     /// Signature: `void(std::error_code, std::size_t)`; after an error, the bytes that were read.
     /// Lifetime: `buffer` must live until the handler is called or destroyed.
-    template <class Token>
+    template <class Token = default_token>
     auto async_read(const file& source, std::uint64_t offset, std::span<std::byte> buffer,
-                    Token&& token)
+                    Token&& token = {})
     {
         return start<std::size_t, &file_service::read>(std::forward<Token>(token),
                                                        source.descriptor_, offset, buffer);
@@ -74,18 +78,18 @@ public:
     ///
     /// Signature: `void(std::error_code, std::size_t)`; after an error, the bytes that were
     /// written. Lifetime: `buffer` must live until the handler is called or destroyed.
-    template <class Token>
+    template <class Token = default_token>
     auto async_write(const file& target, std::uint64_t offset, std::span<const std::byte> buffer,
-                     Token&& token)
+                     Token&& token = {})
     {
         return start<std::size_t, &file_service::write>(
             std::forward<Token>(token), target.descriptor_, offset, buffer, nullptr);
     }
 
     /// The same for a temporary or moved container, such as a vector, which the write keeps.
-    template <std::convertible_to<std::span<const std::byte>> Bytes, class Token>
+    template <std::convertible_to<std::span<const std::byte>> Bytes, class Token = default_token>
         requires(!std::ranges::borrowed_range<Bytes> && std::ranges::range<Bytes>)
-    auto async_write(const file& target, std::uint64_t offset, Bytes&& bytes, Token&& token)
+    auto async_write(const file& target, std::uint64_t offset, Bytes&& bytes, Token&& token = {})
     {
         const auto kept = std::make_shared<const Bytes>(std::forward<Bytes>(bytes));
         return start<std::size_t, &file_service::write>(std::forward<Token>(token),
@@ -94,8 +98,8 @@ public:
     }
 
     /// Makes durable the writes that have completed. Signature: `void(std::error_code)`.
-    template <class Token>
-    auto async_sync(const file& target, Token&& token)
+    template <class Token = default_token>
+    auto async_sync(const file& target, Token&& token = {})
     {
         return start<void, &file_service::sync>(std::forward<Token>(token), target.descriptor_);
     }
@@ -103,8 +107,8 @@ public:
     /// Closes `target` once the operations that were started on it have ended.
     ///
     /// Signature: `void(std::error_code)`. The file is closed whatever the outcome.
-    template <class Token>
-    auto async_close(file target, Token&& token)
+    template <class Token = default_token>
+    auto async_close(file target, Token&& token = {})
     {
         return start<void, &file_service::close>(std::forward<Token>(token),
                                                  std::move(target.descriptor_));

@@ -44,6 +44,8 @@ namespace detail {
 template <topic_data T>
 class subscriber {
 public:
+    using executor_type = initiator::executor_type;
+
     template <topic_transport<T> Transport>
     subscriber(const initiator& loop, Transport transport, std::string topic,
                const subscriber_options& chosen = {})
@@ -54,13 +56,15 @@ public:
     {
     }
 
+    [[nodiscard]] executor_type get_executor() const noexcept { return state_->loop.get_executor(); }
+
     /// Starts a subscription: one repeating operation, with an event for each message. It ends with
     /// no error when the topic closes, and as `errc::bad_arguments` if the topic has another type
     /// or pool. A handler that runs only once, such as a coroutine, gets the next message.
     ///
     /// Signature: `void(std::error_code, message<T>)`. A cancel or timeout discards what is queued.
-    template <class Token>
-    auto async_subscribe(Token&& token) const
+    template <class Token = default_token>
+    auto async_subscribe(Token&& token = {}) const
     {
         return state_->loop.template async<message<T>>(
             std::forward<Token>(token), [self = *this](ticket<message<T>> work) {

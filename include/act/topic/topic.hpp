@@ -47,8 +47,8 @@ public:
     ///
     /// Signature: `void(std::error_code)`. After a cancel or timeout, an error means that nobody
     /// got the message.
-    template <std::convertible_to<T> Data = T, class Token>
-    auto async_publish(const initiator& loop, Data&& data, Token&& token) const
+    template <std::convertible_to<T> Data = T, class Token = default_token>
+    auto async_publish(const initiator& loop, Data&& data, Token&& token = {}) const
     {
         detail::require_await_safe<Token, Data>();
         return loop.async<void>(
@@ -89,8 +89,8 @@ public:
     /// Waits on `loop` while the pool is empty.
     ///
     /// Signature: `void(std::error_code, loaned_buffer)`. A cancelled wait takes no block.
-    template <class Token>
-    auto async_loan(const initiator& loop, std::size_t size, Token&& token) const
+    template <class Token = default_token>
+    auto async_loan(const initiator& loop, std::size_t size, Token&& token = {}) const
         requires has_pool
     {
         return loop.async<loaned_buffer>(std::forward<Token>(token),
