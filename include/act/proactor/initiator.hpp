@@ -200,7 +200,7 @@ private:
         {
             using completion = detail::asio_completion<Handler, Shape>;
             const initiator& self = *loop;
-            detail::loop_thread::claim held;
+            detail::thread_affinity::claim held;
             if (!self.state()->in_turn() &&
                 !self.driver_->thread().may_start_here(*self.state(), held)) [[unlikely]] {
                 self.move_start<completion, Supported>(std::move(handler), chosen,

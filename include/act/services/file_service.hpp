@@ -49,7 +49,10 @@ public:
     file_service& operator=(const file_service&) = delete;
     ~file_service();
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return handle_.loop().get_executor(); }
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
 
     /// Why the threads do the work, or success if a ring does. It is the kernel's error, or else
     /// `errc::unsupported` with a reason.

@@ -23,7 +23,10 @@ public:
     timer_service& operator=(const timer_service&) = delete;
     ~timer_service();
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return handle_.loop().get_executor(); }
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
 
     /// Signature: `void(std::error_code)`.
     /// Cancellation: at once, and it wins until the moment that the handler runs.

@@ -41,13 +41,17 @@ public:
     /// `loop` is a proactor of `in`. Throws `std::invalid_argument` for faults that make no sense.
     faulty_service(world& in, const initiator& loop, const service_faults& faults = {});
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return handle_.loop().get_executor(); }
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
 
     /// Completes with `value`, faults allowing.
     ///
     /// Signature: `void(std::error_code, T)`. A cancel or timeout ends it at once, though a pointer
     /// operation waits for the delay, and then has its value.
-    template <class Value, class Token = default_token, std::copy_constructible T = std::decay_t<Value>>
+    template <class Value, class Token = default_token,
+              std::copy_constructible T = std::decay_t<Value>>
     auto async_echo(Value&& value, Token&& token = {})
     {
         act::detail::require_await_safe<Token, Value>();

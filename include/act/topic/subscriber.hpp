@@ -56,7 +56,10 @@ public:
     {
     }
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return state_->loop.get_executor(); }
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return state_->loop.get_executor();
+    }
 
     /// Starts a subscription: one repeating operation, with an event for each message. It ends with
     /// no error when the topic closes, and as `errc::bad_arguments` if the topic has another type

@@ -4,7 +4,7 @@
 #include <act/core/demultiplexer.hpp>
 #include <act/core/driver.hpp>
 #include <act/proactor/detail/build_check.hpp>
-#include <act/proactor/detail/loop_thread.hpp>
+#include <act/proactor/detail/thread_affinity.hpp>
 
 #include ACT_ASIO_HEADER(any_io_executor.hpp)
 #include ACT_ASIO_HEADER(io_context.hpp)
@@ -36,7 +36,7 @@ public:
         return demultiplexer_->state();
     }
 
-    [[nodiscard]] loop_thread& thread() noexcept { return thread_; }
+    [[nodiscard]] thread_affinity& thread() noexcept { return thread_; }
 
     /// Any thread. True only if a function given to `asio::dispatch` would run at once.
     [[nodiscard]] bool is_running_here() const noexcept
@@ -108,7 +108,7 @@ private:
     struct turn_in_place;
 
     asio::any_io_executor executor_;
-    loop_thread thread_{executor_};
+    thread_affinity thread_{executor_};
     std::optional<act::demultiplexer> demultiplexer_;
     unsigned initiations_ = 0;
     std::optional<io_executor> io_;

@@ -1,4 +1,4 @@
-#include <act/proactor/detail/loop_thread.hpp>
+#include <act/proactor/detail/thread_affinity.hpp>
 
 #include "proactor/asio_internals.hpp"
 
@@ -42,7 +42,7 @@ bool runs_context_of(const asio::any_io_executor& executor) noexcept
 } // namespace
 
 template <class Executor>
-bool loop_thread::recognise() noexcept
+bool thread_affinity::recognise() noexcept
 {
     if (target_of<Executor>(executor_) == nullptr) {
         return false;
@@ -53,7 +53,7 @@ bool loop_thread::recognise() noexcept
     return true;
 }
 
-loop_thread::loop_thread(const asio::any_io_executor& executor) : executor_{executor}
+thread_affinity::thread_affinity(const asio::any_io_executor& executor) : executor_{executor}
 {
     using io_executor = asio::io_context::executor_type;
     using pool_executor = asio::thread_pool::executor_type;
@@ -64,27 +64,27 @@ loop_thread::loop_thread(const asio::any_io_executor& executor) : executor_{exec
     }
 }
 
-bool loop_thread::runs_context() const noexcept
+bool thread_affinity::runs_context() const noexcept
 {
     return runs_context_of(executor_);
 }
 
-bool loop_thread::is_being_set_up_here() const noexcept
+bool thread_affinity::is_being_set_up_here() const noexcept
 {
     return run_thread_ == nullptr && maker_ == this_thread();
 }
 
-bool loop_thread::runs_elsewhere() const noexcept
+bool thread_affinity::runs_elsewhere() const noexcept
 {
     return !run_.expired() && run_thread_ != this_thread();
 }
 
-bool loop_thread::context_has_idle_thread() const noexcept
+bool thread_affinity::context_has_idle_thread() const noexcept
 {
     return has_idle_thread(asio::query(executor_, asio::execution::context));
 }
 
-bool loop_thread::enter(dispatcher& loop) noexcept
+bool thread_affinity::enter(dispatcher& loop) noexcept
 {
     if (runs_executor_ == nullptr) {
         return true;
@@ -108,7 +108,7 @@ bool loop_thread::enter(dispatcher& loop) noexcept
     return true;
 }
 
-bool loop_thread::may_use(dispatcher& loop) noexcept
+bool thread_affinity::may_use(dispatcher& loop) noexcept
 {
     if (enter(loop)) {
         return true;
@@ -123,7 +123,7 @@ bool loop_thread::may_use(dispatcher& loop) noexcept
 }
 
 // Under `run_for` a thread leaves Asio between handlers, so it cannot be known to have finished.
-bool loop_thread::may_start_here(dispatcher& loop, claim& held) noexcept
+bool thread_affinity::may_start_here(dispatcher& loop, claim& held) noexcept
 {
     if (enter(loop)) {
         return true;

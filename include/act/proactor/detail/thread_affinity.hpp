@@ -16,12 +16,12 @@ struct context_run;
 /// Knows which thread may use a loop: the one that made it, until it first runs; one that is
 /// running its executor; and, while nothing runs its context, any one. So a program may set a loop
 /// up, run it on another thread, and tidy up after.
-class loop_thread {
+class thread_affinity {
 public:
     /// While it is held, the loop begins no turn on another thread.
     using claim = std::unique_lock<std::recursive_mutex>;
 
-    explicit loop_thread(const asio::any_io_executor& executor);
+    explicit thread_affinity(const asio::any_io_executor& executor);
 
     /// Any thread. False if another is known to be running the loop.
     [[nodiscard]] bool may_use(dispatcher& loop) noexcept;
