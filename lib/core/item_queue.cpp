@@ -42,7 +42,7 @@ void item_queue::reserve_or_pause(dispatcher& loop, token source)
 {
     const bool is_full = filling_ + delivering_ >= capacity_;
     ++filling_;
-    // A pause is passed on at once: the capacity counts items, which may each be large.
+    // A pause reaches the source at once, even with room left, since the items may each be large.
     if (is_full || owner_.flags.paused) {
         was_full_ = true;
         loop.set_paused(source, true);
@@ -84,7 +84,7 @@ void item_queue::retire() noexcept
 
 void item_queue::run(dispatcher& loop, task& self)
 {
-    // A handler can end the operation, and can throw.
+    // A handler may end the operation, which retires this queue, and may throw.
     struct run_guard {
         item_queue& running;
 

@@ -7,7 +7,7 @@ namespace act {
 void any_ticket::fail(const act::error& error) && noexcept
 {
     give_back([&](detail::record& to) {
-        // Success with no value would hand the handler a result that nobody gave.
+        // A zero error would look like success, with a result that nobody gave.
         to.set_error(error ? error : act::error{errc::failed});
         to.answer = detail::answer::error;
     });

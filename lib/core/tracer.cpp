@@ -6,15 +6,9 @@
 
 namespace act::detail {
 
-observation* tracer::observed(token operation)
-{
-    const record* const found = operation ? loop_.find_any(operation) : nullptr;
-    return found != nullptr ? found->observed() : nullptr;
-}
-
 void tracer::begin(record& started, token parent, label name, std::uint64_t serial)
 {
-    const observation* const above = observed(parent);
+    const observation* const above = loop_.observed(parent);
     auto* const added = loop_.pool().make<observed_extras>(started);
     started.extras = added;
     started.flags.observed = true;

@@ -22,9 +22,6 @@ public:
         for_each_pending([this](record& earlier) { loop_.extras_of(earlier); });
     }
 
-    /// Null unless `operation` is pending, and started under an observer.
-    [[nodiscard]] observation* observed(token operation);
-
     /// Only while there is an observer.
     void begin(record& started, token parent, label name, std::uint64_t serial);
 

@@ -9,7 +9,8 @@ namespace act::detail {
 watchdog::watchdog(snapshot_reader operations, timeout age,
                    unique_function<void(const pending_list&)> report)
     : operations_{std::move(operations)},
-      // At an age of zero, one that starts as a check ends would seem to have been reported.
+      // At least one tick, or an operation that starts at the time of a check would count as
+      // reported.
       age_{std::max(age.duration(), clock::duration{1})},
       report_{std::move(report)},
       alarm_{operations_.loop(), [this] { check(); }}

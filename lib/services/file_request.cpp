@@ -25,8 +25,8 @@ void finish_open(ticket<file> work, int result) noexcept
         return;
     }
     file opened{result};
-    // On a pipe a ring would ignore offsets, and a thread could wait for ever. O_NONBLOCK was there
-    // only to get this far.
+    // Pipes are refused: a ring would ignore offsets, and a thread could block for ever. O_NONBLOCK
+    // only kept the open itself from blocking, so it is cleared.
     if ((::lseek(result, 0, SEEK_CUR) < 0 && errno == ESPIPE) || ::fcntl(result, F_SETFL, 0) < 0) {
         const act::error refusal = error_of(-errno);
         opened = {};

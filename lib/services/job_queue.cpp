@@ -165,7 +165,7 @@ void job_queue::on_close() noexcept
     delete keep->detach_loop();
 }
 
-// Their functions are left alone: a thread of the parent may have been halfway through one.
+// The jobs' functions are not destroyed, since a thread of the parent may have been running one.
 void job_queue::fail_inherited_jobs() noexcept
 {
     staged_.clear();

@@ -66,7 +66,8 @@ public:
           closing_{loop, [this] { stop(); }},
           fork_watch_{watch_for_fork(loop, [this] { next_flush_.soon(); })}
     {
-        closing_.at_close(); // No turn would reap, and a waiting handler may own this service.
+        // After the close no turn reaps completions, and a waiting handler may own this service.
+        closing_.at_close();
     }
 
     void start(any_ticket work, file_request&& request) override
@@ -251,8 +252,8 @@ private:
         target.request.finish(std::move(target.ticket), result);
     }
 
-    // Asio has the eventfd only while the kernel has work. So `io.run()` can return, and reads that
-    // complete at once wake nobody.
+    // Asio watches the eventfd only while the kernel has work. So `io.run()` can return when idle,
+    // and reads that complete at once cause no wake-up.
     void watch_signal() noexcept
     {
         if (in_ring_ == 0) {
@@ -297,7 +298,8 @@ private:
     std::shared_ptr<void> fork_watch_;
     std::pmr::unsynchronized_pool_resource memory_;
     std::pmr::unordered_map<token, operation> operations_{&memory_};
-    /// Those that need an entry: for their next call, or for a cancel if they are in the ring.
+    /// Operations that need a submission entry: for their next call, or for a cancel if they are
+    /// already in the ring.
     list<operation> unsent_;
     std::size_t in_ring_ = 0;
     std::size_t prepared_bytes_ = 0;

@@ -265,7 +265,7 @@ void worker_threads::sleep(lock& held) noexcept
     ++active_;
 }
 
-// One sleeper at a time: if jobs are left once it has taken its own, it wakes the next.
+// Wakes at most one thread. If jobs are left once that has taken its own, it wakes the next.
 void worker_threads::unlock_and_wake_one(lock& held) noexcept
 {
     const bool covered = waking_ || polling_ || (standing_by_ && active_ != 0);

@@ -34,7 +34,8 @@ void virtual_driver::settle() noexcept
     }
     time_.remove(wake_up_);
     if (next) {
-        // A needless draw would let a mere alarm, such as a watch's, change all later choices.
+        // With no lateness, no random number is drawn. Otherwise adding an alarm, such as an
+        // inspector's, would change every later random choice.
         constexpr clock::duration none{};
         const timeout late = lateness_.duration() == none ? none : random_.between(none, lateness_);
         wake_up_ = time_.add(late.after(*next), [this] {

@@ -65,7 +65,8 @@ bool world::run_until(const std::function<bool()>& done, timeout max_wait)
 
 bool world::step(time_point limit)
 {
-    // Work that keeps restarting itself takes time, or no deadline could ever end it.
+    // Time moves on by 1 ms after this many steps at one instant. Otherwise no deadline could end
+    // work that keeps restarting itself.
     constexpr unsigned steps_in_a_millisecond = 4096;
     busy_steps_ = std::exchange(busy_since_, now()) == now() ? busy_steps_ + 1 : 0;
     if (busy_steps_ == steps_in_a_millisecond) {

@@ -51,8 +51,8 @@ errc buffer_pool::lend(std::size_t size, loaned_buffer& loan) noexcept
     if (closed_) {
         return errc::shut_down;
     }
-    // Going round all of a large pool would miss the cache every time, so blocks that have just
-    // come back are soon put first.
+    // Cycling through a large pool would miss the cache every time. So after this many bytes, the
+    // blocks that came back most recently are moved to the front.
     constexpr std::size_t cache_sized = std::size_t{512} << 10;
     if (free_ == nullptr || lent_since_collection_ >= cache_sized) {
         collect_returned();

@@ -41,8 +41,8 @@ private:
     std::size_t out_since_close_ = 0;
     std::shared_ptr<wait_queue> self_;
 
-    /// Blocks join this stack with no lock, unless it is empty. It stays empty while somebody waits
-    /// and after `close`, which sends every block to the lock.
+    /// Returned blocks are pushed here with no lock, unless the stack is empty. It is kept empty
+    /// while there are waiters and after `close`, so that each return then takes the lock.
     alignas(64) std::atomic<buffer_block*> returned_ = nullptr;
 };
 

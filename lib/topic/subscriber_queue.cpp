@@ -104,7 +104,8 @@ pulled subscriber_queue::go_to_sleep()
     sleeping_ = true;
     head_at_sleep_ = head_.load(std::memory_order_relaxed);
     publishers_.retry_waiters(
-        std::move(held)); // `offer_room` can miss a publisher that is just joining.
+        // `offer_room` can miss a publisher that was just starting to wait.
+        std::move(held));
     return pulled::none;
 }
 

@@ -165,7 +165,9 @@ act::error topic_state::block_in(wait_queue& waiters, unique_function<errc()> at
     };
     const time_point began = clock::now();
     const time_point deadline = max_wait.after(began);
-    // Before `io.run()`, or between spins, nothing shows yet whether this thread is the only one.
+    // This thread last ran a subscriber that holds it up. Before `io.run()`, or between calls of
+    // `spin_once`, another thread may yet run that loop. So wait a while before reporting a
+    // deadlock.
     if (deadline > began + take_over_time && is_consumed_here()) {
         act::error outcome = waiters.block([&] { return attempt(); }, take_over_time);
         if (outcome != errc::timed_out) {

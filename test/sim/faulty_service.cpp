@@ -76,4 +76,12 @@ TEST_CASE("a lazy operation of a faulty service that is gone is cancelled")
     CHECK(end == errc::cancelled);
 }
 
+TEST_CASE_METHOD(sim_fixture, "a faulty service has its loop's executor, and needs no token")
+{
+    sim::faulty_service service{world, loop};
+    const auto echo = [&]() -> asio::awaitable<int> { co_return co_await service.async_echo(7); };
+    CHECK(service.get_executor() == loop.get_executor());
+    CHECK(world.run(echo()) == 7);
+}
+
 } // namespace act::test

@@ -232,7 +232,7 @@ private:
         Hook hook;
     };
 
-    /// Kept in the ticket, because a caller's record may be gone once its proactor is.
+    /// This bit is in the ticket, since a caller's record may be destroyed once its proactor is.
     [[nodiscard]] bool by_pointer() const noexcept { return (address_ & detail::pointer_bit) != 0; }
 
     [[nodiscard]] detail::record& own_record() const noexcept

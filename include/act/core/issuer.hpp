@@ -134,7 +134,7 @@ public:
 
     /// Random numbers from the loop's driver, which makes them repeatable in a simulation.
     void fill_random(std::span<std::byte> bytes) const { dispatcher_->fill_random(bytes); }
-    [[nodiscard]] std::uint64_t random_bits() const;
+    [[nodiscard]] std::uint64_t random_bits() const { return dispatcher_->random_bits(); }
 
     /// \cond
     /// A ready-made success, since constructing a `std::error_code` calls into libstdc++.
@@ -144,7 +144,21 @@ public:
     [[nodiscard]] detail::observer* observer() const noexcept { return dispatcher_->observer(); }
 
     /// Null unless `operation` is pending, and started under an inspector.
-    [[nodiscard]] detail::observation* observed(token operation) const;
+    [[nodiscard]] detail::observation* observed(token operation) const
+    {
+        return dispatcher_->observed(operation);
+    }
+
+    /// The handler of `work`. Null if it is gone, or `work` was not started by reference here.
+    template <class Handler, class T>
+        requires(detail::token_kind_for<Handler> == token_kind::reference)
+    [[nodiscard]] Handler* reference_handler_of(const ticket<T>& work) const noexcept
+    {
+        detail::record* const slot = dispatcher_->slots().find(work.token());
+        const bool is_there = slot != nullptr && slot->typed().token_is == token_kind::reference &&
+                              slot->phase != detail::phase::delivered;
+        return is_there ? &detail::handler_cell<T, Handler>::get(*slot) : nullptr;
+    }
 
     /// Ends the `parent_scope`s of the coroutine that has just been suspended.
     void note_suspension() const noexcept { dispatcher_->on_suspension(); }

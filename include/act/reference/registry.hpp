@@ -74,7 +74,7 @@ public:
     template <class T>
     [[nodiscard]] reference seal(ticket<T> work)
     {
-        detail::reference_handler* const handler = detail::reference_handler::of(loop_, work);
+        auto* const handler = loop_.reference_handler_of<detail::reference_handler>(work);
         return seal(std::move(work), handler, &detail::type_identity<T>);
     }
 

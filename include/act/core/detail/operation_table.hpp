@@ -24,6 +24,13 @@ public:
         return slot != nullptr ? slot : pointers_.find(token);
     }
 
+    /// Null unless `operation` is pending, and started under an observer.
+    [[nodiscard]] observation* observed(token operation)
+    {
+        const record* const found = operation ? find_any(operation) : nullptr;
+        return found != nullptr ? found->observed() : nullptr;
+    }
+
     void release(pointer_record& ended) noexcept
     {
         pointers_.remove(ended);

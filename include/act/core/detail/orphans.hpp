@@ -29,7 +29,7 @@ public:
     void remove(const record& placeholder) noexcept;
     [[nodiscard]] record* placeholder_for(std::uintptr_t address) const noexcept;
 
-    /// Gives `starting` an incarnation that no orphan has.
+    /// Picks an incarnation for `starting` that no orphaned ticket with its address has.
     void distinguish(pointer_record& starting) const noexcept;
 
 private:

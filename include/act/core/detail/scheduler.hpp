@@ -74,6 +74,13 @@ public:
         closed_ ? fill_from_system(bytes) : driver_.fill_random(bytes);
     }
 
+    [[nodiscard]] std::uint64_t random_bits() const
+    {
+        std::uint64_t bits = 0;
+        fill_random(std::as_writable_bytes(std::span{&bits, 1}));
+        return bits;
+    }
+
     [[nodiscard]] deadline_queue& deadlines() noexcept { return deadlines_; }
 
     void request_turn() noexcept

@@ -83,7 +83,8 @@ private:
             const auto held = when_full_ == overflow::overwrite_oldest ? publishers_.acquire()
                                                                        : wait_queue::lock{};
             if (held && is_empty()) [[unlikely]] {
-                return pulled::later; // The copy that was to replace the oldest threw.
+                // A publisher removed the oldest message, and then its copy of the new one threw.
+                return pulled::later;
             }
             slot& oldest = front();
             if constexpr (queued_in_place<T>) {

@@ -91,7 +91,7 @@ protected:
     /// Answers `pulled::item` if the queue has one.
     [[nodiscard]] pulled look() { return has_known_message() ? pulled::item : poll_or_sleep(); }
 
-    /// Lets publishers go on once half of the queue is free, so that they sleep seldom.
+    /// Wakes waiting publishers only once half of the queue is free, so that they sleep less often.
     void offer_room() noexcept
     {
         if (publishers_.has_waiters() && when_full_ == overflow::push_back &&
