@@ -74,7 +74,7 @@ void key_ring::seal(std::string& text) const
     append_mac(text, keys_.front().get(), text);
 }
 
-// Text is sealed and compared as text, so no second spelling of the same bytes can pass.
+// The MAC covers the encoded text, so another encoding of the same bytes does not verify.
 bool key_ring::verifies(std::string_view text) const
 {
     if (text.size() < mac_size) {

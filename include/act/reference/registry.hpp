@@ -35,10 +35,14 @@ struct registry_options {
 /// In the child of a `fork` it becomes another registry, as after a restart.
 class registry {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit registry(const initiator& loop, const registry_options& chosen = {});
     registry(const registry&) = delete;
     registry& operator=(const registry&) = delete;
     ~registry();
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return loop_.get_executor(); }
 
     /// Registers `handler(reference_event<T>)`, which may also take a plain `event<T>`.
     template <class T, std::invocable<reference_event<T>> Handler>
@@ -70,7 +74,7 @@ public:
     template <class T>
     [[nodiscard]] reference seal(ticket<T> work)
     {
-        detail::reference_handler* const handler = detail::reference_handler::of(loop_, work);
+        auto* const handler = loop_.reference_handler_of<detail::reference_handler>(work);
         return seal(std::move(work), handler, &detail::type_identity<T>);
     }
 

@@ -27,8 +27,8 @@ template <class T, bool Plain>
         return make_event<T>(ended, loop.success(), &value_cell<T>::get(ended), false);
     } else {
         stored_value<T>* value = nullptr;
-        if (ended.extras != nullptr && ended.extras->verdict) {
-            value = static_cast<stored_value<T>*>(ended.extras->verdict->value.get());
+        if (ended.extras != nullptr && ended.extras->forced) {
+            value = static_cast<stored_value<T>*>(ended.extras->forced->value.get());
         } else if (ended.answered && ended.has_value()) {
             value = &value_cell<T>::get(ended);
         }
@@ -72,21 +72,11 @@ public:
         slot.ops = &ops;
     }
 
-    /// The handler in `slot`, whose result is a `T`; null if it is gone or is not a reference's.
-    [[nodiscard]] static Handler* handler_in(record& slot) noexcept
-        requires(token_kind_for<Handler> == token_kind::reference)
-    {
-        const bool is_there =
-            slot.typed().token_is == token_kind::reference && slot.phase != phase::delivered;
-        return is_there ? &handler_space::get(slot) : nullptr;
-    }
-
 private:
     static void deliver(dispatcher& loop, task& ready)
     {
         auto& slot = static_cast<record&>(ready);
-        dispatcher::succeeded_plainly(slot) ? deliver_as<true>(loop, slot)
-                                            : deliver_unusual(loop, slot);
+        slot.succeeded_plainly() ? deliver_as<true>(loop, slot) : deliver_unusual(loop, slot);
     }
 
     [[gnu::noinline]] static void deliver_unusual(dispatcher& loop, record& slot)
