@@ -1,27 +1,290 @@
-#include "nats/calling.hpp"
+// The calling side of RPC over NATS.
 
+#include "nats/participant.hpp"
+#include "nats/reply_subject.hpp"
+#include "nats/service_error.hpp"
+#include "nats/subject.hpp"
+
+#include <act/channel/detail/call_table.hpp>
 #include <act/nats/client.hpp>
 
 namespace act::nats {
+namespace detail {
+namespace {
 
-client::client(const initiator& loop, const broker& through, const std::string& subject,
-               const rpc::options& chosen)
-    : client{loop, through, subject, chosen, std::make_shared<refusal_hook>()}
+using act::detail::call_table;
+using rpc::detail::payload;
+using rpc::detail::result_reader;
+
+/// Publishes a client's calls, and finds the call that each reply belongs to. A call's random id
+/// is its secret too.
+class requester final : public participant, public rpc::detail::protocol {
+public:
+    requester(const initiator& loop, const broker& through, const endpoint& remote,
+              std::shared_ptr<rpc::detail::method_table> hooks, const rpc::options& chosen)
+        : participant{through, loop},
+          protocol{loop, remote},
+          limits_{chosen.channel},
+          subject_{valid_subject(remote.host()) + '.'},
+          cancel_subject_{subject_ + std::string{cancel_method}},
+          inbox_{fmt::format("{}.{}.", connection().options().inbox_prefix, random_name(loop, 6))},
+          calls_{loop, id_policy::random(64), limits_.max_calls},
+          check_payload_{chosen},
+          hooks_{*this, std::move(hooks), 0},
+          opening_{loop, [this] {
+              const auto keep = share();
+              hooks_.on_open();
+          }}
+    {
+        connection().subscribe({this, inbox_ + '*'});
+        opening_.at_end_of_turn();
+    }
+
+    std::shared_ptr<protocol> share() override { return {shared_from_this(), this}; }
+    [[nodiscard]] status state() const noexcept override { return {!closed_, true, true, strays_}; }
+    [[nodiscard]] act::error close_reason() const noexcept override { return closed_; }
+
+    void call(any_ticket&& caller, std::string_view method, payload arguments,
+              const result_reader& result) override
+    {
+        if (caller.stopped()) [[unlikely]] {
+            return;
+        }
+        const act::error refusal = calls_.is_full() ? errc::overloaded : admit(method);
+        if (refusal) [[unlikely]] {
+            std::move(caller).fail(refusal);
+            return;
+        }
+        caller.default_timeout(limits_.call_timeout);
+        std::string headers;
+        if (auto* const seen = caller.observed(); seen != nullptr && seen->own.trace != 0) {
+            const act::detail::trace_context cause = seen->hand_over();
+            header_lines::add(headers, trace_header, cause.trace);
+            header_lines::add(headers, span_header, cause.span);
+        }
+        call_table::entry& added = calls_.add(call_table::use::awaited, 0);
+        const std::size_t start = queue.bytes_held();
+        if (const act::error error = publish_value(subject_, headers, added.id, arguments, limits_))
+            [[unlikely]] {
+            calls_.remove(added);
+            std::move(caller).fail(error);
+            return;
+        }
+        added.context = &result;
+        added.position = queue.position_of(start);
+        added.size = static_cast<std::uint32_t>(queue.bytes_held() - start);
+        added.caller = std::move(caller);
+        added.caller.on_cancel([this, id = added.id] { abandon(id); });
+        set_listening(true);
+    }
+
+    act::error notify(std::string_view method, payload arguments) override
+    {
+        if (closed_) {
+            return errc::disconnected;
+        }
+        if (const act::error refusal = admit(method)) {
+            report(refusal);
+            return {};
+        }
+        if (const act::error error = publish_value(subject_, {}, 0, arguments, limits_)) {
+            return error;
+        }
+        if (!has_flush_queued() || !unconfirmed_) {
+            unconfirmed_ = std::make_shared<std::size_t>();
+            flush([this, count = unconfirmed_](const act::error& error) {
+                report(error, error ? *count : 0);
+            });
+        }
+        ++*unconfirmed_;
+        return {};
+    }
+
+    // No request reaches a client.
+    bool defer(std::uint64_t /*id*/, token /*work*/) override { return false; }
+    act::error reply(std::uint64_t /*id*/, payload /*result*/) override { return errc::unsupported; }
+    void reply_error(std::uint64_t /*id*/, const act::error& /*error*/) override {}
+    act::error send_item(std::uint64_t id, token /*work*/, payload item) override
+    {
+        return reply(id, item);
+    }
+
+    void drain() override { hooks_.drain(); }
+    void on_shutdown() override { close(errc::shut_down); }
+
+    void close(const act::error& reason) override
+    {
+        if (closed_) {
+            return;
+        }
+        const auto keep = share();
+        closed_ = reason;
+        opening_.cancel();
+        fail_calls(calls_.clear(), errc::disconnected);
+        // Confirming notifications keeps their counter.
+        queue.size() != 0 || unconfirmed_.use_count() > 1 ? linger(limits_.close_timeout)
+                                                          : release();
+        hooks_.on_close(reason);
+        hooks_.release_methods();
+    }
+
+    void on_message(const message& incoming) override
+    {
+        const std::optional<std::uint64_t> id = reply_subject{incoming.subject}.call();
+        call_table::entry* const found = id ? calls_.find(*id) : nullptr;
+        if (found == nullptr) [[unlikely]] {
+            // While two servers have the inbox, each reply comes twice.
+            strays_ += connection().is_moving() ? 0 : 1;
+            return;
+        }
+        any_ticket caller = std::move(found->caller);
+        const auto& result = *static_cast<const result_reader*>(found->context);
+        calls_.remove(*found);
+        set_listening(calls_.size() != 0);
+        const std::string_view value = incoming.data.empty() ? "\xc0" : incoming.data;
+        if (incoming.has_no_responders) [[unlikely]] {
+            std::move(caller).fail(
+                explain(errc::no_responders, fmt::format("no responders on {}", remote())));
+        } else if (const act::error error = service_error::in(incoming)) [[unlikely]] {
+            std::move(caller).fail(error);
+        } else if (const act::error fault = check_payload_(value)) [[unlikely]] {
+            std::move(caller).fail(fault);
+        } else {
+            hooks_.memory().clear();
+            result.complete(value.data(), hooks_.memory(), caller);
+        }
+    }
+
+    // A call that was sent may be running, but its reply may have come while nobody listened.
+    void on_server_lost(const act::error& error) override
+    {
+        fail_calls(calls_.remove_before(queue.position_of(0)), error);
+    }
+
+    void on_unreachable(const act::error& error) override
+    {
+        for (call_table::entry& unsent : calls_.clear()) {
+            std::move(unsent.caller).fail(error);
+        }
+        set_listening(false);
+    }
+
+private:
+    /// Points `subject_` at `method`, or says why it cannot be called now.
+    act::error admit(std::string_view method)
+    {
+        if (closed_ || queue.bytes_held() >= limits_.max_queued) [[unlikely]] {
+            return closed_ ? errc::disconnected : errc::overloaded;
+        }
+        const std::size_t prefix_size = remote().host().size() + 1;
+        if (method.empty() || method != std::string_view{subject_}.substr(prefix_size)) {
+            if (method.starts_with(rpc::detail::reserved_prefix)) {
+                return rpc::detail::unknown_method_error(method);
+            }
+            std::string named = subject_.substr(0, prefix_size).append(method);
+            if (const act::error fault = check_subject(named)) {
+                return fault;
+            }
+            subject_ = std::move(named);
+        }
+        return {};
+    }
+
+    // The time left is stamped now, however long the call has waited for a server.
+    void prepare(message& outgoing, std::uint64_t id) override
+    {
+        if (id != 0) {
+            const timeout left = calls_.at(id).caller.time_left();
+            key_for(id);
+            reply_subject::append_times(key_, left, loop().wall_time());
+            outgoing.reply = key_;
+        }
+    }
+
+    void on_too_large(const message& refused, std::uint64_t id, act::error error) override
+    {
+        if (id != 0) {
+            std::move(calls_.at(id).caller).fail(error);
+            calls_.remove(calls_.at(id));
+            set_listening(calls_.size() != 0);
+        } else if (refused.subject != cancel_subject_) {
+            --*unconfirmed_;
+            report(error);
+        }
+    }
+
+    void abandon(std::uint64_t id)
+    {
+        call_table::entry& unwanted = calls_.at(id);
+        unwanted.caller = {};
+        withdraw_or_cancel(unwanted);
+        calls_.remove(unwanted);
+        set_listening(calls_.size() != 0);
+    }
+
+    void fail_calls(std::vector<call_table::entry> ended, const act::error& error)
+    {
+        for (call_table::entry& each : ended) {
+            withdraw_or_cancel(each);
+            std::move(each.caller).fail(error);
+        }
+        set_listening(calls_.size() != 0);
+    }
+
+    // Any replica may have the call, so all are told. The others learn a key that is already spent.
+    void withdraw_or_cancel(const call_table::entry& call)
+    {
+        if (!queue.withdraw(call.position, call.size) && queue.bytes_held() < limits_.max_queued) {
+            publish({.subject = cancel_subject_, .data = key_for(call.id)});
+        }
+    }
+
+    std::string_view key_for(std::uint64_t id)
+    {
+        reply_subject::append_key(key_.assign(inbox_), id);
+        return key_;
+    }
+
+    void call_hook(const act::error& error) override { hooks_.on_notification_error(error); }
+
+    channel_options limits_;
+    /// Of the last method that was called.
+    std::string subject_;
+    std::string cancel_subject_;
+    std::string inbox_;
+    std::string key_;
+
+    call_table calls_;
+    payload_check check_payload_;
+    std::uint64_t strays_ = 0;
+    act::error closed_;
+
+    /// How many notifications the latest flush is to confirm.
+    std::shared_ptr<std::size_t> unconfirmed_;
+    rpc::detail::responder hooks_;
+    alarm opening_;
+};
+
+} // namespace
+} // namespace detail
+
+rpc::options broker::dialling(rpc::options chosen) const
 {
+    chosen.opener = [self = *this, other = chosen.opener](
+                        const initiator& loop, const endpoint& remote, const auto& methods,
+                        const rpc::options& limits) -> rpc::detail::owned_protocol {
+        if (remote.scheme() == detail::scheme) {
+            return {std::make_shared<detail::requester>(loop, self, remote, methods, limits)};
+        }
+        return other ? other(loop, remote, methods, limits) : rpc::detail::owned_protocol{};
+    };
+    return chosen;
 }
 
 client::client(const initiator& loop, const broker& through, const std::string& subject,
-               const rpc::options& chosen, std::shared_ptr<refusal_hook> on_refusal)
-    : rpc::client{loop,
-                  std::make_unique<detail::calling>(loop, through, subject, chosen, on_refusal),
-                  chosen}
+               const rpc::options& chosen)
+    : rpc::client{loop, endpoint::named(detail::scheme, subject), through.dialling(chosen)}
 {
-    *on_refusal = [hooks = table(), self = rpc::peer{*this}](act::error error) {
-        if (hooks->on_notification_error) {
-            hooks->on_notification_error(self, error);
-        }
-    };
-    keep(std::move(on_refusal));
 }
 
 } // namespace act::nats

@@ -1,38 +1,35 @@
-#include "nats/port.hpp"
+#include "nats/participant.hpp"
 #include "nats/subject.hpp"
+#include "nats/topic_headers.hpp"
 
-#include <act/core/alarm.hpp>
 #include <act/nats/topics.hpp>
 #include <act/rpc/detail/topic_wire.hpp>
-
-#include <chrono>
 
 namespace act::nats {
 namespace detail {
 namespace {
 
 /// Numbers a topic's messages, counting those that it missed, so that any loss shows as a gap.
-class numbering_outlet final : public outlet,
-                               public std::enable_shared_from_this<numbering_outlet> {
+class topic_publisher final : public outlet, public participant {
 public:
-    numbering_outlet(const initiator& loop, const broker& through, std::string subject,
-                     const topic_description& topic, group& exports,
-                     std::function<void(act::error)> on_error)
-        : loop_{loop},
+    topic_publisher(const initiator& loop, const broker& through, std::string subject,
+                    const topic_description& topic, group& exports,
+                    std::function<void(act::error)> on_error)
+        : participant{through, loop},
+          loop_{loop},
           subject_{valid_subject(std::move(subject))},
           exports_{exports},
-          on_error_{std::move(on_error)},
-          flush_{loop, [this] { port_.flush(); }},
-          port_{loop, through, [this] { shared_from_this()->on_news(); }}
+          on_error_{std::move(on_error)}
     {
-        header_list::add(headers_, header::publisher, random_name(9));
-        header_list::add(headers_, header::started, header_time());
-        header_list::add(headers_, header::type, header_text(topic.type));
+        header_lines::add(headers_, header::publisher, random_name(loop, 9));
+        header_lines::add(headers_, header::started, header::now(loop));
+        header_lines::add(headers_, header::type, header_text(topic.type));
         if (topic.buffers != buffer_settings{}) {
-            header_list::add(headers_, header::buffer_size, topic.buffers.max_size);
-            header_list::add(headers_, header::buffer_blocks, topic.buffers.blocks);
+            header_lines::add(headers_, header::buffer_size, topic.buffers.max_size);
+            header_lines::add(headers_, header::buffer_blocks, topic.buffers.blocks);
         }
         fixed_size_ = headers_.size();
+        set_listening(true); // To hear of the loss of a server.
     }
 
     void send(token source, std::uint64_t missed, time_point published,
@@ -40,12 +37,10 @@ public:
     {
         const std::int64_t unix_time = rpc::detail::topic_wire::encode_time(
             loop_, published != time_point{} ? published : loop_.now());
-        publish(missed, header::published, static_cast<std::uint64_t>(unix_time), data.bytes());
-        constexpr std::size_t far_behind = std::size_t{1} << 20;
-        if (port_.backlog() > far_behind) {
-            paused_ = source;
+        publish_next(missed, header::published, static_cast<std::uint64_t>(unix_time), data.bytes());
+        if (constexpr std::size_t far_behind = 1 << 20; queue.size() > far_behind) {
             loop_.pause(source);
-            port_.mark();
+            flush([this, source](const act::error& /*error*/) { loop_.resume(source); });
         }
     }
 
@@ -54,42 +49,41 @@ public:
         if (error) {
             return;
         }
-        publish(missed, header::end, 1, {});
-        port_.mark();
+        publish_next(missed, header::end, 1, {});
         // The subscription's handler goes now, and this takes its place as the owner.
-        last_receipt_ = loop_.start<void>([self = shared_from_this()](event<void> /*ended*/) {},
-                                          {.group = exports_});
+        ticket<void> sent = loop_.start<void>([self = shared_from_this()](event<void> /*ended*/) {},
+                                              {.group = exports_});
+        flush([sent = std::move(sent)](const act::error& /*error*/) mutable {
+            std::move(sent).complete();
+        });
     }
 
 private:
-    void publish(std::uint64_t missed, std::string_view name, std::uint64_t value,
-                 std::string_view data)
+    void publish_next(std::uint64_t missed, std::string_view name, std::uint64_t value,
+                      std::string_view data)
     {
         sequence_ += missed;
         headers_.resize(fixed_size_);
-        header_list::add(headers_, header::sequence, sequence_++);
-        header_list::add(headers_, name, value);
-        port_.add({.subject = subject_, .headers = header_list{headers_}, .data = data});
-        flush_.at_end_of_turn();
+        header_lines::add(headers_, header::sequence, sequence_++);
+        header_lines::add(headers_, name, value);
+        publish({.subject = subject_, .headers = {headers_}, .data = data});
     }
 
-    void on_news()
+    void on_too_large(const message& /*refused*/, std::uint64_t /*tag*/, act::error error) override
     {
-        if (port_.is_settled()) {
-            loop_.resume(std::exchange(paused_, {}));
-            std::move(last_receipt_).complete();
-        }
-        port_.collect(arrived_);
-        for (std::size_t index = 0; index < arrived_.size(); ++index) {
-            const letter next = arrived_[index];
-            if (next.what == letter::kind::refused) {
-                on_error_(explain(errc::too_large, next.data));
-            } else if (next.what == letter::kind::lost && next.number > reported_before_) {
-                reported_before_ = next.number;
-                on_error_(explain(errc::disconnected, next.data));
-            }
+        report(error);
+    }
+
+    void on_server_lost(const act::error& error) override { on_unreachable(error); }
+
+    void on_unreachable(const act::error& error) override
+    {
+        if (std::exchange(reported_before_, sequence_) != sequence_) {
+            report(error);
         }
     }
+
+    void call_hook(const act::error& error) override { on_error_(error); }
 
     initiator loop_;
     std::string subject_;
@@ -99,11 +93,6 @@ private:
     std::size_t fixed_size_ = 0;
     std::uint64_t sequence_ = 0;
     std::uint64_t reported_before_ = 0;
-    token paused_;
-    ticket<void> last_receipt_;
-    letter_batch arrived_;
-    alarm flush_;
-    port port_;
 };
 
 } // namespace
@@ -127,7 +116,7 @@ std::shared_ptr<detail::outlet> exported_topics::open(const std::string& name,
             (*hook)(name, error);
         }
     };
-    return std::make_shared<detail::numbering_outlet>(loop_, broker_, prefix_ + '.' + name,
+    return std::make_shared<detail::topic_publisher>(loop_, broker_, prefix_ + '.' + name,
                                                       description, exports_, std::move(report));
 }
 

@@ -1,7 +1,7 @@
 #include "nats/gap_finder.hpp"
-#include "nats/payload.hpp"
-#include "nats/port.hpp"
+#include "nats/participant.hpp"
 #include "nats/subject.hpp"
+#include "nats/topic_headers.hpp"
 
 #include <act/nats/topics.hpp>
 #include <act/rpc/detail/topic_wire.hpp>
@@ -15,49 +15,76 @@ namespace {
 /// Feeds one subscription from one subject.
 ///
 /// It is the handler of a repeating operation of its own, whose every event lets it take one more
-/// letter. An inlet that pushes back pauses that operation, and the letters wait in the mailbox.
-class topic_feeder : public std::enable_shared_from_this<topic_feeder> {
+/// message. An inlet that pushes back pauses that operation, and the messages wait here.
+class topic_subscriber final : public participant {
 public:
     using put_function = std::function<void(rpc::value_view, time_point)>;
 
-    topic_feeder(const broker& through, std::string_view subject, std::shared_ptr<any_inlet> into,
-                 topic_description expected, put_function put)
-        : into_{std::move(into)},
+    topic_subscriber(const broker& through, std::shared_ptr<any_inlet> into,
+                     topic_description expected, put_function put)
+        : participant{through, into->loop()},
+          into_{std::move(into)},
           expected_{std::move(expected)},
-          put_{std::move(put)},
-          port_{into_->loop(), through, [this] { shared_from_this()->on_news(); }}
+          put_{std::move(put)}
     {
         expected_.local_type = nullptr; // Or the inlet would make a pool, as for a local topic.
-        port_.add({.what = letter::kind::subscribe, .subject = subject});
-        port_.mark();
     }
 
-    void start()
+    void start(const std::string& subject)
     {
         steps_ = into_->loop().start<void>(
-            [self = shared_from_this()](const event<void>& step) {
-                step.more ? self->take_step() : self->end(step.error);
+            [this, self = shared_from_this()](const event<void>& step) {
+                step.more ? take_step() : end(step.error);
             },
             {.parent = into_->token()});
+        set_listening(true);
+        connection().subscribe({.owner = this, .subject = subject, .is_exclusive = true});
+        flush([this](const act::error& error) {
+            const act::error refusal = error ? error : connection().refusal_for(*this);
+            is_open_ = !refusal && into_->open(expected_);
+            is_open_ ? ask_for_step() : end(refusal);
+        });
     }
 
 private:
-    void on_news()
+    /// A message, or a mark for an outage or for messages that had no room.
+    struct arrival {
+        std::optional<stored_message> kept;
+        /// With no message, zero stands for an outage.
+        std::uint64_t dropped = 0;
+    };
+
+    // Past `max_unread` the headers are still kept for a while: they tell exactly what was lost.
+    void on_message(const message& incoming) override
     {
-        if (!is_open_ && port_.is_settled()) {
-            is_open_ = !port_.mark_error() && into_->open(expected_);
-            if (!is_open_) {
-                end(port_.mark_error());
+        const std::size_t most = connection().options().max_unread;
+        const bool has_room = unread_size_ < most;
+        if (unread_size_ / 2 >= most && !incoming.headers.find(header::end)) {
+            if (unread_.empty() || unread_.back().dropped == 0) {
+                unread_.emplace_back();
             }
+            ++unread_.back().dropped;
+        } else if (unread_size_ / 3 <= most) {
+            const message kept = has_room ? incoming : message{.headers = incoming.headers};
+            unread_.push_back({stored_message{kept, into_->loop().now()}});
+            unread_size_ += unread_.back().kept->size();
         }
-        if (is_open_) {
-            ask_for_step();
+        ask_for_step();
+    }
+
+    void on_server_lost(const act::error& /*error*/) override { on_moved(); }
+
+    void on_moved() override
+    {
+        if (unread_.empty() || unread_.back().kept || unread_.back().dropped != 0) {
+            unread_.emplace_back();
         }
+        ask_for_step();
     }
 
     void ask_for_step()
     {
-        if (!std::exchange(is_step_due_, true)) {
+        if (is_open_ && !unread_.empty() && !std::exchange(is_step_due_, true)) {
             static_cast<void>(steps_.emit());
         }
     }
@@ -66,42 +93,39 @@ private:
     void take_step()
     {
         is_step_due_ = false;
-        if (next_ == arrived_.size()) {
-            next_ = 0;
-            port_.collect(arrived_);
-        }
-        if (arrived_.empty()) {
-            return;
-        }
         const bool pushes_back = into_->options().when_full == overflow::push_back;
         do {
-            take(arrived_[next_++]);
-        } while (!pushes_back && steps_ && next_ != arrived_.size());
+            const arrival next = std::move(unread_.front());
+            unread_.pop_front();
+            if (next.kept) {
+                unread_size_ -= next.kept->size();
+                take(*next.kept);
+            } else {
+                into_->skip(next.dropped == 0 ? gaps_.on_outage()
+                                              : gaps_.on_dropped_unseen(next.dropped));
+            }
+        } while (!pushes_back && steps_ && !unread_.empty());
         if (steps_) {
             into_->throttle(steps_.token());
             ask_for_step();
         }
     }
 
-    void take(const letter& next)
+    void take(const stored_message& next)
     {
-        if (next.subject.empty()) {
-            into_->skip(next.what == letter::kind::lost ? gaps_.on_outage()
-                                                        : gaps_.on_dropped_unseen(next.number));
-            return;
-        }
-        const auto publisher = next.headers.find(header::publisher);
-        const auto sequence = next.headers.number(header::sequence);
+        const header_lines headers{next.headers};
+        const auto publisher = headers.find(header::publisher);
+        const auto sequence = headers.number(header::sequence);
         if (!publisher || !sequence) {
             gaps_.on_unnumbered();
             put(next);
-        } else if (const act::error mismatch = check_type(next.headers)) {
+        } else if (const act::error mismatch = check_type(headers)) {
             end(mismatch);
         } else {
             const std::string_view name = publisher->substr(0, 64);
-            const std::uint64_t started = next.headers.number(header::started).value_or(0);
+            const std::uint64_t started = headers.number(header::started).value_or(0);
             into_->skip(gaps_.on_numbered(name, started, *sequence));
-            if (next.what == letter::kind::failed || !next.headers.find(header::end)) {
+            if (!headers.find(header::end)) {
                 put(next);
             } else if (gaps_.on_end(name)) {
                 end({});
@@ -109,22 +133,18 @@ private:
         }
     }
 
-    /// A message that cannot be read is one that was lost.
-    void put(const letter& next)
+    /// A message that cannot be read, or whose data had no room, is one that was lost.
+    void put(const stored_message& next)
     {
-        if (next.what == letter::kind::failed) {
-            into_->skip(next.number);
-            return;
-        }
-        const auto published =
-            std::min<std::uint64_t>(next.headers.number(header::published).value_or(0),
-                                    std::numeric_limits<std::int64_t>::max());
+        const auto published = std::min<std::uint64_t>(
+            header_lines{next.headers}.number(header::published).value_or(0),
+            std::numeric_limits<std::int64_t>::max());
         try {
             if (!check_payload_(next.data)) {
                 put_(rpc::value_view::trust(next.data),
                      published != 0 ? rpc::detail::topic_wire::decode_time(
                                           into_->loop(), static_cast<std::int64_t>(published))
-                                    : next.time);
+                                    : next.arrived);
                 return;
             }
         } catch (const std::bad_cast&) { // NOLINT(bugprone-empty-catch): it is counted below.
@@ -133,7 +153,7 @@ private:
     }
 
     /// By the rule that a topic in this process would apply.
-    act::error check_type(const header_list& headers)
+    act::error check_type(const header_lines& headers)
     {
         const std::string_view type = headers.find(header::type).value_or("");
         const buffer_settings buffers{headers.number(header::buffer_size).value_or(0),
@@ -158,14 +178,13 @@ private:
     std::optional<topic_description> accepted_;
     put_function put_;
     payload_check check_payload_{rpc::options{}};
-    gap_finder gaps_{header_time()};
+    gap_finder gaps_{header::now(into_->loop())};
 
     ticket<void> steps_;
     bool is_step_due_ = false;
     bool is_open_ = false;
-    letter_batch arrived_;
-    std::size_t next_ = 0;
-    port port_;
+    std::deque<arrival> unread_;
+    std::size_t unread_size_ = 0;
 };
 
 } // namespace
@@ -184,9 +203,8 @@ void remote_topics::listen(const std::shared_ptr<any_inlet>& into, topic_descrip
         into->close(fault);
         return;
     }
-    std::make_shared<detail::topic_feeder>(broker_, subject, into, std::move(expected),
-                                           std::move(put))
-        ->start();
+    std::make_shared<detail::topic_subscriber>(broker_, into, std::move(expected), std::move(put))
+        ->start(subject);
 }
 
 } // namespace act::nats

@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <limits>
 
 namespace act::nats::detail {
 namespace {
@@ -47,16 +48,16 @@ std::optional<field_pair> read_fields(std::string_view text) noexcept
     return field_pair{le32toh(fields.first), le64toh(fields.second)};
 }
 
-std::uint64_t stamp_of(const moment& now) noexcept
+std::uint64_t stamp_of(wall_time now) noexcept
 {
-    const auto since = std::chrono::ceil<std::chrono::milliseconds>(now.wall.time_since_epoch());
+    const auto since = std::chrono::ceil<std::chrono::milliseconds>(now.time_since_epoch());
     return static_cast<std::uint64_t>(since.count());
 }
 
 // A caller chooses these numbers, and floating point cannot overflow.
 using inexact = std::chrono::duration<double, std::nano>;
 
-inexact time_since(std::uint64_t stamp, const moment& now) noexcept
+inexact time_since(std::uint64_t stamp, wall_time now) noexcept
 {
     // Stamps wrap, so their difference takes its sign from its own top bit.
     constexpr int unused = 64 - stamp_bits;
@@ -77,40 +78,41 @@ reply_subject::reply_subject(std::string_view subject) noexcept
     }
 }
 
-void reply_subject::append_key(std::string& inbox, const call& named)
+void reply_subject::append_key(std::string& inbox, std::uint64_t call)
 {
-    append_fields(inbox, {named.id, named.secret}, key_digits);
+    append_fields(inbox, {static_cast<std::uint32_t>(call), call}, key_digits);
 }
 
-void reply_subject::append_times(std::string& key, time_point deadline, const moment& now)
+void reply_subject::append_times(std::string& key, timeout left, wall_time now)
 {
-    const std::chrono::duration<float> left = std::chrono::duration<double>{deadline - now.steady};
+    const float seconds = left.is_finite() ? std::chrono::duration<float>{left.duration()}.count()
+                                           : std::numeric_limits<float>::infinity();
     key += '~';
-    append_fields(key, {std::bit_cast<std::uint32_t>(left.count()), stamp_of(now)}, times_digits);
+    append_fields(key, {std::bit_cast<std::uint32_t>(seconds), stamp_of(now)}, times_digits);
 }
 
-std::optional<reply_subject::call> reply_subject::named() const noexcept
+std::optional<std::uint64_t> reply_subject::call() const noexcept
 {
     const auto fields = read_fields(key_.substr(key_.empty() ? 0 : key_.size() - key_digits));
-    return fields ? std::optional{call{fields->first, fields->second}} : std::nullopt;
+    const bool is_whole = fields && fields->first == static_cast<std::uint32_t>(fields->second);
+    return is_whole ? std::optional{fields->second} : std::nullopt;
 }
 
-timeout reply_subject::time_left(time_point arrived, const moment& now, timeout skew) const
+timeout reply_subject::time_left(clock::duration waited, wall_time now, timeout skew) const
 {
     const auto fields = read_fields(times_);
     if (!fields) {
-        return timeout::never();
+        return {};
     }
-    const inexact spent = std::max({time_since(fields->second, now) - inexact{skew.duration()},
-                                    inexact{now.steady - arrived}, inexact{}});
-    const std::chrono::duration<double> given{std::bit_cast<float>(fields->first)};
-    return given - spent;
+    const inexact spent = std::max(
+        {time_since(fields->second, now) - inexact{skew.duration()}, inexact{waited}, inexact{}});
+    return std::chrono::duration<double>{std::bit_cast<float>(fields->first)} - spent;
 }
 
-timeout reply_subject::journey(time_point arrived, const moment& now) const
+timeout reply_subject::journey(clock::duration waited, wall_time now) const
 {
     const auto fields = read_fields(times_);
-    return fields ? time_since(fields->second, now) - inexact{now.steady - arrived} : inexact{};
+    return fields ? time_since(fields->second, now) - inexact{waited} : inexact{};
 }
 
 } // namespace act::nats::detail

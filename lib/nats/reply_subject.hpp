@@ -1,12 +1,11 @@
-// The subject to which a call's reply goes is `INBOX.KEY` or, with a deadline, `INBOX.KEY~TIMES`.
-// Both parts are base64 of little-endian fields:
+// The subject to which a call's reply goes is `INBOX.KEY~TIMES`. Both parts are base64 of
+// little-endian fields:
 //
-//     KEY    the call's id (4 bytes) and its secret (8)
+//     KEY    the low half of the call's random id (4 bytes), and all of it (8)
 //     TIMES  the seconds left when it was published (a float), and when that was (5 bytes of Unix
 //            time in milliseconds)
 //
-// A header would cost nats.c several allocations at each end. Each byte here costs too, as the
-// subject is parsed four times.
+// A header would cost the server more.
 #pragma once
 
 #include <act/core/timeout.hpp>
@@ -19,33 +18,24 @@
 
 namespace act::nats::detail {
 
-/// Both clocks at one moment.
-struct moment {
-    time_point steady = clock::now();
-    std::chrono::system_clock::time_point wall = std::chrono::system_clock::now();
-};
+using wall_time = std::chrono::system_clock::time_point;
 
 class reply_subject {
 public:
-    struct call {
-        std::uint32_t id;
-        std::uint64_t secret;
-    };
-
-    /// One of any other shape has no key and no deadline.
+    /// One of any other shape has no key and no times.
     explicit reply_subject(std::string_view subject) noexcept;
 
-    static void append_key(std::string& inbox, const call& named);
-    static void append_times(std::string& key, time_point deadline, const moment& now);
+    static void append_key(std::string& inbox, std::uint64_t call);
+    static void append_times(std::string& key, timeout left, wall_time now);
 
     /// All but the times. Only those who saw the request know it, so it also cancels the call.
     [[nodiscard]] std::string_view key() const noexcept { return key_; }
-    [[nodiscard]] std::optional<call> named() const noexcept;
+    [[nodiscard]] std::optional<std::uint64_t> call() const noexcept;
 
-    /// By whichever clock leaves less. Zero if the call has expired.
-    [[nodiscard]] timeout time_left(time_point arrived, const moment& now, timeout skew) const;
+    /// After it has `waited` here, by whichever clock leaves less. Not set if it does not say.
+    [[nodiscard]] timeout time_left(clock::duration waited, wall_time now, timeout skew) const;
     /// How long it took to arrive, if the two wall clocks agree. Zero if it does not say.
-    [[nodiscard]] timeout journey(time_point arrived, const moment& now) const;
+    [[nodiscard]] timeout journey(clock::duration waited, wall_time now) const;
 
 private:
     std::string_view key_;

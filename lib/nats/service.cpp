@@ -1,31 +1,380 @@
-#include "nats/serving.hpp"
+// The serving side of RPC over NATS.
+
+#include "nats/participant.hpp"
+#include "nats/reply_subject.hpp"
+#include "nats/service_error.hpp"
+#include "nats/subject.hpp"
 
 #include <act/nats/service.hpp>
 
 namespace act::nats {
+namespace detail {
+
+/// Hands a server the requests on its subjects, and publishes its replies. Calls go on when a NATS
+/// server is lost, as their callers may be on another.
+///
+/// Requests run as they are read, for a slice of time. The rest wait here while reading goes on, so
+/// a cancel can overtake them, and the NATS server does not drop this side as a slow consumer.
+class replier final : public participant, public rpc::detail::protocol {
+    using payload = rpc::detail::payload;
+
+public:
+    replier(const initiator& loop, const broker& through, rpc::server& server,
+            const std::string& subject, const service_options& chosen)
+        : participant{through, loop},
+          protocol{loop, endpoint::named(scheme, valid_subject(subject))},
+          options_{valid_subject(chosen.queue), chosen.max_clock_skew},
+          limits_{server.settings().channel},
+          cancel_subject_{fmt::format("{}.{}", subject, cancel_method)},
+          check_payload_{server.settings()},
+          responder_{*this, server.table(), limits_.max_calls}
+    {
+    }
+
+    void start(act::detail::unique_function<void()> on_released)
+    {
+        on_released_ = std::move(on_released);
+        connection().subscribe({this, cancel_subject_});
+        set_listening(true);
+        opening_.at_end_of_turn();
+    }
+
+    void wait_ready(ticket<void> ready)
+    {
+        if (is_leaving_) {
+            std::move(ready).fail(errc::shut_down);
+            return;
+        }
+        flush([this, ready = std::move(ready)](const act::error& error) mutable {
+            const act::error outcome = closed_ ? errc::shut_down
+                                       : error ? error
+                                               : connection().refusal_for(*this);
+            std::move(ready).fail(outcome, {});
+        });
+    }
+
+    std::shared_ptr<protocol> share() override { return {shared_from_this(), this}; }
+    [[nodiscard]] status state() const noexcept override { return {!closed_, true, true, 0}; }
+    [[nodiscard]] act::error close_reason() const noexcept override { return closed_; }
+
+    void call(any_ticket&& caller, std::string_view method, payload arguments,
+              const rpc::detail::result_reader& /*result*/) override
+    {
+        std::move(caller).fail(notify(method, arguments));
+    }
+
+    act::error notify(std::string_view /*method*/, payload /*arguments*/) override
+    {
+        return explain(errc::unsupported,
+                       "a caller on NATS cannot be called back: have it serve a subject");
+    }
+
+    bool defer(std::uint64_t id, token /*work*/) override
+    {
+        remember(id, std::exchange(running_, {}));
+        return true;
+    }
+
+    act::error reply(std::uint64_t id, payload result) override
+    {
+        act::error error;
+        if (const route to = route_of(id); !to.reply.empty()) {
+            error = queue.bytes_held() < limits_.max_queued
+                        ? publish_value(to.reply, {}, 0, result, limits_)
+                        : errc::overloaded;
+        }
+        if (!error) {
+            forget(id);
+        }
+        return error;
+    }
+
+    void reply_error(std::uint64_t id, const act::error& error) override
+    {
+        refuse(route_of(id), error);
+        forget(id);
+    }
+
+    act::error send_item(std::uint64_t /*id*/, token /*work*/, payload /*item*/) override
+    {
+        return explain(errc::unsupported, "the method streams, which NATS cannot carry");
+    }
+
+    // Each method has its own subscription, so services that share a subject get only what they
+    // can answer. A queue group gets one copy, however many of its subscriptions match.
+    void on_bind(std::optional<std::string_view> name) override
+    {
+        if (!is_leaving_) {
+            const std::string wanted = fmt::format("{}.{}", remote().host(), name.value_or(">"));
+            connection().subscribe({this, name ? valid_subject(wanted) : wanted, options_.queue});
+        }
+    }
+
+    void drain() override
+    {
+        if (!std::exchange(is_leaving_, true)) {
+            connection().unsubscribe(*this, /*only_queues=*/true);
+        }
+        responder_.drain();
+    }
+
+    void on_shutdown() override { close(errc::shut_down); }
+
+    // NATS gives callers no disconnect, so each is sent an error.
+    void close(const act::error& reason) override
+    {
+        if (closed_) {
+            return;
+        }
+        const auto keep = share();
+        closed_ = reason;
+        is_leaving_ = true;
+        opening_.cancel();
+        refuse(std::exchange(running_, {}), errc::shut_down);
+        while (!calls_.empty()) {
+            reply_error(calls_.begin()->first, errc::shut_down);
+        }
+        waiting_.clear();
+        linger(limits_.close_timeout, std::move(on_released_));
+        responder_.on_close(reason);
+        responder_.release_methods();
+    }
+
+    void on_message(const message& request) override
+    {
+        if (request.subject == cancel_subject_) [[unlikely]] {
+            if (const auto found = by_key_.find(request.data); found != by_key_.end()) {
+                const std::uint64_t id = found->second;
+                forget(id);
+                responder_.cancel(id);
+            }
+            return;
+        }
+        // With a longer reply subject, the answer's first line would close the connection.
+        if (request.subject.size() <= remote().host().size() ||
+            request.reply.size() > 3 * max_subject) [[unlikely]] {
+            return;
+        }
+        const time_point now = begin_slice();
+        const route to{request.reply, slice_start_};
+        if (closed_ || waiting_size_ >= max_unread_) [[unlikely]] {
+            refuse(to, closed_ ? errc::shut_down : errc::overloaded);
+        } else if (waiting_.empty() && can_run(now)) [[likely]] {
+            running_ = to;
+            run(running_id_ = ++last_id_, request, now - slice_start_);
+        } else {
+            remember(++last_id_, to);
+            waiting_size_ += waiting_.emplace_back(last_id_, stored_message{request, slice_start_})
+                                 .second.size();
+            next_slice_.at({});
+        }
+    }
+
+private:
+    /// Where a call's reply goes, and when the call came.
+    struct route {
+        std::string_view reply;
+        time_point arrived;
+    };
+
+    struct open_call {
+        std::string reply;
+        time_point arrived;
+    };
+
+    /// Returns the time.
+    time_point begin_slice()
+    {
+        const time_point now = loop().now();
+        if (!slice_end_.is_set()) {
+            slice_start_ = now;
+            slice_end_.at_end_of_turn();
+        }
+        return now;
+    }
+
+    [[nodiscard]] bool is_backed_up() const noexcept
+    {
+        return queue.size() > limits_.max_unread_replies;
+    }
+
+    [[nodiscard]] bool can_run(time_point now) const noexcept
+    {
+        return now - slice_start_ < std::chrono::milliseconds{1} && !is_backed_up();
+    }
+
+    void run_waiting()
+    {
+        const auto keep = share();
+        for (time_point now = begin_slice(); !waiting_.empty() && can_run(now); now = loop().now()) {
+            const auto [id, request] = std::move(waiting_.front());
+            waiting_.pop_front();
+            waiting_size_ -= request.size();
+            if (request.reply.empty() || calls_.contains(id)) { // Or it was cancelled.
+                run(id, request.view(), now - request.arrived);
+            }
+        }
+        if (waiting_.empty()) {
+            return;
+        }
+        if (!is_backed_up()) {
+            next_slice_.at({}); // Behind the input that is ready.
+        } else if (!has_flush_queued()) {
+            flush([this](const act::error& /*error*/) { next_slice_.at({}); });
+        }
+    }
+
+    void run(std::uint64_t id, const message& request, clock::duration waited)
+    {
+        rpc::request call;
+        call.method = request.subject.substr(remote().host().size() + 1);
+        if (!request.reply.empty()) {
+            call.id = id;
+            call.time_left = reply_subject{request.reply}.time_left(waited, loop().wall_time(),
+                                                                    options_.max_clock_skew);
+        }
+        // A plain requester sends neither a deadline nor a cancel, so nothing else would end it.
+        if (!call.time_left.is_set()) {
+            call.time_left = call.id && limits_.call_timeout.is_finite()
+                                 ? limits_.call_timeout.duration() - waited
+                                 : timeout::never();
+        }
+        const std::string_view params = request.data.empty() ? "\x90" : request.data;
+        if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
+            reply_error(id, explain(errc::timed_out, "timed out before it began"));
+        } else if (const act::error fault = check_payload_(params)) [[unlikely]] {
+            reply_error(id, fault);
+        } else if (call.method.starts_with(rpc::detail::reserved_prefix)) [[unlikely]] {
+            responder_.refuse_unknown(call);
+        } else {
+            call.params = rpc::value_view::trust(params);
+            const std::uint64_t trace = request.headers.number(trace_header).value_or(0);
+            responder_.serve(call, {.trace = trace,
+                                    .span = request.headers.number(span_header).value_or(0),
+                                    .remote = trace != 0});
+        }
+        running_ = {};
+    }
+
+    void remember(std::uint64_t id, const route& to)
+    {
+        if (!to.reply.empty()) {
+            const open_call& kept =
+                calls_.try_emplace(id, std::string{to.reply}, to.arrived).first->second;
+            if (const std::string_view key = reply_subject{kept.reply}.key(); !key.empty()) {
+                by_key_.emplace(key, id);
+            }
+        }
+    }
+
+    /// It has no reply subject if the call was cancelled.
+    [[nodiscard]] route route_of(std::uint64_t id) const
+    {
+        if (id == running_id_ && !running_.reply.empty()) {
+            return running_;
+        }
+        const auto found = calls_.find(id);
+        return found != calls_.end() ? route{found->second.reply, found->second.arrived} : route{};
+    }
+
+    void forget(std::uint64_t id)
+    {
+        if (id == running_id_ && !running_.reply.empty()) {
+            running_ = {};
+        } else if (const auto ended = calls_.extract(id)) {
+            const auto keyed = by_key_.find(reply_subject{ended.mapped().reply}.key());
+            if (keyed != by_key_.end() && keyed->second == id) {
+                by_key_.erase(keyed);
+            }
+        }
+    }
+
+    void refuse(const route& to, const act::error& error, std::uint64_t tag = 0)
+    {
+        if (!to.reply.empty() && queue.bytes_held() / 2 < limits_.max_queued) {
+            const service_error told{error == errc::timed_out ? with_clock_named(error, to) : error};
+            publish({.subject = to.reply, .headers = {told.headers}, .data = told.body}, tag);
+        }
+    }
+
+    // A request that was held up looks just like one from a slow clock, and must not run. So the
+    // difference cannot be learnt and left out. But only in the second case is the caller there.
+    [[nodiscard]] act::error with_clock_named(const act::error& error, const route& to) const
+    {
+        const clock::duration journey =
+            reply_subject{to.reply}.journey(loop().now() - to.arrived, loop().wall_time()).duration();
+        if (journey <= options_.max_clock_skew.duration()) {
+            return error;
+        }
+        return explain(errc::timed_out,
+                       fmt::format("{}: the request was held up for {} ms, or the responder's clock "
+                                   "is that far ahead of the caller's, which is over max_clock_skew",
+                                   error.message(), journey / std::chrono::milliseconds{1}));
+    }
+
+    // The cause is short, but so may a server's limit be, and so it is tried only once.
+    void on_too_large(const message& refused, std::uint64_t tries, act::error error) override
+    {
+        if (tries == 0) {
+            refuse({refused.subject, {}}, error, 1);
+        }
+    }
+
+    service_options options_;
+    channel_options limits_;
+    std::size_t max_unread_ = connection().options().max_unread;
+    std::string cancel_subject_;
+    payload_check check_payload_;
+    act::detail::unique_function<void()> on_released_;
+    bool is_leaving_ = false;
+    act::error closed_;
+
+    std::uint64_t last_id_ = 0;
+    /// A call that is answered while it is read needs no place in the tables.
+    std::uint64_t running_id_ = 0;
+    route running_;
+    std::map<std::uint64_t, open_call> calls_;
+    std::map<std::string_view, std::uint64_t> by_key_;
+
+    std::deque<std::pair<std::uint64_t, stored_message>> waiting_;
+    std::size_t waiting_size_ = 0;
+    time_point slice_start_;
+
+    rpc::detail::responder responder_;
+    alarm slice_end_{loop(), [] {}};
+    alarm next_slice_{loop(), [this] { run_waiting(); }};
+    alarm opening_{loop(), [this] {
+                       const auto keep = share();
+                       responder_.on_open();
+                   }};
+};
+
+} // namespace detail
 
 service::service(const initiator& loop, const broker& through, rpc::server& server,
                  const std::string& subject, const service_options& chosen)
     : loop_{loop}
 {
-    auto made =
-        std::make_unique<detail::serving>(loop, through, subject, server.settings(), chosen);
-    server.watch(made->handle());
-    serving_ = made->handle();
-    server.adopt(std::move(made));
+    const auto made = std::make_shared<detail::replier>(loop, through, server, subject, chosen);
+    server.table()->watch(made->share());
+    replier_ = made;
+    server.adopt(made->share(), [&](act::detail::unique_function<void()> on_released) {
+        made->start(std::move(on_released));
+        return nullptr;
+    });
 }
 
 service::~service()
 {
-    if (const auto serving = serving_.lock()) {
-        serving->stop();
+    if (const auto replier = replier_.lock()) {
+        replier->close(errc::disconnected);
     }
 }
 
-void service::wait_ready(const std::weak_ptr<detail::serving>& of, ticket<void> ready)
+void service::wait_ready(const std::weak_ptr<detail::replier>& of, ticket<void> ready)
 {
-    const auto serving = of.lock();
-    serving ? serving->wait_ready(std::move(ready)) : std::move(ready).fail(errc::shut_down);
+    const auto replier = of.lock();
+    replier ? replier->wait_ready(std::move(ready)) : std::move(ready).fail(errc::shut_down);
 }
 
 } // namespace act::nats

@@ -1,12 +1,17 @@
 #include "nats/service_error.hpp"
 
-#include <act/rpc/detail/wire.hpp>
+#include "rpc/error_kinds.hpp"
+
 #include <act/rpc/value.hpp>
 
 #include <exception>
 
 namespace act::nats::detail {
 namespace {
+
+constexpr std::string_view error_header = "Nats-Service-Error";
+constexpr std::string_view code_header = "Nats-Service-Error-Code";
+constexpr std::string_view kind_header = "Act-Error-Kind";
 
 /// Services use HTTP's numbers.
 std::uint64_t status_for(errc kind) noexcept
@@ -41,29 +46,29 @@ std::uint64_t status_for(errc kind) noexcept
 
 service_error::service_error(act::error error)
 {
-    const std::string text = rpc::detail::wire::text_of(error);
+    const std::string text = rpc::detail::text_of(error);
     const std::string line = header_text(text);
-    header_list::add(headers, header::error, line);
-    header_list::add(headers, header::error_code, status_for(kind_of(error)));
-    header_list::add(headers, header::error_kind, rpc::detail::wire::number_of(kind_of(error)));
+    header_lines::add(headers, error_header, line);
+    header_lines::add(headers, code_header, status_for(kind_of(error)));
+    header_lines::add(headers, kind_header, rpc::detail::number_of(kind_of(error)));
     if (line != text) {
         body = rpc::value::of(text).bytes();
     }
 }
 
-act::error service_error::in(const letter& reply)
+act::error service_error::in(const message& reply)
 {
-    const auto line = reply.headers.find(header::error);
-    const auto status = reply.headers.find(header::error_code);
+    const auto line = reply.headers.find(error_header);
+    const auto status = reply.headers.find(code_header);
     if (!line && !status) {
         return {};
     }
-    const auto number = reply.headers.number(header::error_kind);
+    const auto number = reply.headers.number(kind_header);
     if (!number) {
         return explain(errc::failed, fmt::format("{} (code {})", line.value_or("failed"),
                                                  status.value_or("none")));
     }
-    const errc kind = rpc::detail::wire::kind_numbered(*number);
+    const errc kind = rpc::detail::kind_numbered(*number);
     try {
         return explain(kind, reply.data.empty() ? std::string{line.value_or("")}
                                                 : rpc::value::parse(reply.data).as<std::string>());

@@ -1,10 +1,9 @@
 // An error as NATS's services send it: in the headers of a reply.
 #pragma once
 
-#include "nats/letter.hpp"
+#include "nats/wire.hpp"
 
 #include <string>
-#include <system_error>
 
 namespace act::nats::detail {
 
@@ -12,7 +11,7 @@ struct service_error {
     explicit service_error(act::error error);
 
     /// Success unless `reply` is an error, from any kind of responder.
-    [[nodiscard]] static act::error in(const letter& reply);
+    [[nodiscard]] static act::error in(const message& reply);
 
     std::string headers;
     /// Empty, or the exact text as a MessagePack string if a header cannot hold that.

@@ -6,7 +6,6 @@
 #include <act/rpc/detail/method_table.hpp>
 
 #include <fmt/format.h>
-#include <openssl/rand.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -54,20 +53,13 @@ std::string valid_subject(std::string subject)
     return subject;
 }
 
-std::string random_name(std::size_t size)
+std::string random_name(const issuer& loop, std::size_t size)
 {
     std::string bytes(size, '\0');
-    fill_with_random(bytes.data(), size);
+    loop.fill_random(std::as_writable_bytes(std::span{bytes}));
     std::string name;
     act::detail::append_base64url(name, bytes);
     return name;
-}
-
-void fill_with_random(void* bytes, std::size_t size)
-{
-    if (RAND_bytes(static_cast<unsigned char*>(bytes), static_cast<int>(size)) != 1) {
-        throw std::runtime_error{"OpenSSL gave no random bytes"};
-    }
 }
 
 } // namespace act::nats::detail

@@ -1,3 +1,6 @@
+#include "rpc/msgpack_rpc/session.hpp"
+
+#include <act/channel/detail/link.hpp>
 #include <act/rpc/client.hpp>
 
 #include <stdexcept>
@@ -6,32 +9,40 @@
 namespace act::rpc {
 namespace {
 
-std::shared_ptr<detail::session_line>
-client_line(const initiator& loop, const std::shared_ptr<detail::method_table>& table,
-            const options& chosen, const endpoint& remote)
+using shared_table = std::shared_ptr<detail::method_table>;
+
+auto client_session(const initiator& loop, const shared_table& methods, const options& chosen,
+                    const endpoint& remote)
 {
     if (remote.over() == endpoint::protocol::udp) {
         throw std::invalid_argument{"MessagePack-RPC needs a stream, and not UDP"};
     }
-    auto line = std::make_shared<detail::session_line>(
-        loop, chosen.channel, multiplexer::framing::stream, loop, table, chosen,
-        detail::session::side::connecting, remote);
+    auto line =
+        detail::make_session(loop, methods, chosen, detail::session::side::connecting, remote);
     line->allow_holding();
-    table->client_line = line;
     return line;
 }
 
 } // namespace
 
 client::client(const initiator& loop, const endpoint& remote, const options& chosen)
-    : peer{client_line(loop, table(), chosen, remote)},
-      link_{act::detail::dial(loop, line(), remote)}
+    : client{[&](const shared_table& methods) -> detail::owned_protocol {
+          if (chosen.opener) {
+              if (auto other = chosen.opener(loop, remote, methods, chosen); other.calls) {
+                  return other;
+              }
+          }
+          const auto line = client_session(loop, methods, chosen, remote);
+          return {line->codec().share(), act::detail::dial(loop, line, remote)};
+      }}
 {
 }
 
 client::client(const initiator& loop, std::unique_ptr<transport> connected, const options& chosen)
-    : peer{client_line(loop, table(), chosen, connected->remote())},
-      link_{act::detail::attach(loop, line(), std::move(connected))}
+    : client{[&](const shared_table& methods) -> detail::owned_protocol {
+          const auto line = client_session(loop, methods, chosen, connected->remote());
+          return {line->codec().share(), act::detail::attach(loop, line, std::move(connected))};
+      }}
 {
 }
 
@@ -40,20 +51,16 @@ client& client::operator=(client&& other) noexcept
     client replaced{std::move(other)};
     swap_table(replaced);
     std::swap<peer>(*this, replaced);
-    owned_.swap(replaced.owned_);
-    link_.swap(replaced.link_);
-    kept_.swap(replaced.kept_);
+    std::swap(owned_, replaced.owned_);
     return *this;
 }
 
 client::~client()
 {
-    if (!owned_) {
-        return;
+    if (owned_.calls) {
+        table()->retired = true;
+        owned_.calls->close(errc::disconnected);
     }
-    table()->retired = true;
-    owned_->close();
-    owned_->codec().release_methods(); // `close` tells no one if the connection was already lost.
 }
 
 } // namespace act::rpc

@@ -1,5 +1,5 @@
 #include <act/rpc/detail/method_table.hpp>
-#include <act/rpc/detail/wire.hpp>
+#include <act/rpc/detail/protocol.hpp>
 
 #include <fmt/format.h>
 
@@ -9,17 +9,17 @@ namespace act::rpc::detail {
 
 void method_table::add(std::string name, std::shared_ptr<method> bound)
 {
-    if (name.starts_with(wire::reserved_prefix)) {
+    if (name.starts_with(reserved_prefix)) {
         throw std::invalid_argument{
             fmt::format("cannot bind {:?}: names that start with {:?} are reserved", name,
-                        wire::reserved_prefix)};
+                        reserved_prefix)};
     }
     if (by_name_.contains(name)) {
         throw std::invalid_argument{fmt::format("{:?} is already bound", name)};
     }
-    announce(name);
+    announce_binding(name);
     by_name_.emplace(std::move(name), std::move(bound));
-    rouse_client();
+    announce_listening();
 }
 
 void method_table::set_catch_all(std::shared_ptr<method> bound)
@@ -27,45 +27,38 @@ void method_table::set_catch_all(std::shared_ptr<method> bound)
     if (catch_all_) {
         throw std::invalid_argument{"a catch-all method is already bound"};
     }
-    announce(std::nullopt);
+    announce_binding(std::nullopt);
     catch_all_ = std::move(bound);
-    rouse_client();
+    announce_listening();
 }
 
-void method_table::watch(const std::shared_ptr<method_watcher>& watcher)
+void method_table::watch(const std::shared_ptr<protocol>& watcher)
 {
     for (const auto& entry : by_name_) {
-        watcher->on_bound(entry.first);
+        watcher->on_bind(entry.first);
     }
     if (catch_all_) {
-        watcher->on_bound(std::nullopt);
+        watcher->on_bind(std::nullopt);
     }
     std::erase_if(watchers_, [](const auto& earlier) { return earlier.expired(); });
     watchers_.push_back(watcher);
 }
 
-void method_table::announce(std::optional<std::string_view> name) const
+void method_table::announce_binding(std::optional<std::string_view> name) const
 {
     for (const auto& each : watchers_) {
         if (const auto watcher = each.lock()) {
-            watcher->on_bound(name);
+            watcher->on_bind(name);
         }
     }
 }
 
-void method_table::announce_drain() const
+void method_table::announce_listening() const noexcept
 {
     for (const auto& each : watchers_) {
         if (const auto watcher = each.lock()) {
-            watcher->on_drain();
+            watcher->on_listening();
         }
-    }
-}
-
-void method_table::rouse_client() const noexcept
-{
-    if (const auto line = client_line.lock()) {
-        line->request_attention();
     }
 }
 

@@ -1,20 +1,71 @@
 #include <act/core/detail/lineage_scope.hpp>
-#include <act/rpc/detail/session.hpp>
+#include <act/rpc/detail/responder.hpp>
+#include <act/rpc/peer.hpp>
 
-#include <algorithm>
+namespace act::rpc {
 
-namespace act::rpc::detail {
+peer request::caller() const
+{
+    return peer{source->share()};
+}
 
-responder::responder(session& owner) : session_{owner}, calls_{owner.loop().driver()->random_bits()}
+namespace detail {
+
+class responder::user_code_guard {
+public:
+    explicit user_code_guard(responder& of) noexcept : of_{of} { ++of_.user_code_depth_; }
+    user_code_guard(const user_code_guard&) = delete;
+    user_code_guard& operator=(const user_code_guard&) = delete;
+
+    ~user_code_guard()
+    {
+        --of_.user_code_depth_;
+        if (of_.releases_methods_) [[unlikely]] {
+            of_.release_methods();
+        }
+    }
+
+private:
+    responder& of_;
+};
+
+responder::responder(protocol& wire, std::shared_ptr<method_table> methods, std::size_t max_calls)
+    : wire_{wire},
+      methods_{std::move(methods)},
+      max_calls_{max_calls},
+      calls_{wire.loop().driver()->random_bits()}
 {
 }
 
 std::shared_ptr<const bool> responder::owner_retired() const noexcept
 {
-    return {session_.methods_, &session_.methods_->retired};
+    return {methods_, &methods_->retired};
 }
 
-errc responder::serve(method* target, request& call)
+// Running methods
+
+void responder::serve(request& call, const act::detail::lineage& cause)
+{
+    call.source = &wire_;
+    memory_.clear();
+    {
+        const user_code_guard guard{*this};
+        method* const target = methods_->find(call.method);
+        if (loop().state()->observer() == nullptr) [[likely]] {
+            run(target, call);
+        } else {
+            run_observed(target, call, cause);
+        }
+    }
+    close_if_drained();
+}
+
+void responder::refuse_unknown(request& call)
+{
+    run(nullptr, call);
+}
+
+errc responder::run(method* target, request& call)
 {
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
@@ -36,14 +87,7 @@ errc responder::serve(method* target, request& call)
     return {};
 }
 
-errc responder::serve_for_outcome(method* target, request& call)
-{
-    result_refused_ = {};
-    const errc refusal = serve(target, call);
-    return refusal != errc{} ? refusal : result_refused_;
-}
-
-void responder::serve_observed(method* target, request& call, lineage cause)
+void responder::run_observed(method* target, request& call, act::detail::lineage cause)
 {
     act::detail::dispatcher& state = *loop().state();
     cause.foreign = target == nullptr || target->is_catch_all;
@@ -60,7 +104,9 @@ void responder::serve_observed(method* target, request& call, lineage cause)
         report_start();
     }
     const act::detail::lineage_scope traced{state, is_reported ? seen.own : cause};
-    const errc outcome = serve_for_outcome(target, call);
+    result_refused_ = {};
+    const errc refusal = run(target, call);
+    const errc outcome = refusal != errc{} ? refusal : result_refused_;
     if (state.observer() == nullptr) { // The method may have ended it.
         return;
     }
@@ -76,71 +122,70 @@ void responder::serve_observed(method* target, request& call, lineage cause)
     }
 }
 
-void responder::refuse_result(call_id id, act::error error)
-{
-    result_refused_ = kind_of(error);
-    reply_error(id, error);
-}
-
-void responder::reply_error(call_id id, act::error error)
-{
-    if (!id) {
-        session_.report_notification_error(error);
-        return;
-    }
-    // It fails only if the connection has closed, which tells the caller as much.
-    static_cast<void>(line().send_reply(
-        [&](byte_buffer& out) {
-            wire::write_error(out, *id, error, session_.peer_is_act(),
-                              line().options().max_message);
-        },
-        /*even_if_full=*/true));
-}
-
 act::options responder::options_for(const request& call)
 {
     if (!operations_) {
         operations_.emplace(loop());
     }
-    if (operations_->size() >= line().options().max_calls) [[unlikely]] {
+    if (operations_->size() >= max_calls_) [[unlikely]] {
         throw std::system_error{errc::overloaded};
     }
     return {.timeout = call.time_left, .group = *operations_};
 }
 
-void responder::remember(const request& call)
+void responder::cancel(std::uint64_t id)
 {
-    if (!call.id || session_.peer_kind_ == session::peer_kind::plain) {
-        return;
+    if (const token work = calls_.find(id)) {
+        loop().cancel(work);
     }
-    // A server's call can overtake its answer to the hello, which says if items may be sent.
-    if (!session_.peer_is_act()) [[unlikely]] {
-        loop().pause(call.token);
-    }
-    calls_.add(*call.id, call.token);
 }
 
-act::error responder::forget(call_id id, token ended, const act::error& error)
+void responder::resume_all()
+{
+    for (const token work : calls_.tokens()) {
+        loop().resume(work);
+    }
+}
+
+// Answering
+
+void responder::on_item(call_id id, token stream, payload item)
+{
+    if (id && (aborted_.empty() || !aborted_.contains(stream))) {
+        if (const act::error error = wire_.send_item(*id, stream, item)) [[unlikely]] {
+            abort(stream, error);
+        }
+    }
+}
+
+void responder::on_end(call_id id, token ended, const act::error& error, payload result)
 {
     if (id) {
         calls_.remove(*id, ended);
     }
-    if (!aborted_.empty()) [[unlikely]] {
-        if (const auto cause = aborted_.extract(ended)) {
-            return cause.mapped();
-        }
+    if (!error && (aborted_.empty() || !aborted_.contains(ended))) [[likely]] {
+        reply(id, result);
+        close_if_drained();
+        return;
     }
-    return error;
-}
-
-void responder::end_with_error(call_id id, act::error error)
-{
-    const auto keep = session_.share(); // The owner's hook may destroy the server.
-    reply_error(id, error);
+    const auto keep = wire_.share(); // The owner's hook may destroy the server.
+    const auto cause = aborted_.extract(ended);
+    reply_error(id, cause ? cause.mapped() : error);
     close_if_drained();
 }
 
-void responder::abort(token operation, act::error error)
+void responder::reply_error(call_id id, const act::error& error)
+{
+    id ? wire_.reply_error(*id, error) : on_notification_error(error);
+}
+
+void responder::refuse_result(std::uint64_t id, const act::error& error)
+{
+    result_refused_ = kind_of(error);
+    wire_.reply_error(id, error);
+}
+
+void responder::abort(token operation, const act::error& error)
 {
     if (operations_) {
         const act::error sent = aborted_.emplace(operation, error).first->second;
@@ -151,64 +196,45 @@ void responder::abort(token operation, act::error error)
     }
 }
 
-void responder::cancel(std::uint64_t id)
+// The owner's hooks
+
+void responder::on_open()
 {
-    if (const served_calls::entry* const found = calls_.find(id)) {
-        loop().cancel(found->token);
+    if (methods_ && methods_->on_open) {
+        const user_code_guard guard{*this};
+        methods_->on_open(peer{wire_.share()});
+    }
+    close_if_drained();
+}
+
+void responder::on_close(const act::error& reason)
+{
+    const user_code_guard guard{*this};
+    operations_.reset();
+    calls_.clear();
+    aborted_.clear();
+    if (methods_ && methods_->on_close && !methods_->retired) {
+        methods_->on_close(peer{wire_.share()}, reason);
     }
 }
 
-// Streams
-
-bool responder::accepts_items(std::uint64_t id, token stream)
+void responder::on_notification_error(const act::error& error)
 {
-    if (!session_.peer_is_act() || calls_.find(id) == nullptr) [[unlikely]] {
-        abort(stream, explain(errc::unsupported, "the method streams, which needs an act peer"));
-        return false;
-    }
-    return aborted_.empty() || !aborted_.contains(stream);
-}
-
-void responder::charge(std::uint64_t id, token stream, std::size_t size)
-{
-    std::int64_t& credit = calls_.find(id)->credit;
-    credit -= static_cast<std::int64_t>(size) + wire::item_overhead;
-    if (credit <= 0) {
-        loop().pause(stream);
-    } else if (line().is_congested()) {
-        loop().pause(stream);
-        congested_streams_.push_back(id);
-    }
-}
-
-void responder::add_credit(std::uint64_t id, std::uint64_t credit)
-{
-    if (served_calls::entry* const stream = calls_.find(id)) {
-        const auto missing = static_cast<std::uint64_t>(wire::stream_window - stream->credit);
-        stream->credit += static_cast<std::int64_t>(std::min(credit, missing));
-        if (stream->credit > 0) {
-            loop().resume(stream->token);
-        }
-    }
-}
-
-void responder::resume_streams()
-{
-    if (!congested_streams_.empty() && !line().is_congested()) {
-        for (const std::uint64_t id : std::exchange(congested_streams_, {})) {
-            add_credit(id, 0);
-        }
-    }
-}
-
-void responder::resume_early_calls()
-{
-    for (const token call : calls_.tokens()) {
-        loop().resume(call);
+    if (methods_ && methods_->on_notification_error && !methods_->retired) {
+        const user_code_guard guard{*this};
+        methods_->on_notification_error(peer{wire_.share()}, error);
     }
 }
 
 // Ending
+
+void responder::release_methods() noexcept
+{
+    releases_methods_ = true;
+    if (user_code_depth_ == 0) {
+        methods_.reset();
+    }
+}
 
 void responder::drain()
 {
@@ -216,20 +242,13 @@ void responder::drain()
     close_if_drained();
 }
 
-void responder::close_if_idle()
+// A method that asks for the drain has yet to answer, and `serve` comes back here after it.
+void responder::close_if_drained()
 {
-    // A method that asks for the drain has yet to answer; the session comes back here after it.
-    if (session_.calls_out_ == 0 && (!operations_ || operations_->empty())) {
-        line().close(errc::shut_down);
+    if (draining_ && user_code_depth_ == 0 && (!operations_ || operations_->empty())) [[unlikely]] {
+        wire_.close(errc::shut_down);
     }
 }
 
-void responder::reset()
-{
-    operations_.reset();
-    calls_.clear();
-    aborted_.clear();
-    congested_streams_.clear();
-}
-
-} // namespace act::rpc::detail
+} // namespace detail
+} // namespace act::rpc

@@ -7,7 +7,7 @@ namespace act::rpc::detail {
 
 void served_calls::add(std::uint64_t id, token serving)
 {
-    if (find(id) != nullptr) [[unlikely]] {
+    if (entry_of(id) != nullptr) [[unlikely]] {
         return;
     }
     if (2 * size_ >= place_mask_) [[unlikely]] {
@@ -20,7 +20,7 @@ void served_calls::add(std::uint64_t id, token serving)
 
 void served_calls::remove(std::uint64_t id, token ended) noexcept
 {
-    entry* const found = find(id);
+    entry* const found = entry_of(id);
     if (found == nullptr || found->token != ended) {
         return;
     }
@@ -54,9 +54,15 @@ std::vector<token> served_calls::tokens() const
     return all;
 }
 
-served_calls::entry* served_calls::find_displaced(std::uint64_t id) noexcept
+served_calls::entry* served_calls::entry_of(std::uint64_t id) noexcept
 {
-    const auto found = displaced_.find(id);
+    if (size_ == 0) {
+        return nullptr;
+    }
+    if (entry& place = place_of(id); place.token && place.id == id) [[likely]] {
+        return &place;
+    }
+    const auto found = displaced_.empty() ? displaced_.end() : displaced_.find(id);
     return found != displaced_.end() ? &found->second : nullptr;
 }
 

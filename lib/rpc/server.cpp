@@ -1,3 +1,5 @@
+#include "rpc/msgpack_rpc/session.hpp"
+
 #include <act/channel/detail/link.hpp>
 #include <act/rpc/server.hpp>
 
@@ -29,13 +31,19 @@ public:
 
     void adopt(std::unique_ptr<transport> connected)
     {
-        auto line = std::make_shared<detail::session_line>(
-            loop_, options_.channel, multiplexer::framing::stream, loop_, table_, options_,
-            detail::session::side::accepting, connected->remote());
+        const auto line = detail::make_session(
+            loop_, table_, options_, detail::session::side::accepting, connected->remote());
+        adopt(line->codec().share(), [&](act::detail::unique_function<void()> on_released) {
+            return act::detail::attach(loop_, line, std::move(connected), std::move(on_released));
+        });
+    }
+
+    void adopt(std::shared_ptr<detail::protocol> peer, detail::protocol_starter start)
+    {
         if (draining_) {
-            line->close(errc::shut_down);
+            peer->close(errc::shut_down);
         } else if (connections_.size() >= options_.max_connections) {
-            line->close(explain(errc::overloaded, "over the limit of connections"));
+            peer->close(explain(errc::overloaded, "over the limit of connections"));
         } else {
             const std::uint64_t number = adopted_++;
             auto on_released = [weak = weak_from_this(), number] {
@@ -44,9 +52,7 @@ public:
                     self->report_if_drained();
                 }
             };
-            connections_.try_emplace(
-                number, line,
-                act::detail::attach(loop_, line, std::move(connected), std::move(on_released)));
+            connections_.try_emplace(number, std::move(peer), start(std::move(on_released)));
         }
     }
 
@@ -58,11 +64,10 @@ public:
         const auto keep = shared_from_this();
         draining_ = true;
         listeners_.clear();
-        table_->announce_drain();
         waiters_.push_back(std::move(drained));
         waiters_.back().on_cancel([this] { close(); });
-        for (const auto& line : lines()) {
-            line->codec().drain();
+        for (const auto& peer : peers()) {
+            peer->drain();
         }
         report_if_drained();
     }
@@ -71,21 +76,19 @@ public:
     {
         const auto keep = shared_from_this();
         listeners_.clear();
-        for (const auto& line : lines()) {
-            line->close(errc::shut_down);
+        for (const auto& peer : peers()) {
+            peer->close(errc::shut_down);
         }
     }
 
 private:
-    using line_pointer = std::shared_ptr<detail::session_line>;
-
     /// A copy, since closing one may remove it, or run a hook that closes others.
-    [[nodiscard]] std::vector<line_pointer> lines() const
+    [[nodiscard]] std::vector<std::shared_ptr<detail::protocol>> peers() const
     {
-        std::vector<line_pointer> all;
+        std::vector<std::shared_ptr<detail::protocol>> all;
         all.reserve(connections_.size());
         for (const auto& entry : connections_) {
-            all.push_back(entry.second.first);
+            all.push_back(entry.second.calls);
         }
         return all;
     }
@@ -104,7 +107,7 @@ private:
     options options_;
     std::list<listener> listeners_;
     /// In the order of their arrival, so that they close in the same order in each run.
-    std::map<std::uint64_t, std::pair<line_pointer, act::detail::link>> connections_;
+    std::map<std::uint64_t, detail::owned_protocol> connections_;
     std::uint64_t adopted_ = 0;
     bool draining_ = false;
     std::vector<ticket<void>> waiters_;
@@ -136,6 +139,11 @@ void server::adopt(stream_socket accepted)
 void server::adopt(std::unique_ptr<transport> connected)
 {
     state_->adopt(std::move(connected));
+}
+
+void server::adopt(std::shared_ptr<detail::protocol> peer, detail::protocol_starter start)
+{
+    state_->adopt(std::move(peer), std::move(start));
 }
 
 const options& server::settings() const noexcept

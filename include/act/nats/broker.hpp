@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/endpoint.hpp>
 #include <act/core/error.hpp>
 #include <act/nats/options.hpp>
 #include <act/rpc/options.hpp>
@@ -7,33 +8,32 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <system_error>
 
 namespace act::nats {
 
 namespace detail {
-class port;
-class pump;
+class cluster_connection;
+struct broker_state;
+
+inline constexpr std::string_view scheme = "nats";
+inline const bool is_scheme_added = endpoint::add_scheme(scheme);
 } // namespace detail
 
-/// One connection to a NATS server or cluster, and the thread that runs it. It connects in the
-/// background, and again after each loss. It never keeps `io.run()` going.
+/// The way to a NATS server or cluster. It is a copyable handle that any thread may use.
 ///
-/// It is a copyable handle that any thread may use. Clients, services and topics of any loops may
-/// share it, and each keeps a copy. Destroying the last waits for the thread, but for no more than
-/// a quarter of a second, and only that long if a server has stalled in a handshake or in TLS.
-///
-/// In the child of a `fork` it has no connection: calls fail, and new users of it throw.
+/// Each loop gets one connection, which that loop's clients, services and topics share. The loop
+/// makes it for the first of them, runs it, makes it again after a loss, and closes it after the
+/// last. In the child of a `fork` calls fail, and new users of the broker throw.
 class broker {
 public:
     /// `urls` is like `nats://a:4222,nats://b:4222`. The rest of a cluster is learnt from them.
     /// Throws `std::invalid_argument` for a bad URL or option, or a TLS file that cannot be used.
     explicit broker(std::string_view urls, const broker_options& chosen = {});
 
-    /// `chosen`, with a connector by which an `rpc::client` reaches `nats:SUBJECT` too.
+    /// `chosen`, with what an `rpc::client` needs to reach `nats:SUBJECT` too.
     [[nodiscard]] rpc::options dialling(rpc::options chosen = {}) const;
 
-    /// The server in use, without credentials; empty while there is none.
+    /// The server that one of its loops uses, without credentials; empty while none has one.
     [[nodiscard]] std::string server() const;
     [[nodiscard]] bool is_connected() const { return !server().empty(); }
 
@@ -41,9 +41,9 @@ public:
     [[nodiscard]] act::error last_error() const;
 
 private:
-    friend class detail::port;
+    friend class detail::cluster_connection;
 
-    std::shared_ptr<detail::pump> pump_;
+    std::shared_ptr<detail::broker_state> state_;
 };
 
 } // namespace act::nats

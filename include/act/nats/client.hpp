@@ -3,10 +3,7 @@
 #include <act/nats/broker.hpp>
 #include <act/rpc/client.hpp>
 
-#include <functional>
-#include <memory>
 #include <string>
-#include <system_error>
 
 namespace act::nats {
 
@@ -19,12 +16,6 @@ public:
     /// Throws `std::invalid_argument` for a bad subject. Calls may be made at once.
     client(const initiator& loop, const broker& through, const std::string& subject,
            const rpc::options& chosen = {});
-
-private:
-    using refusal_hook = std::function<void(act::error)>;
-
-    client(const initiator& loop, const broker& through, const std::string& subject,
-           const rpc::options& chosen, std::shared_ptr<refusal_hook> on_refusal);
 };
 
 } // namespace act::nats

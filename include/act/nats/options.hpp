@@ -1,18 +1,14 @@
 #pragma once
 
-#include <act/core/timeout.hpp>
+#include <act/channel/options.hpp>
 
 #include <chrono>
 #include <cstddef>
-#include <functional>
 #include <string>
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier): nats.c chose the name.
-struct __natsOptions;
 
 namespace act::nats {
 
-/// How to prove who this is. A URL may also hold `USER:PASSWORD@` or `TOKEN@`.
+/// How to prove who this is. A URL may also hold `USER:PASSWORD@` or `TOKEN@`, percent-encoded.
 struct credentials {
     std::string user = {};
     std::string password = {};
@@ -44,20 +40,20 @@ struct broker_options {
 
     /// For each server that is tried.
     timeout connect_timeout = std::chrono::seconds{2};
-    /// A server that leaves a ping unanswered for this long, and says nothing else, is left.
+    /// A server that is silent for this long, though it was pinged, is left.
     timeout peer_timeout = std::chrono::seconds{5};
     /// The pause after no server could be reached doubles from the first to the last, less up to
     /// half.
     timeout first_backoff = std::chrono::milliseconds{50};
     timeout last_backoff = std::chrono::seconds{1};
 
-    /// Bytes that may wait for the loop, for each client, service and subscription. Messages
+    /// Bytes that may wait for their handlers, for each service and subscription. Messages
     /// beyond this are dropped: a call as `errc::overloaded`, and a topic's as a gap.
     std::size_t max_unread = std::size_t{256} << 20;
 
-    /// Gets the `natsOptions*`, for settings that have no member here. Those for servers,
-    /// reconnection, pings, flushing, delivery and the event loop are overwritten afterwards.
-    std::function<void(__natsOptions*)> configure = {};
+    /// Makes the connections by other means than sockets, as `sim::network::connector` does.
+    act::connector connector = {};
+};
 };
 
 struct service_options {

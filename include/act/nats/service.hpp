@@ -10,7 +10,7 @@
 namespace act::nats {
 
 namespace detail {
-class serving;
+class replier;
 }
 
 /// Has a server answer each of its methods `m` on `SUBJECT.m`, in a queue group.
@@ -37,16 +37,16 @@ public:
     template <class Token>
     auto async_wait_ready(Token&& token) const
     {
-        return loop_.async<void>(std::forward<Token>(token), [of = serving_](ticket<void> ready) {
+        return loop_.async<void>(std::forward<Token>(token), [of = replier_](ticket<void> ready) {
             wait_ready(of, std::move(ready));
         });
     }
 
 private:
-    static void wait_ready(const std::weak_ptr<detail::serving>& of, ticket<void> ready);
+    static void wait_ready(const std::weak_ptr<detail::replier>& of, ticket<void> ready);
 
     initiator loop_;
-    std::weak_ptr<detail::serving> serving_;
+    std::weak_ptr<detail::replier> replier_;
 };
 
 } // namespace act::nats

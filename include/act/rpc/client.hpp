@@ -1,9 +1,11 @@
 #pragma once
 
-#include <act/channel/detail/link.hpp>
+#include <act/channel/transport.hpp>
 #include <act/rpc/methods.hpp>
+#include <act/rpc/options.hpp>
 #include <act/rpc/peer.hpp>
 
+#include <concepts>
 #include <memory>
 #include <utility>
 
@@ -30,15 +32,17 @@ public:
     /// Closes as `close()` does.
     ~client();
 
-protected:
-    /// For a derived client's state, which must go along if this is moved into a plain `client`.
-    void keep(std::shared_ptr<void> state) noexcept { kept_ = std::move(state); }
-
 private:
+    /// `open(table)` gives the protocol.
+    template <std::invocable<const std::shared_ptr<detail::method_table>&> Open>
+    explicit client(Open open, detail::owned_protocol opened = {})
+        : peer{(opened = open(table())).calls}, owned_{std::move(opened)}
+    {
+        table()->watch(owned_.calls);
+    }
+
     /// Apart from the base's handle, which a move into a plain `peer` empties.
-    std::shared_ptr<detail::session_line> owned_ = line();
-    act::detail::link link_;
-    std::shared_ptr<void> kept_;
+    detail::owned_protocol owned_;
 };
 
 } // namespace act::rpc

@@ -53,7 +53,7 @@ public:
     void on_close(act::detail::unique_function<void(const peer&, act::error)> hook)
     {
         table()->on_close = std::move(hook);
-        table()->rouse_client();
+        table()->announce_listening();
     }
 
     /// When a method fails for a notification, which has no caller to tell.

@@ -3,8 +3,21 @@
 #include <act/channel/options.hpp>
 
 #include <cstddef>
+#include <functional>
+#include <memory>
 
 namespace act::rpc {
+
+struct options;
+
+namespace detail {
+class method_table;
+struct owned_protocol;
+
+/// Gives a client the protocol for an endpoint, or none to leave it to MessagePack-RPC.
+using protocol_opener = std::function<owned_protocol(
+    const initiator&, const endpoint&, const std::shared_ptr<method_table>&, const options&)>;
+} // namespace detail
 
 struct options {
     /// Deadlines, sizes, queues, reconnection and TLS.
@@ -21,6 +34,9 @@ struct options {
     /// Whether a client opens with the one ordinary call by which two `act` peers find each other.
     /// Without it, remaining time, cancellation, streams and probes do not travel.
     bool hello = true;
+
+    /// How a client reaches a `SCHEME:NAME` endpoint. That protocol's `dialling()` sets it.
+    detail::protocol_opener opener = {};
 };
 
 } // namespace act::rpc

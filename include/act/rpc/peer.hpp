@@ -3,7 +3,7 @@
 #include <act/proactor/blocking.hpp>
 #include <act/proactor/detail/await_safety.hpp>
 #include <act/rpc/detail/kept_params.hpp>
-#include <act/rpc/detail/session.hpp>
+#include <act/rpc/detail/protocol.hpp>
 
 #include <memory>
 #include <string>
@@ -45,15 +45,15 @@ public:
             std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
         auto held = [this] {
             if constexpr (starts_at_once<Token>) {
-                return line_.get();
+                return wire_.get();
             } else {
-                return line_;
+                return wire_;
             }
         }();
-        return line()->codec().loop().template async<T>(
+        return wire()->loop().template async<T>(
             std::forward<Token>(token),
-            [line = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
-                start_call(*line, std::move(caller), called, act::detail::content_of(given));
+            [wire = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
+                start_call(*wire, std::move(caller), called, act::detail::content_of(given));
             },
             name{method}, static_cast<kept>(std::forward<Params>(params)));
     }
@@ -63,7 +63,7 @@ public:
     void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
     {
         check_call<T, Params>();
-        start_call(*line(), std::move(caller), method, params);
+        start_call(*wire(), std::move(caller), method, params);
     }
 
     /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
@@ -74,7 +74,7 @@ public:
     {
         check_call<T, Params>();
         return act::call_blocking<T>(
-            line()->codec().loop(),
+            wire()->loop(),
             [&](blocking_tag<T> waiting) { async_call<T>(method, params, std::move(waiting)); },
             chosen);
     }
@@ -84,40 +84,39 @@ public:
     act::error notify(std::string_view method, const Params& params) const
     {
         detail::require_params<Params>();
-        return line()->codec().notify(method, params);
+        return wire()->notify(method, detail::payload::arguments(params));
     }
 
     /// Ends the calls in flight as `errc::disconnected`, cancels those being served, sends what
     /// else is queued, and closes for good.
-    void close() const { line()->close(); }
+    void close() const { wire()->close(errc::disconnected); }
 
-    [[nodiscard]] const endpoint& remote() const noexcept { return line()->codec().remote(); }
-    [[nodiscard]] bool is_connected() const noexcept { return line()->is_open(); }
+    [[nodiscard]] const endpoint& remote() const noexcept { return wire()->remote(); }
+    [[nodiscard]] bool is_connected() const noexcept { return wire()->state().is_connected; }
     /// Whether the peer is known to be `act` too.
-    [[nodiscard]] bool is_act() const noexcept { return line()->codec().peer_is_act(); }
+    [[nodiscard]] bool is_act() const noexcept { return wire()->state().peer_is_act; }
     /// Whether calls go through a broker, to any replica, with no notice if that one dies.
-    [[nodiscard]] bool is_brokered() const noexcept { return line()->codec().is_brokered(); }
+    [[nodiscard]] bool is_brokered() const noexcept { return wire()->state().is_brokered; }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] act::error close_reason() const noexcept { return line()->close_reason(); }
+    [[nodiscard]] act::error close_reason() const noexcept { return wire()->close_reason(); }
     /// Replies that were late, repeated or never asked for.
-    [[nodiscard]] std::uint64_t strays() const noexcept { return line()->strays(); }
+    [[nodiscard]] std::uint64_t strays() const noexcept { return wire()->state().strays; }
 
     friend bool operator==(const peer&, const peer&) = default;
 
-protected:
-    explicit peer(std::shared_ptr<detail::session_line> line) noexcept : line_{std::move(line)} {}
+    /// For the library's own layers.
+    explicit peer(std::shared_ptr<detail::protocol> wire) noexcept : wire_{std::move(wire)} {}
 
-    [[nodiscard]] const std::shared_ptr<detail::session_line>& line() const noexcept
+protected:
+    [[nodiscard]] const std::shared_ptr<detail::protocol>& wire() const noexcept
     {
-        if (!line_) [[unlikely]] {
+        if (!wire_) [[unlikely]] {
             detail::refuse_moved_client();
         }
-        return line_;
+        return wire_;
     }
 
 private:
-    friend class detail::session;
-
     template <class T, class Params>
     static constexpr void check_call()
     {
@@ -126,16 +125,15 @@ private:
     }
 
     template <class T, class Params>
-    static void start_call(detail::session_line& line, ticket<T>&& caller, std::string_view method,
+    static void start_call(detail::protocol& wire, ticket<T>&& caller, std::string_view method,
                            const Params& params)
     {
-        if (line.codec().is_observed()) [[unlikely]] {
-            caller.default_label("call ", method);
-        }
-        line.call(std::move(caller), method, params);
+        caller.default_label("call ", method);
+        wire.call(std::move(caller), method, detail::payload::arguments(params),
+                  detail::typed_result_reader<T>::instance);
     }
 
-    std::shared_ptr<detail::session_line> line_;
+    std::shared_ptr<detail::protocol> wire_;
 };
 
 } // namespace act::rpc

@@ -13,7 +13,7 @@ namespace act::rpc {
 class peer;
 
 namespace detail {
-class session;
+class protocol;
 }
 
 /// One incoming call or notification. A method gets it by taking a `const request&`, which is not
@@ -22,13 +22,14 @@ struct request {
     std::string_view method;
     /// The array of arguments, which can be passed to `async_call` as it is.
     value_view params;
-    /// The caller's `msgid`. A notification has none.
+    /// The protocol's number for the call, such as its `msgid`. A notification has none.
     std::optional<std::uint64_t> id;
     /// What the caller said was left when it called.
     timeout time_left;
     /// The parent for work done on this call's behalf. Null for a method that answers at once.
     act::token token;
-    detail::session* session = nullptr;
+    /// For the library's own layers.
+    detail::protocol* source = nullptr;
 
     [[nodiscard]] bool is_notification() const noexcept { return !id; }
 

@@ -2,12 +2,17 @@
 
 #include <act/channel/listener.hpp>
 #include <act/rpc/methods.hpp>
+#include <act/rpc/options.hpp>
 #include <act/services/detail/service_handle.hpp>
 
 #include <memory>
 #include <utility>
 
 namespace act::rpc {
+namespace detail {
+using protocol_starter =
+    act::detail::unique_function<std::shared_ptr<void>(act::detail::unique_function<void()>)>;
+}
 
 /// A MessagePack-RPC server. It serves until it is drained or destroyed, or its loop shuts down.
 class server : public methods {
@@ -27,8 +32,10 @@ public:
     /// Serves any connected stream (see `make_transport`), as it is.
     void adopt(std::unique_ptr<transport> connected);
 
-    /// For the library's own layers.
-    void watch(const std::shared_ptr<detail::method_watcher>& watcher) { table()->watch(watcher); }
+    /// For the library's own layers: serves a peer by any protocol, which was made with `table()`.
+    /// Unless that is refused, `start(on_released)` begins its I/O, and returns what keeps it going.
+    void adopt(std::shared_ptr<detail::protocol> peer, detail::protocol_starter start);
+    using methods::table;
     [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return alive_; }
 
     [[nodiscard]] const options& settings() const noexcept;

@@ -5,7 +5,7 @@
 #include <act/rpc/detail/argument_reader.hpp>
 #include <act/rpc/detail/coroutine_lanes.hpp>
 #include <act/rpc/detail/method_signature.hpp>
-#include <act/rpc/detail/session.hpp>
+#include <act/rpc/detail/responder.hpp>
 
 #include <asio/awaitable.hpp>
 
@@ -50,9 +50,9 @@ public:
                 }
             } else if constexpr (std::is_void_v<Result>) {
                 std::apply(function_, std::move(given));
-                replies.reply(call.id, msgpack::type::nil_t{});
+                replies.reply(call.id, payload::of(responder::nil));
             } else {
-                replies.reply(call.id, std::apply(function_, std::move(given)));
+                replies.reply(call.id, payload::of(std::apply(function_, std::move(given))));
             }
         }
     }
@@ -92,7 +92,7 @@ private:
         bytes.reserve(call.method.size() + call.params.bytes().size());
         bytes.append(call.method).append(call.params.bytes());
         lanes_->start(replies.loop(), std::move(work), [&](any_ticket& kept) {
-            return run<T>(shared_from_this(), call.session->share(), call, std::move(bytes), kept);
+            return run<T>(shared_from_this(), call.source->share(), call, std::move(bytes), kept);
         });
     }
 
@@ -100,7 +100,7 @@ private:
     // captures, the request, and the arguments.
     template <class T>
     static asio::awaitable<void> run(std::shared_ptr<method> self,
-                                     std::shared_ptr<multiplexer> line, request call,
+                                     std::shared_ptr<protocol> source, request call,
                                      std::string bytes, any_ticket& work)
     {
         call.params = value_view::trust(std::string_view{bytes}.substr(call.method.size()));
@@ -120,7 +120,7 @@ private:
         // This may be another thread, and once the call is answered the loop may destroy the
         // server.
         self.reset();
-        line.reset();
+        source.reset();
         ticket<T>::restore(std::move(work)).complete(std::move(*result));
     }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <act/channel/multiplexer.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/rpc/request.hpp>
 
@@ -35,17 +34,8 @@ public:
     const bool is_catch_all;
 };
 
-/// A transport that must ask for each method's calls, as at a broker.
-class method_watcher {
-public:
-    /// No name stands for the catch-all. What this throws refuses the binding.
-    virtual void on_bound(std::optional<std::string_view> name) = 0;
-    /// New calls will be refused, so they had better go elsewhere.
-    virtual void on_drain() = 0;
-
-protected:
-    ~method_watcher() = default;
-};
+/// Names that start so belong to the protocols.
+inline constexpr std::string_view reserved_prefix = "act.";
 
 /// What the owner of a client or server has bound. Its connections share it.
 class method_table {
@@ -55,8 +45,9 @@ public:
     void set_catch_all(std::shared_ptr<method> bound);
 
     /// Tells `watcher` of what is bound now, and later.
-    void watch(const std::shared_ptr<method_watcher>& watcher);
-    void announce_drain() const;
+    void watch(const std::shared_ptr<protocol>& watcher);
+    /// Tells the watchers that `listens()` may have changed.
+    void announce_listening() const noexcept;
 
     /// The catch-all for any other name; null if there is none.
     [[nodiscard]] method* find(std::string_view name)
@@ -71,10 +62,6 @@ public:
         return !by_name_.empty() || catch_all_ || on_close;
     }
 
-    /// Has an idle client, which has stopped reading, look at `listens()` again.
-    void rouse_client() const noexcept;
-
-    std::weak_ptr<multiplexer> client_line;
     act::detail::unique_function<void(const peer&)> on_open;
     act::detail::unique_function<void(const peer&, act::error)> on_close;
     act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
@@ -89,9 +76,9 @@ private:
         std::unordered_map<std::string, std::shared_ptr<method>, name_hash, std::equal_to<>>;
 
     [[nodiscard]] method* look_up(std::string_view name);
-    void announce(std::optional<std::string_view> name) const;
+    void announce_binding(std::optional<std::string_view> name) const;
 
-    std::vector<std::weak_ptr<method_watcher>> watchers_;
+    std::vector<std::weak_ptr<protocol>> watchers_;
     map by_name_;
     const map::value_type* last_ = nullptr;
     std::shared_ptr<method> catch_all_;

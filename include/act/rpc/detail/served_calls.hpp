@@ -1,7 +1,6 @@
 #pragma once
 
 #include <act/core/token.hpp>
-#include <act/rpc/detail/wire.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -16,28 +15,15 @@ namespace act::rpc::detail {
 /// is taken goes to a salted hash table, so that no choice of ids makes this slow.
 class served_calls {
 public:
-    struct entry {
-        std::uint64_t id = 0;
-        /// Null in a free place.
-        act::token token;
-        std::int64_t credit = wire::stream_window;
-    };
-
     explicit served_calls(std::uint64_t salt) : displaced_{0, salted_hash{salt}} {}
 
     [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
-    /// Valid until the next change.
-    [[nodiscard]] entry* find(std::uint64_t id) noexcept
+    /// The operation that stands for the call `id`, or the null token.
+    [[nodiscard]] token find(std::uint64_t id) noexcept
     {
-        if (size_ == 0) {
-            return nullptr;
-        }
-        entry& place = place_of(id);
-        if (place.token && place.id == id) [[likely]] {
-            return &place;
-        }
-        return displaced_.empty() ? nullptr : find_displaced(id);
+        const entry* const found = entry_of(id);
+        return found != nullptr ? found->token : token{};
     }
 
     /// Does nothing if `id` is in use.
@@ -49,6 +35,12 @@ public:
     [[nodiscard]] std::vector<token> tokens() const;
 
 private:
+    struct entry {
+        std::uint64_t id = 0;
+        /// Null in a free place.
+        act::token token;
+    };
+
     struct salted_hash {
         std::uint64_t salt;
         std::size_t operator()(std::uint64_t id) const noexcept
@@ -58,7 +50,7 @@ private:
     };
 
     [[nodiscard]] entry& place_of(std::uint64_t id) noexcept { return ring_[id & place_mask_]; }
-    [[nodiscard]] entry* find_displaced(std::uint64_t id) noexcept;
+    [[nodiscard]] entry* entry_of(std::uint64_t id) noexcept;
     void grow();
 
     std::vector<entry> ring_;

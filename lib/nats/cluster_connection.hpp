@@ -1,0 +1,109 @@
+#pragma once
+
+#include "channel/backoff.hpp"
+#include "nats/broker_state.hpp"
+#include "nats/server_connection.hpp"
+
+#include <act/channel/channel.hpp>
+
+#include <map>
+
+namespace act::nats::detail {
+
+class participant;
+
+/// One loop's connection to a broker, which the loop's clients, services and topics share. It
+/// keeps their subscriptions, and moves from server to server: after a loss, or ahead of one when
+/// a server says that it is a lame duck. It lasts as long as they do.
+class cluster_connection : public std::enable_shared_from_this<cluster_connection> {
+public:
+    struct subscription {
+        participant* owner;
+        std::string subject;
+        std::string queue = {};
+        /// A message must not come twice, so it is never on two servers at once.
+        bool is_exclusive = false;
+        /// Messages that are on their way are still delivered.
+        bool is_withdrawn = false;
+        act::error refusal = {};
+    };
+
+    /// Throws in the child of a `fork`.
+    [[nodiscard]] static std::shared_ptr<cluster_connection> of(const broker& through,
+                                                                const initiator& loop);
+
+    cluster_connection(std::shared_ptr<broker_state> broker, const initiator& loop);
+    ~cluster_connection();
+
+    [[nodiscard]] const broker_options& options() const noexcept { return broker_->options; }
+
+    [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
+    /// Whether two servers may have the same subscriptions.
+    [[nodiscard]] bool is_moving() const noexcept { return previous_ || (active_ && next_); }
+
+    // For participants
+
+    void join(participant& added) { participants_.push_back(&added); }
+    void leave(participant& gone) noexcept;
+    void subscribe(subscription wanted);
+    void unsubscribe(const participant& owner, bool only_queues = false);
+    /// Why a server has refused one of that owner's subscriptions, if so.
+    [[nodiscard]] act::error refusal_for(const participant& owner) const;
+    /// Has `sender` give up what it has queued, once a server can take it.
+    void request_send(std::weak_ptr<participant> sender);
+    /// Counts a participant that waits for messages, or has stopped.
+    void count_listener(bool is_listening) noexcept;
+
+    // For server connections
+
+    void request_update() noexcept;
+    void deliver(std::uint64_t id, const message& incoming);
+    void on_ready();
+    void on_info(const server_connection& from);
+    void on_closed(const server_connection& which, const act::error& error);
+    void note_error(const act::error& error);
+
+private:
+    using server_channel = std::unique_ptr<channel<server_connection>>;
+
+    void update();
+    void connect();
+    void on_attempt_failed(const act::error& error);
+    void switch_server();
+    void send_subscription(server_connection& to, std::uint64_t id);
+    void set_server(std::string url);
+    void send_queued();
+    void shut_down();
+    /// A copy, since a participant's hook may destroy others.
+    [[nodiscard]] std::vector<std::shared_ptr<participant>> participants() const;
+
+    std::shared_ptr<broker_state> broker_;
+    initiator loop_;
+
+    std::vector<participant*> participants_;
+    std::vector<std::weak_ptr<participant>> senders_;
+    std::size_t listeners_ = 0;
+    std::map<std::uint64_t, subscription> subscriptions_;
+    std::uint64_t last_subscription_ = 0;
+
+    /// The one that is being made, the one in use, and the lame duck that was in use before it.
+    server_channel next_;
+    server_channel active_;
+    server_channel previous_;
+
+    /// The next to try is the first.
+    std::deque<endpoint> servers_;
+    std::size_t failures_ = 0;
+    bool is_starting_ = true;
+    act::tls tls_;
+    act::detail::backoff pauses_;
+    time_point not_before_;
+
+    alarm update_;
+    alarm retry_;
+    /// For `next_`: its time limit, and once it is ready, the moment to switch to it.
+    alarm next_step_;
+    alarm shutdown_;
+};
+
+} // namespace act::nats::detail
