@@ -1,7 +1,11 @@
+#include "channel/read_file.hpp"
+
 #include <act/channel/tls.hpp>
 
-#include <asio/ssl/context.hpp>
-#include <asio/ssl/error.hpp>
+#include <act/asio.hpp>
+
+#include ACT_ASIO_HEADER(ssl/context.hpp)
+#include ACT_ASIO_HEADER(ssl/error.hpp)
 #include <fmt/format.h>
 #include <openssl/pem.h>
 
@@ -17,8 +21,6 @@
 namespace act {
 namespace {
 
-constexpr std::size_t largest_file = std::size_t{64} << 20;
-
 std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
 {
     auto context = std::make_shared<asio::ssl::context>(role);
@@ -28,30 +30,11 @@ std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
     return context;
 }
 
-/// OpenSSL's own way to open a file would let a child process inherit it.
-std::string read_whole(const std::string& path)
-{
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen(path.c_str(), "re"),
-                                                               &std::fclose};
-    std::string text;
-    for (std::array<char, 4096> block{}; file && text.size() <= largest_file;) {
-        const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
-        text.append(block.data(), size);
-        if (std::feof(file.get()) != 0) {
-            return text;
-        }
-        if (std::ferror(file.get()) != 0) {
-            break;
-        }
-    }
-    throw std::system_error{text.size() > largest_file ? EFBIG : errno, std::generic_category()};
-}
-
 template <class Load>
 void load_file(const char* what, const std::string& file, Load load)
 {
     try {
-        const std::string text = read_whole(file);
+        const std::string text = detail::read_file(file);
         load(asio::buffer(text));
     } catch (const std::system_error& error) {
         throw std::system_error{error.code(),

@@ -96,7 +96,7 @@ std::string broker::server() const
 {
     if (!state_->epoch.is_inherited()) {
         const std::scoped_lock held{state_->mutex};
-        for (const auto& [loop, entry] : state_->loops) {
+        for (const auto& entry : state_->loops) {
             if (!entry.server.empty()) {
                 return entry.server;
             }

@@ -4,8 +4,8 @@
 #include <act/channel/tls.hpp>
 #include <act/core/detail/process_epoch.hpp>
 #include <act/nats/broker.hpp>
+#include <act/proactor/initiator.hpp>
 
-#include <map>
 #include <mutex>
 #include <vector>
 
@@ -16,6 +16,7 @@ class cluster_connection;
 /// What the copies of a broker share, between threads.
 struct broker_state {
     struct loop_entry {
+        initiator loop;
         std::weak_ptr<cluster_connection> connection;
         /// Empty while it has none.
         std::string server;
@@ -29,7 +30,7 @@ struct broker_state {
 
     /// For the members below it.
     std::mutex mutex;
-    std::map<const void*, loop_entry> loops;
+    std::vector<loop_entry> loops;
     act::error last_error;
 };
 

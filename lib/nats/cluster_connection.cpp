@@ -29,12 +29,15 @@ std::shared_ptr<cluster_connection> cluster_connection::of(const broker& through
         throw system_error{through.last_error()};
     }
     const std::scoped_lock held{state->mutex};
-    std::weak_ptr<cluster_connection>& known = state->loops[loop.id()].connection;
-    auto found = known.lock();
-    if (!found) {
-        known = found = std::make_shared<cluster_connection>(state, loop);
+    for (const broker_state::loop_entry& known : state->loops) {
+        if (auto found = known.loop == loop ? known.connection.lock() : nullptr) {
+            return found;
+        }
     }
-    return found;
+    state->loops.reserve(state->loops.size() + 1); // The destructor would need the lock.
+    auto made = std::make_shared<cluster_connection>(state, loop);
+    state->loops.push_back({loop, made, {}});
+    return made;
 }
 
 cluster_connection::cluster_connection(std::shared_ptr<broker_state> broker, const initiator& loop)
@@ -65,7 +68,7 @@ cluster_connection::~cluster_connection()
     let_go(previous_);
     if (!broker_->epoch.is_inherited()) {
         const std::scoped_lock held{broker_->mutex};
-        broker_->loops.erase(loop_.id());
+        std::erase_if(broker_->loops, [](const auto& each) { return each.connection.expired(); });
     }
 }
 
@@ -349,7 +352,7 @@ void cluster_connection::set_server(std::string url)
 {
     if (!broker_->epoch.is_inherited()) {
         const std::scoped_lock held{broker_->mutex};
-        broker_->loops[loop_.id()].server = std::move(url);
+        std::ranges::find(broker_->loops, loop_, &broker_state::loop_entry::loop)->server = std::move(url);
     }
 }
 

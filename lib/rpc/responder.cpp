@@ -1,4 +1,4 @@
-#include <act/core/detail/lineage_scope.hpp>
+#include <act/core/detail/trace_scope.hpp>
 #include <act/rpc/detail/responder.hpp>
 #include <act/rpc/peer.hpp>
 
@@ -33,7 +33,7 @@ responder::responder(protocol& wire, std::shared_ptr<method_table> methods, std:
     : wire_{wire},
       methods_{std::move(methods)},
       max_calls_{max_calls},
-      calls_{wire.loop().driver()->random_bits()}
+      calls_{wire.loop().random_bits()}
 {
 }
 
@@ -44,14 +44,14 @@ std::shared_ptr<const bool> responder::owner_retired() const noexcept
 
 // Running methods
 
-void responder::serve(request& call, const act::detail::lineage& cause)
+void responder::serve(request& call, const act::detail::trace_context& cause)
 {
     call.source = &wire_;
     memory_.clear();
     {
         const user_code_guard guard{*this};
         method* const target = methods_->find(call.method);
-        if (loop().state()->observer() == nullptr) [[likely]] {
+        if (loop().observer() == nullptr) [[likely]] {
             run(target, call);
         } else {
             run_observed(target, call, cause);
@@ -87,38 +87,37 @@ errc responder::run(method* target, request& call)
     return {};
 }
 
-void responder::run_observed(method* target, request& call, act::detail::lineage cause)
+void responder::run_observed(method* target, request& call, act::detail::trace_context cause)
 {
-    act::detail::dispatcher& state = *loop().state();
     cause.foreign = target == nullptr || target->is_catch_all;
     // A call that no operation stands for is reported by hand.
     act::detail::observation seen;
     const auto report_start = [&] {
         seen.name.assign(served_label, call.method);
         seen.has_fixed_name = !cause.foreign;
-        state.observer()->began(seen, cause);
+        loop().observer()->began(seen, cause);
     };
     const bool is_reported =
-        (target == nullptr || target->answers_at_once) && state.observer()->keeps_history();
+        (target == nullptr || target->answers_at_once) && loop().observer()->keeps_history();
     if (is_reported) {
         report_start();
     }
-    const act::detail::lineage_scope traced{state, is_reported ? seen.own : cause};
+    const act::detail::trace_scope traced{loop(), is_reported ? seen.own : cause};
     result_refused_ = {};
     const errc refusal = run(target, call);
     const errc outcome = refusal != errc{} ? refusal : result_refused_;
-    if (state.observer() == nullptr) { // The method may have ended it.
+    if (loop().observer() == nullptr) { // The method may have ended it.
         return;
     }
     if (call.token) {
-        if (act::detail::observation* const operation = state.observed(call.token)) {
+        if (act::detail::observation* const operation = loop().observed(call.token)) {
             operation->has_fixed_name = !cause.foreign;
         }
     } else if (is_reported || outcome != errc{}) {
         if (!is_reported) { // It was refused before its operation began.
             report_start();
         }
-        state.observer()->ended(seen, nullptr, outcome != errc{} ? outcome : act::error{});
+        loop().observer()->ended(seen, nullptr, outcome != errc{} ? outcome : act::error{});
     }
 }
 
@@ -189,7 +188,7 @@ void responder::abort(token operation, const act::error& error)
 {
     if (operations_) {
         const act::error sent = aborted_.emplace(operation, error).first->second;
-        if (act::detail::observation* const seen = loop().state()->observed(operation)) {
+        if (act::detail::observation* const seen = loop().observed(operation)) {
             seen->failed_as = kind_of(sent);
         }
         loop().cancel(operation);

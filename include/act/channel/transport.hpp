@@ -1,10 +1,11 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/core/error.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/buffer.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(buffer.hpp)
 
 #include <cstddef>
 #include <memory>
@@ -75,8 +76,6 @@ public:
     [[nodiscard]] virtual bool is_delivered() noexcept { return true; }
     /// Whether the datagram that was read last came by the way that the request `id` went.
     [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept { return true; }
-    /// Whether it replaces a dead peer by itself. `peer_timeout` then does not apply.
-    [[nodiscard]] virtual bool outlives_its_peer() const noexcept { return false; }
     [[nodiscard]] virtual endpoint remote() const { return {}; }
 };
 
@@ -101,13 +100,13 @@ public:
 
     void cancel() noexcept override
     {
-        std::error_code ignored;
+        asio_error_code ignored;
         stream_.lowest_layer().cancel(ignored);
     }
 
     void close() noexcept override
     {
-        std::error_code ignored;
+        asio_error_code ignored;
         stream_.lowest_layer().close(ignored);
     }
 

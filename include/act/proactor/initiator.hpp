@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/asio.hpp>
 #include <act/core/issuer.hpp>
 #include <act/proactor/detail/adapters.hpp>
 #include <act/proactor/detail/asio_completion.hpp>
@@ -8,8 +9,8 @@
 #include <act/proactor/detail/initiate.hpp>
 #include <act/proactor/tags.hpp>
 
-#include <asio/any_io_executor.hpp>
-#include <asio/async_result.hpp>
+#include ACT_ASIO_HEADER(any_io_executor.hpp)
+#include ACT_ASIO_HEADER(async_result.hpp)
 
 #include <memory>
 #include <type_traits>
@@ -107,7 +108,17 @@ public:
         keep->run_in_turn(std::forward<Work>(work));
     }
 
-    /// For the library's own layers.
+    /// The calendar time, for times that leave the process. A simulation has its own. Any thread.
+    [[nodiscard]] std::chrono::system_clock::time_point wall_time() const noexcept
+    {
+        return driver_->wall_time();
+    }
+
+    /// For a service, inside a turn: input has come. While it comes often, the loop polls for up to
+    /// `spin` after each, and does not sleep.
+    void expect_input(clock::duration spin) const noexcept { driver_->expect_input(spin); }
+
+    /// For the proactor layer only. Other layers use the members above.
     [[nodiscard]] const std::shared_ptr<detail::asio_driver>& driver() const noexcept
     {
         return driver_;

@@ -221,7 +221,7 @@ void session::on_start()
 
 void session::on_greeting(byte_buffer& output, std::size_t size)
 {
-    hello_.finish(output, size, loop_.now());
+    hello_.finish(output, size, loop().now());
 }
 
 void session::on_answer(std::string_view /*bytes*/)
@@ -325,9 +325,9 @@ void session::on_close(const act::error& reason)
 void session::call(any_ticket&& caller, std::string_view method, payload arguments,
                    const result_reader& result)
 {
-    constexpr auto read = [](codec& self, std::string_view bytes, any_ticket& waiting,
+    constexpr auto read = [](multiplexer& from, std::string_view bytes, any_ticket& waiting,
                              const void* typed) {
-        static_cast<session&>(self).take_reply(bytes, waiting,
+        static_cast<session&>(from.untyped_codec()).take_reply(bytes, waiting,
                                                *static_cast<const result_reader*>(typed));
     };
     line().call(std::move(caller), read, &result, [&](byte_buffer& out, outgoing_call call) {
@@ -383,8 +383,8 @@ void session::announce(byte_buffer& out, outgoing_call call)
     act::detail::observation* const seen = call.ticket.observed();
     const bool is_traced = seen != nullptr && seen->own.trace != 0;
     if (hello_.has_room()) {
-        hello_.add(call.id, call.ticket.time_left().after(loop_.now()),
-                   is_traced ? seen->hand_over() : lineage{});
+        hello_.add(call.id, call.ticket.time_left().after(loop().now()),
+                   is_traced ? seen->hand_over() : trace_context{});
     } else if (is_traced && peer_is_act()) {
         write_trace(out, call.id, seen->hand_over());
     }

@@ -22,7 +22,7 @@ public:
     // For a protocol
 
     /// Runs the method that `call` names. `cause` is the caller's place in a trace.
-    void serve(request& call, const act::detail::lineage& cause = {});
+    void serve(request& call, const act::detail::trace_context& cause = {});
     /// Answers that there is no such method, even if there is a catch-all.
     void refuse_unknown(request& call);
     void cancel(std::uint64_t id);
@@ -105,7 +105,7 @@ private:
 
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
     errc run(method* target, request& call);
-    void run_observed(method* target, request& call, act::detail::lineage cause);
+    void run_observed(method* target, request& call, act::detail::trace_context cause);
     [[nodiscard]] act::options options_for(const request& call);
 
     void on_item(call_id id, token stream, payload item);
