@@ -18,6 +18,7 @@ target_link_libraries(act_bench_harness
     PRIVATE cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
 
 include(peers.cmake)
+find_package(Nats QUIET)
 
 add_custom_target(benchmarks)
 

@@ -18,7 +18,7 @@ uses["asio"] = {"asio", "proactor"}  # The header that picks one of the two Asio
 # The layer that brings in each outside library.
 BRINGS = {"asio": "proactor", "msgpack": "rpc", "liburing": "services"}
 INCLUDE = re.compile(r'^\s*#\s*include (<|"|ACT_ASIO_HEADER\()([^>")]+)', re.MULTILINE)
-PRIVATE = re.compile(r"openssl/|liburing|nats/nats\.h|asio/ssl")
+PRIVATE = re.compile(r"openssl/|liburing|nlohmann/|asio/ssl")
 
 
 def layer_of(path):

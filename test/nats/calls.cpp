@@ -199,7 +199,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: what a broker cannot carry is a clear erro
     check_error(call(client, "stream").error, errc::unsupported, "streams");
     run_until([&] { return shop.held.at(0).stopped(); });
 
-    CHECK_THROWS_WITH(shop.server.listen("nats:shop"), contains("act::nats::service"));
+    CHECK_THROWS_WITH(shop.server.listen("nats:shop"), contains("service"));
     const rpc::client unconnected{loop, "nats:shop"};
     CHECK(call(unconnected, "echo").error == errc::disconnected);
     CHECK_THAT(unconnected.close_reason().message(), contains("dialling"));
@@ -260,26 +260,26 @@ TEST_CASE_METHOD(shop_fixture, "nats: requests that expire behind a slow method 
 
 TEST_CASE_METHOD(shop_fixture, "nats: a service that falls too far behind refuses calls")
 {
-    asio::io_context idle_io;
-    const proactor idle{idle_io};
-    rpc::server behind{idle};
-    behind.bind("take", [](std::string_view) {});
-    const nats::broker tight{node.url(), {.max_unread = 10'000}};
-    const nats::service served{idle, tight, behind, "behind"};
+    // The first call uses up the slice of time, so the others of that read have to wait.
+    rpc::server behind{loop};
+    behind.bind("take", [](std::string_view) { std::this_thread::sleep_for(5ms); });
+    const nats::broker tight{node.url(), {.max_unread = 1000}};
+    const nats::service served{loop, tight, behind, "behind"};
+    REQUIRE(!readiness_of(served));
     const nats::client caller{loop, tight, "behind"};
 
-    // On one connection, the echo's reply comes after all the requests.
     const recorder<rpc::value> seen;
-    for (int each = 0; each < 10; ++each) {
-        start_call(caller, "take", args(std::string(6000, 'x')), seen);
+    for (int each = 0; each < 100; ++each) {
+        start_call(caller, "take", args(std::string(100, 'x')), seen);
     }
-    CHECK(!call(nats::client{loop, tight, "shop"}, "echo", args(1)).error);
-    run_until([&] {
-        idle_io.poll();
-        return seen.size() == 10;
-    });
-    CHECK(std::ranges::count_if(
-              seen.events(), [](const auto& each) { return each.error == errc::overloaded; }) == 8);
+    run_until([&] { return seen.size() == 100; });
+    const auto refused = std::ranges::count_if(
+        seen.events(), [](const auto& each) { return each.error == errc::overloaded; });
+    const auto answered =
+        std::ranges::count_if(seen.events(), [](const auto& each) { return !each.error; });
+    CHECK(refused >= 50);
+    CHECK(answered >= 4);
+    CHECK(refused + answered == 100);
 }
 
 } // namespace

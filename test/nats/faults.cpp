@@ -1,5 +1,4 @@
 #include "fixture.hpp"
-#include "nats/pump.hpp"
 
 #include <functional>
 #include <set>
@@ -208,14 +207,19 @@ TEST_CASE_METHOD(calling_fixture, "nats: what is closed during an outage is free
 {
     nats_server node;
     node.kill();
-    const auto pump = nats::detail::pump::start(node.url(), {.last_backoff = 50ms});
-    act::detail::doorbell bell{loop, [] {}};
-    auto box = std::make_shared<nats::detail::mailbox>(bell, 1);
-    box->close();
-    const std::weak_ptr watched{box};
-    pump->enrol(std::move(box));
-    run_until([&] { return watched.expired(); });
-    CHECK(pump->last_error() == errc::disconnected);
+    const nats::broker broker{node.url()};
+    auto captured = std::make_shared<int>();
+    const std::weak_ptr watched{captured};
+    {
+        rpc::server server{loop};
+        server.bind("echo", [captured = std::move(captured)] {});
+        const nats::service service{loop, broker, server, "shop"};
+        const nats::client client{loop, broker, "shop"};
+        CHECK(!client.notify("echo", args()));
+    }
+    run();
+    CHECK(watched.expired());
+    CHECK(broker.last_error() == errc::disconnected);
 }
 
 TEST_CASE_METHOD(calling_fixture, "nats: a stalled broker does not close a service")

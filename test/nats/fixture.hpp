@@ -14,15 +14,11 @@ namespace act::test {
 
 /// A loop, and what tests of calls over NATS do with one.
 struct calling_fixture : loop_fixture {
-    /// On a loaded machine, a broker's thread may outlast the wait in its destructor.
+    /// Clients and services that have closed may still be sending their last messages.
     ~calling_fixture()
     {
-        const time_point give_up = clock::now() + patience;
         io.restart();
-        io.run_until(give_up);
-        while (open_descriptors() != descriptors_before && clock::now() < give_up) {
-            std::this_thread::sleep_for(std::chrono::milliseconds{2});
-        }
+        io.run_for(patience);
     }
 
     /// Runs `start(tag)` to its one event.
@@ -74,8 +70,6 @@ struct calling_fixture : loop_fixture {
     {
         run_until([end = clock::now() + length] { return clock::now() >= end; });
     }
-
-    std::size_t descriptors_before = open_descriptors();
 };
 
 /// A replica of the service `shop`.

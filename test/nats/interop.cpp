@@ -58,6 +58,7 @@ TEST_CASE_METHOD(shop_fixture,
     CHECK(answer("\xdd\xff\xff\xff\xff").error == errc::too_large);
     CHECK(!answer("").error);
     CHECK(answer(packed(3), {{"Other", "header"}}).value.as<int>() == 3);
+    CHECK(answer(packed(4), {{"Empty", ""}}).value.as<int>() == 4);
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: made-up, repeated and late replies are strays")
@@ -78,10 +79,9 @@ TEST_CASE_METHOD(shop_fixture, "nats: made-up, repeated and late replies are str
     CHECK(seen.only().value.as<int>() == 1);
 
     loop.cancel(second);
-    run_until([&] { return client.strays() == 4; }); // As on a socket, a cancel has a reply.
     responder.send({late, packed(3)});
     CHECK(!call(client, "echo", args(1)).error);
-    CHECK(client.strays() == 5);
+    CHECK(client.strays() == 4);
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: a cancel needs the call's own secret")

@@ -96,6 +96,7 @@ TEST_CASE_METHOD(login_fixture, "nats: a login works whatever its signature star
     for (int attempt = 0; attempt < 600; ++attempt) {
         const nats::broker broker{node.url(),
                                   patiently({.nkey = nkey, .seed_file = path("member.seed")})};
+        const nats::client client{loop, broker, "shop"};
         run_until([&] { return broker.is_connected(); });
         REQUIRE(broker.last_error().message() == act::error{}.message());
     }
@@ -126,7 +127,6 @@ TEST_CASE_METHOD(login_fixture, "nats: a file that cannot log in is named, with 
         check_refused(by_nkey, {.nkey = nkey, .seed_file = file}, cause);
         check_refused(by_operator, {.file = file}, cause);
     }
-    // nats.c would send all of such a file to the server, seed included, in place of a JWT.
     for (const std::string& file : {path("member.seed"), write("empty", "")}) {
         check_refused(by_operator, {.file = file}, file + ": it has no JWT");
     }
@@ -141,7 +141,6 @@ TEST_CASE_METHOD(login_fixture, "nats: each attempt to log in reads the file aga
     check_error(call(client, "echo").error, errc::disconnected, "Authorization Violation");
 
     std::filesystem::rename(path("member.creds"), path("renewed"));
-    run_until([&] { return broker.is_connected(); });
     CHECK(call(client, "echo").error == errc::no_responders);
 }
 

@@ -76,9 +76,12 @@ TEST_CASE_METHOD(calling_fixture, "nats: a plain requester's call has the server
 {
     const nats_server node;
     shop_replica shop{*this, nats::broker{node.url()}, {.channel = {.call_timeout = 200ms}}};
-    bare_peer requester{*this, node, "answers"};
-    requester.send({"shop.hold", "", "answers"});
-    CHECK(requester.receive().headers["Nats-Service-Error-Code"] == "504");
+    bare_peer requester{*this, node, "answers.>"};
+    // The second has the shape of an act caller's, but gives no time.
+    for (const char* const reply : {"answers.1", "answers.abcdefgh.0123456789abcdef"}) {
+        requester.send({"shop.hold", "", reply});
+        CHECK(requester.receive().headers["Nats-Service-Error-Code"] == "504");
+    }
     CHECK(std::ranges::all_of(shop.held, [](const auto& call) { return call.stopped(); }));
 
     const nats::client client{loop, nats::broker{node.url()}, "shop"};
@@ -99,8 +102,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: a call that a difference of clocks cuts sh
         start_call(far, method, params, seen, {.timeout = 1min});
         const bare_message request = relay.receive();
         std::string reply{nats::detail::reply_subject{request.reply}.key()};
-        const nats::detail::moment then{.wall = std::chrono::system_clock::now() - behind};
-        nats::detail::reply_subject::append_times(reply, then.steady + 1min, then);
+        nats::detail::reply_subject::append_times(reply, 1min, loop.wall_time() - behind);
         relay.send({"shop." + method, request.data, reply});
         run_until([&] { return seen.size() != 0; });
         return seen.only().error;

@@ -8,7 +8,7 @@ make_package(DEB libact-dev_*.deb)
 output_of(depends dpkg-deb --field ${package} Depends)
 run(dpkg-checkbuilddeps -I -d ${depends} /dev/null)
 if(depends MATCHES "nats")
-    message(FATAL_ERROR "Only those who link act::nats should need nats.c: ${depends}")
+    message(FATAL_ERROR "Only the tests should need nats.c: ${depends}")
 endif()
 
 run(dpkg-deb --extract ${package} unpacked)

@@ -1,11 +1,11 @@
-# find_package, after `cmake --install`: on a machine with no nats.c, and when something is absent.
+# find_package, after `cmake --install`: with no nats.c or nlohmann-json, and when something is absent.
 
 include(${CMAKE_CURRENT_LIST_DIR}/steps.cmake)
 
 install_and_move(${ACT_BINARY_DIR})
 set(from_prefix -Dact_ROOT=${WORK_DIR}/prefix)
-set(no_nats -DCMAKE_DISABLE_FIND_PACKAGE_Nats=ON)
-use_with_cmake(installed ${from_prefix} ${no_nats})
+set(no_nats -DCMAKE_DISABLE_FIND_PACKAGE_Nats=ON -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON)
+use_with_cmake(installed ${from_prefix} ${no_nats} -DUSE_NATS=${HAS_NATS})
 
 function(expect_refusal text)
     execute_process(
@@ -18,12 +18,9 @@ function(expect_refusal text)
     endif()
 endfunction()
 
-if(HAS_NATS)
-    expect_refusal("no act::nats: pkg-config does not find nats.c" -DUSE_NATS=ON ${no_nats})
-    file(GLOB_RECURSE exported ${WORK_DIR}/prefix/act-nats-targets.cmake)
-    file(REMOVE ${exported})
+if(NOT HAS_NATS)
+    expect_refusal("no act::nats: this copy of act was built without nlohmann-json" -DUSE_NATS=ON)
 endif()
-expect_refusal("no act::nats: this copy of act was built without nats.c" -DUSE_NATS=ON)
 
 file(WRITE ${WORK_DIR}/other/asio/version.hpp "#define ASIO_VERSION 109900\n")
 expect_refusal("cannot find: Asio 1" -DAsio_INCLUDE_DIR=${WORK_DIR}/other)

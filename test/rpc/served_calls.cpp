@@ -17,9 +17,8 @@ TEST_CASE("served calls are found by any ids that a peer may choose")
     for (std::uint64_t step = 1; step <= 5000; ++step) {
         const std::uint64_t id = (random() % 300) * stride;
         const auto fresh = act::token::from_bits(step);
-        const auto* const found = calls.find(id);
         const auto wanted = model.find(id);
-        REQUIRE((found != nullptr ? found->token : act::token{}) ==
+        REQUIRE(calls.find(id) ==
                 (wanted != model.end() ? wanted->second : act::token{}));
         if (random() % 2 == 0) {
             calls.add(id, fresh);
@@ -34,5 +33,5 @@ TEST_CASE("served calls are found by any ids that a peer may choose")
     }
     CHECK(calls.tokens().size() == model.size());
     calls.clear();
-    CHECK(calls.find(0) == nullptr);
+    CHECK(!calls.find(0));
 }

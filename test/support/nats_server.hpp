@@ -3,6 +3,7 @@
 
 #include "servers.hpp"
 
+#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <fstream>
@@ -31,6 +32,9 @@ public:
         server_.process().wait();
     }
 
+    /// Tells its clients to go elsewhere, closes those that are left after a while, and ends.
+    void enter_lame_duck_mode() { server_.process().signal(SIGUSR2); }
+
     /// After `kill`: another server on the same port, which may take a moment to listen.
     [[nodiscard]] child_process successor() const
     {
@@ -40,6 +44,9 @@ public:
 private:
     [[nodiscard]] static std::string program()
     {
+        if (const char* const chosen = std::getenv("ACT_NATS_SERVER")) {
+            return chosen;
+        }
         const char* const off_path = "/usr/sbin/nats-server"; // Only root's PATH has that folder.
         return std::filesystem::exists(off_path) ? off_path : "nats-server";
     }

@@ -15,7 +15,7 @@ namespace detail {
 class cluster_connection;
 struct broker_state;
 
-inline constexpr std::string_view scheme = "nats";
+inline constexpr const char* scheme = "nats";
 inline const bool is_scheme_added = endpoint::add_scheme(scheme);
 } // namespace detail
 

@@ -54,7 +54,6 @@ struct broker_options {
     /// Makes the connections by other means than sockets, as `sim::network::connector` does.
     act::connector connector = {};
 };
-};
 
 struct service_options {
     /// Replicas in one queue group share the calls. NATS's own services use this name.

@@ -17,7 +17,6 @@ namespace act::rpc::detail {
 
 /// MessagePack-RPC: a protocol for the layers above, and a codec for a channel's connections.
 /// Either end may call the other.
-// NOLINTNEXTLINE(*-virtual-class-destructor): its multiplexer owns it, by its own type.
 class session : public codec, public protocol {
 public:
     static constexpr id_policy ids = id_policy::counted(32);

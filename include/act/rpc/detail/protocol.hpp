@@ -32,6 +32,7 @@ public:
 
     protocol(const protocol&) = delete;
     protocol& operator=(const protocol&) = delete;
+    virtual ~protocol() = default;
 
     [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
     [[nodiscard]] const endpoint& remote() const noexcept { return remote_; }
@@ -79,7 +80,6 @@ protected:
     protocol(initiator loop, endpoint remote) : loop_{std::move(loop)}, remote_{std::move(remote)}
     {
     }
-    ~protocol() = default;
 
 private:
     initiator loop_;
