@@ -84,8 +84,7 @@ void check_foreign_subject(std::string_view text)
     require(journey.is_finite(), "any times give a length");
     require(subject.time_left(1s, nats_now, 0s).duration() <= left.duration(),
             "waiting adds no time");
-    require(subject.time_left(0s, nats_now, timeout::never()).duration() >=
-                left.duration(),
+    require(subject.time_left(0s, nats_now, timeout::never()).duration() >= left.duration(),
             "allowing for skew takes no time away");
 }
 
@@ -184,7 +183,8 @@ void check_error_survives(act::error error)
 void check_reply(const header_lines& headers, std::string_view payload)
 {
     const act::error error = nats::detail::service_error::in({.headers = headers, .data = payload});
-    require(!error == (!headers.find("Nats-Service-Error") && !headers.find("Nats-Service-Error-Code")),
+    require(!error ==
+                (!headers.find("Nats-Service-Error") && !headers.find("Nats-Service-Error-Code")),
             "a reply is an error if, and only if, a header says so");
     if (error) {
         check_error_survives(error);

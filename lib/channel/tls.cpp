@@ -11,9 +11,7 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
@@ -98,7 +96,7 @@ void trust_system(asio::ssl::context& context)
     const char* const chosen = ::secure_getenv(X509_get_default_cert_file_env());
     const std::string file = chosen != nullptr ? chosen : X509_get_default_cert_file();
     if (::access(file.c_str(), R_OK) == 0 && !std::filesystem::is_directory(file)) {
-        const std::string text = read_whole(file);
+        const std::string text = detail::read_file(file);
         add_authorities(context, asio::buffer(text));
     }
     SSL_CTX_set_default_verify_dir(context.native_handle());

@@ -28,13 +28,13 @@ public:
           subject_{valid_subject(remote.host()) + '.'},
           cancel_subject_{subject_ + std::string{cancel_method}},
           inbox_{fmt::format("{}.{}.", connection().options().inbox_prefix, random_name(loop, 6))},
-          calls_{loop, id_policy::random(64), limits_.max_calls},
+          calls_{*loop.state(), id_policy::random(64), limits_.max_calls},
           check_payload_{chosen},
           hooks_{*this, std::move(hooks), 0},
           opening_{loop, [this] {
-              const auto keep = share();
-              hooks_.on_open();
-          }}
+                       const auto keep = share();
+                       hooks_.on_open();
+                   }}
     {
         connection().subscribe({this, inbox_ + '*'});
         opening_.at_end_of_turn();
@@ -90,7 +90,7 @@ public:
         if (const act::error error = publish_value(subject_, {}, 0, arguments, limits_)) {
             return error;
         }
-        if (!has_flush_queued() || !unconfirmed_) {
+        if (std::exchange(unconfirmed_batch_, queue.position_of(0)) != queue.position_of(0)) {
             unconfirmed_ = std::make_shared<std::size_t>();
             flush([this, count = unconfirmed_](const act::error& error) {
                 report(error, error ? *count : 0);
@@ -102,7 +102,10 @@ public:
 
     // No request reaches a client.
     bool defer(std::uint64_t /*id*/, token /*work*/) override { return false; }
-    act::error reply(std::uint64_t /*id*/, payload /*result*/) override { return errc::unsupported; }
+    act::error reply(std::uint64_t /*id*/, payload /*result*/) override
+    {
+        return errc::unsupported;
+    }
     void reply_error(std::uint64_t /*id*/, const act::error& /*error*/) override {}
     act::error send_item(std::uint64_t id, token /*work*/, payload item) override
     {
@@ -121,7 +124,7 @@ public:
         closed_ = reason;
         opening_.cancel();
         fail_calls(calls_.clear(), errc::disconnected);
-        // Confirming notifications keeps their counter.
+        // The flush that is to confirm notifications shares their count.
         queue.size() != 0 || unconfirmed_.use_count() > 1 ? linger(limits_.close_timeout)
                                                           : release();
         hooks_.on_close(reason);
@@ -218,6 +221,10 @@ private:
         call_table::entry& unwanted = calls_.at(id);
         unwanted.caller = {};
         withdraw_or_cancel(unwanted);
+        // Calls that all time out sooner than a server does would never show that it has stalled.
+        if (queue.size() != 0 && !has_flush_queued()) {
+            flush([](const act::error& /*error*/) {});
+        }
         calls_.remove(unwanted);
         set_listening(calls_.size() != 0);
     }
@@ -261,6 +268,8 @@ private:
 
     /// How many notifications the latest flush is to confirm.
     std::shared_ptr<std::size_t> unconfirmed_;
+    /// Where the queue began when that flush was asked for. It moves on as the queue is sent.
+    std::uint64_t unconfirmed_batch_ = 0;
     rpc::detail::responder hooks_;
     alarm opening_;
 };

@@ -109,18 +109,21 @@ void cluster_connection::subscribe(subscription wanted)
 void cluster_connection::send_subscription(server_connection& to, std::uint64_t id)
 {
     const subscription& wanted = subscriptions_.at(id);
-    to.flush([this, &to, id](const act::error& error) {
-        const act::error refusal = to.take_refusal();
-        if (!error && subscriptions_.contains(id)) {
-            subscriptions_.at(id).refusal = refusal;
-        }
-    }, fmt::format("SUB {} {} {}\r\n", wanted.subject, wanted.queue, id));
+    to.flush(
+        [this, &to, id](const act::error& error) {
+            const act::error refusal = to.take_refusal();
+            if (!error && subscriptions_.contains(id)) {
+                subscriptions_.at(id).refusal = refusal;
+            }
+        },
+        fmt::format("SUB {} {} {}\r\n", wanted.subject, wanted.queue, id));
 }
 
 void cluster_connection::unsubscribe(const participant& owner, bool only_queues)
 {
     for (auto& [id, each] : subscriptions_) {
-        if (each.owner == &owner && !(only_queues && each.queue.empty()) && !std::exchange(each.is_withdrawn, true)) {
+        if (each.owner == &owner && !(only_queues && each.queue.empty()) &&
+            !std::exchange(each.is_withdrawn, true)) {
             for (const auto* const on : {active_.get(), next_.get()}) {
                 if (on != nullptr && on->codec().is_ready) {
                     on->codec().send(fmt::format("UNSUB {}\r\n", id));
@@ -188,7 +191,7 @@ void cluster_connection::update()
         request_update(); // It may not be needed now.
     }
     const bool has_server = next_ || (active_ && !active_->codec().is_lame_duck);
-    if (has_server || !(is_needed || is_starting_)) {
+    if (has_server || !(is_needed || is_first_round_)) {
         retry_.cancel();
     } else if (loop_.now() < not_before_) {
         retry_.at(not_before_);
@@ -230,7 +233,7 @@ void cluster_connection::on_attempt_failed(const act::error& error)
         return;
     }
     failures_ = 0;
-    is_starting_ = false;
+    is_first_round_ = false;
     not_before_ = timeout{pauses_.next(loop_.random_bits())}.after(loop_.now());
     if (!active_) {
         senders_.clear();
@@ -242,7 +245,7 @@ void cluster_connection::on_attempt_failed(const act::error& error)
 
 void cluster_connection::on_ready()
 {
-    is_starting_ = false;
+    is_first_round_ = false;
     failures_ = 0;
     // A server that accepts and at once closes is not dialled in a tight loop.
     pauses_.reset();
@@ -280,17 +283,19 @@ void cluster_connection::switch_server()
         unsubscriptions += fmt::format("UNSUB {}\r\n", id);
     }
     previous_->codec().set_in_use(true);
-    previous_->codec().flush([weak = weak_from_this(), finish](const act::error& error) {
-        if (const auto self = weak.lock()) {
-            finish();
-            if (!error) {
-                let_go(self->previous_);
+    previous_->codec().flush(
+        [weak = weak_from_this(), finish](const act::error& error) {
+            if (const auto self = weak.lock()) {
+                finish();
+                if (!error) {
+                    let_go(self->previous_);
+                }
+                for (const auto& each : self->participants()) {
+                    each->on_moved();
+                }
             }
-            for (const auto& each : self->participants()) {
-                each->on_moved();
-            }
-        }
-    }, unsubscriptions);
+        },
+        unsubscriptions);
 }
 
 // The others come first, in a random order, so that a node's clients spread over them.
@@ -330,6 +335,7 @@ void cluster_connection::on_closed(const server_connection& which, const act::er
     request_update();
     if (!active_) {
         set_server({});
+        is_first_round_ = true;
     }
     if (!active_ && next_ && next_->codec().is_ready) {
         switch_server();
@@ -352,7 +358,8 @@ void cluster_connection::set_server(std::string url)
 {
     if (!broker_->epoch.is_inherited()) {
         const std::scoped_lock held{broker_->mutex};
-        std::ranges::find(broker_->loops, loop_, &broker_state::loop_entry::loop)->server = std::move(url);
+        std::ranges::find(broker_->loops, loop_, &broker_state::loop_entry::loop)->server =
+            std::move(url);
     }
 }
 

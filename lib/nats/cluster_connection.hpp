@@ -94,7 +94,8 @@ private:
     /// The next to try is the first.
     std::deque<endpoint> servers_;
     std::size_t failures_ = 0;
-    bool is_starting_ = true;
+    /// At the start, and after a loss, each server is tried even if nothing waits for one.
+    bool is_first_round_ = true;
     act::tls tls_;
     act::detail::backoff pauses_;
     time_point not_before_;

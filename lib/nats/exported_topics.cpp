@@ -37,7 +37,8 @@ public:
     {
         const std::int64_t unix_time = rpc::detail::topic_wire::encode_time(
             loop_, published != time_point{} ? published : loop_.now());
-        publish_next(missed, header::published, static_cast<std::uint64_t>(unix_time), data.bytes());
+        publish_next(missed, header::published, static_cast<std::uint64_t>(unix_time),
+                     data.bytes());
         if (constexpr std::size_t far_behind = 1 << 20; queue.size() > far_behind) {
             loop_.pause(source);
             flush([this, source](const act::error& /*error*/) { loop_.resume(source); });
@@ -117,7 +118,7 @@ std::shared_ptr<detail::outlet> exported_topics::open(const std::string& name,
         }
     };
     return std::make_shared<detail::topic_publisher>(loop_, broker_, prefix_ + '.' + name,
-                                                      description, exports_, std::move(report));
+                                                     description, exports_, std::move(report));
 }
 
 } // namespace act::nats

@@ -48,7 +48,8 @@ std::array<unsigned char, 36> decode_seed(std::string_view seed)
     unsigned bits = 0;
     for (std::size_t index = 0; index < seed.size(); ++index) {
         const char digit = seed[index];
-        bits = (bits << 5U) | (static_cast<unsigned>(digit >= 'A' ? digit - 'A' : digit - 24) & 31U);
+        bits =
+            (bits << 5U) | (static_cast<unsigned>(digit >= 'A' ? digit - 'A' : digit - 24) & 31U);
         if (const std::size_t read = 5 * (index + 1); read % 8 < 5) {
             bytes.at((read / 8) - 1) = static_cast<unsigned char>(bits >> (read % 8));
         }
@@ -119,7 +120,8 @@ void check_login(const broker_options& chosen)
             "a seed belongs in a file, whose path is given");
     require(nkey.empty() == seed_file.empty(), "nkey and seed_file go together");
     require(file.empty() || nkey.empty(), "give a .creds file or an NKey, not both");
-    const std::string sent = fmt::format("{} {} {} {} {}", chosen.name, user, password, token, nkey);
+    const std::string sent =
+        fmt::format("{} {} {} {} {}", chosen.name, user, password, token, nkey);
     require(act::detail::valid_utf8(sent, sent.size()) == sent,
             "a name or a credential is not UTF-8");
 }

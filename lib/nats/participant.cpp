@@ -124,12 +124,13 @@ void participant::send_to(server_connection& server)
         sending_.trim();
     }
     if (!flushes_.empty()) {
-        server.flush([weak = weak_from_this(), all = std::exchange(flushes_, {})](const auto& error) {
-            const auto self = weak.lock();
-            for (std::size_t index = 0; self && index < all.size(); ++index) {
-                all[index](error);
-            }
-        });
+        server.flush(
+            [weak = weak_from_this(), all = std::exchange(flushes_, {})](const auto& error) {
+                const auto self = weak.lock();
+                for (std::size_t index = 0; self && index < all.size(); ++index) {
+                    all[index](error);
+                }
+            });
     }
 }
 
@@ -163,7 +164,7 @@ void participant::linger(timeout limit, act::detail::unique_function<void()> on_
 void participant::flush_until_empty()
 {
     flush([this](const act::error& error) {
-        !error && connection_ && queue.size() != 0 ? flush_until_empty() : release();
+        !error&& connection_&& queue.size() != 0 ? flush_until_empty() : release();
     });
 }
 

@@ -47,7 +47,10 @@ protected:
     /// The last step before a queued message is sent.
     virtual void prepare(message& /*outgoing*/, std::uint64_t /*tag*/) {}
     /// A queued message was over the server's limit. This must run no user's code.
-    virtual void on_too_large(const message& /*refused*/, std::uint64_t /*tag*/, act::error /*error*/) {}
+    virtual void on_too_large(const message& /*refused*/, std::uint64_t /*tag*/,
+                              act::error /*error*/)
+    {
+    }
 
     /// Gives `error` to `call_hook`, that many times, from where the user's hook can do anything.
     void report(const act::error& error, std::size_t times = 1);

@@ -47,6 +47,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t room_for_headers = std::size_t{16} << 20;
+
     /// A message, or a mark for an outage or for messages that had no room.
     struct arrival {
         std::optional<stored_message> kept;
@@ -59,12 +61,13 @@ private:
     {
         const std::size_t most = connection().options().max_unread;
         const bool has_room = unread_size_ < most;
-        if (unread_size_ / 2 >= most && !incoming.headers.find(header::end)) {
+        const std::size_t excess = has_room ? 0 : unread_size_ - most;
+        if (excess >= room_for_headers && !incoming.headers.find(header::end)) {
             if (unread_.empty() || unread_.back().dropped == 0) {
                 unread_.emplace_back();
             }
             ++unread_.back().dropped;
-        } else if (unread_size_ / 3 <= most) {
+        } else if (excess < 2 * room_for_headers) {
             const message kept = has_room ? incoming : message{.headers = incoming.headers};
             unread_.push_back({stored_message{kept, into_->loop().now()}});
             unread_size_ += unread_.back().kept->size();

@@ -116,11 +116,12 @@ void server_connection::take_info(std::string_view json)
 void server_connection::on_close(const act::error& reason)
 {
     const std::string cause = (complaint_ ? complaint_ : reason).message();
-    const act::error error = explain(
-        errc::disconnected, cause.starts_with("cannot connect")
-                                ? cause
-                                : fmt::format("{} nats://{}: {}",
-                                              is_ready ? "lost" : "cannot connect to", address, cause));
+    const act::error error =
+        explain(errc::disconnected,
+                cause.starts_with("cannot connect")
+                    ? cause
+                    : fmt::format("{} nats://{}: {}", is_ready ? "lost" : "cannot connect to",
+                                  address, cause));
     if (cluster_connection* const told = std::exchange(owner, nullptr)) {
         told->on_closed(*this, error);
     }

@@ -206,7 +206,8 @@ private:
     void run_waiting()
     {
         const auto keep = share();
-        for (time_point now = begin_slice(); !waiting_.empty() && can_run(now); now = loop().now()) {
+        for (time_point now = begin_slice(); !waiting_.empty() && can_run(now);
+             now = loop().now()) {
             const auto [id, request] = std::move(waiting_.front());
             waiting_.pop_front();
             waiting_size_ -= request.size();
@@ -292,7 +293,8 @@ private:
     void refuse(const route& to, const act::error& error, std::uint64_t tag = 0)
     {
         if (!to.reply.empty() && queue.bytes_held() / 2 < limits_.max_queued) {
-            const service_error told{error == errc::timed_out ? with_clock_named(error, to) : error};
+            const service_error told{error == errc::timed_out ? with_clock_named(error, to)
+                                                              : error};
             publish({.subject = to.reply, .headers = {told.headers}, .data = told.body}, tag);
         }
     }
@@ -301,15 +303,17 @@ private:
     // difference cannot be learnt and left out. But only in the second case is the caller there.
     [[nodiscard]] act::error with_clock_named(const act::error& error, const route& to) const
     {
-        const clock::duration journey =
-            reply_subject{to.reply}.journey(loop().now() - to.arrived, loop().wall_time()).duration();
+        const clock::duration journey = reply_subject{to.reply}
+                                            .journey(loop().now() - to.arrived, loop().wall_time())
+                                            .duration();
         if (journey <= options_.max_clock_skew.duration()) {
             return error;
         }
-        return explain(errc::timed_out,
-                       fmt::format("{}: the request was held up for {} ms, or the responder's clock "
-                                   "is that far ahead of the caller's, which is over max_clock_skew",
-                                   error.message(), journey / std::chrono::milliseconds{1}));
+        return explain(
+            errc::timed_out,
+            fmt::format("{}: the request was held up for {} ms, or the responder's clock "
+                        "is that far ahead of the caller's, which is over max_clock_skew",
+                        error.message(), journey / std::chrono::milliseconds{1}));
     }
 
     // The cause is short, but so may a server's limit be, and so it is tried only once.

@@ -100,9 +100,9 @@ void write_message(byte_buffer& out, const message& outgoing)
 {
     const std::size_t size = outgoing.payload_size();
     const std::string_view space = outgoing.reply.empty() ? "" : " ";
-    char* const start =
-        out.room(outgoing.subject.size() + outgoing.reply.size() + outgoing.headers.text.size() + 64)
-            .data();
+    char* const start = out.room(outgoing.subject.size() + outgoing.reply.size() +
+                                 outgoing.headers.text.size() + 64)
+                            .data();
     const char* const end =
         outgoing.headers.text.empty()
             ? fmt::format_to(start, FMT_COMPILE("PUB {}{}{} {}\r\n"), outgoing.subject, space,

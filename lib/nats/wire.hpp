@@ -47,7 +47,11 @@ struct stored_message {
     time_point arrived;
 
     stored_message(const message& of, time_point now)
-        : subject{of.subject}, reply{of.reply}, headers{of.headers.text}, data{of.data}, arrived{now}
+        : subject{of.subject},
+          reply{of.reply},
+          headers{of.headers.text},
+          data{of.data},
+          arrived{now}
     {
     }
 

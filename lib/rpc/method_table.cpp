@@ -10,9 +10,8 @@ namespace act::rpc::detail {
 void method_table::add(std::string name, std::shared_ptr<method> bound)
 {
     if (name.starts_with(reserved_prefix)) {
-        throw std::invalid_argument{
-            fmt::format("cannot bind {:?}: names that start with {:?} are reserved", name,
-                        reserved_prefix)};
+        throw std::invalid_argument{fmt::format(
+            "cannot bind {:?}: names that start with {:?} are reserved", name, reserved_prefix)};
     }
     if (by_name_.contains(name)) {
         throw std::invalid_argument{fmt::format("{:?} is already bound", name)};

@@ -238,7 +238,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: a service that is destroyed tells its call
     run_until([&] { return seen.size() != 0; });
     CHECK(seen.only().error == errc::shut_down);
     CHECK(shop.held[0].stopped());
-    CHECK(shop.server.connections() == 0);
+    run_until([&] { return shop.server.connections() == 0; });
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: requests that expire behind a slow method never run")

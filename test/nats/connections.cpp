@@ -45,9 +45,9 @@ TEST_CASE_METHOD(calling_fixture, "nats: a file of credentials that is absent is
 
 TEST_CASE("nats: a bad URL is refused without being quoted")
 {
-    const std::string url =
-        GENERATE(as<std::string>{}, "", "http://a:hunter2@localhost", "nats://a:hunter2",
-                 "nats://a:hunter2,b@localhost", "nats://a:hunter2%ff@localhost", "nats://hunter2@");
+    const std::string url = GENERATE(as<std::string>{}, "", "http://a:hunter2@localhost",
+                                     "nats://a:hunter2", "nats://a:hunter2,b@localhost",
+                                     "nats://a:hunter2%ff@localhost", "nats://hunter2@");
     CHECK_THROWS_WITH(nats::broker{url}, contains("bad NATS") && !contains("hunter2"));
 }
 
@@ -174,8 +174,9 @@ TEST_CASE_METHOD(calling_fixture, "nats: a node that stalls after its INFO is le
 
 TEST_CASE_METHOD(calling_fixture, "nats: a peer that is no NATS server is named as the cause")
 {
-    const std::string said = GENERATE(as<std::string>{}, "HTTP/1.1 400 Bad Request\r\n", "INFO {\r\n",
-                                      "INFO {\"max_payload\": []}\r\n", "MSG a 1 99999999999\r\n");
+    const std::string said =
+        GENERATE(as<std::string>{}, "HTTP/1.1 400 Bad Request\r\n", "INFO {\r\n",
+                 "INFO {\"max_payload\": []}\r\n", "MSG a 1 99999999999\r\n");
     std::vector<stream_socket> peers;
     const listener other{loop, "127.0.0.1:0", [&](stream_socket accepted) {
                              peers.emplace_back(std::move(accepted)).send(asio::buffer(said));

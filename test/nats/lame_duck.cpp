@@ -57,14 +57,14 @@ TEST_CASE_METHOD(calling_fixture, "nats: a rolling restart of a cluster fails no
         call_next();
     }
 
-    std::vector<child_process> restarted;
+    std::vector<std::unique_ptr<child_process>> restarted;
     for (std::size_t node = 0; node < 3; ++node) {
         const std::string url = nodes[node].url();
         nodes[node].enter_lame_duck_mode();
         run_until([&] { return calling.server() != url && serving.server() != url; });
         // It ends by itself once it has no clients.
         run_until([&] { return nodes[node].has_ended(); });
-        restarted.push_back(nodes[node].successor());
+        restarted.emplace_back(new child_process{nodes[node].successor()});
         wait_for_routes(*this, nodes);
     }
     goes_on = false;
@@ -98,7 +98,8 @@ TEST_CASE_METHOD(calling_fixture, "nats: a subscription leaves a lame duck, and 
     publish_until([&] { return listener.seen.size() != 0; });
     nodes[0].enter_lame_duck_mode();
     publish_until([&] { return nodes[0].has_ended(); });
-    publish_until([&, last = published] { return listener.seen.events().back().value.data >= last; });
+    publish_until(
+        [&, last = published] { return listener.seen.events().back().value.data >= last; });
 
     const numbers_and_gaps seen = listener.numbers();
     for (std::size_t index = 1; index < seen.size(); ++index) {

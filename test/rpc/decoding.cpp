@@ -1,5 +1,6 @@
 // What a typed value takes from the bytes, and what it says when they do not fit.
 
+#include "rpc/msgpack_rpc/wire.hpp"
 #include "service_fixture.hpp"
 #include "support/deferred.hpp"
 

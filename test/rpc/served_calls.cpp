@@ -18,8 +18,7 @@ TEST_CASE("served calls are found by any ids that a peer may choose")
         const std::uint64_t id = (random() % 300) * stride;
         const auto fresh = act::token::from_bits(step);
         const auto wanted = model.find(id);
-        REQUIRE(calls.find(id) ==
-                (wanted != model.end() ? wanted->second : act::token{}));
+        REQUIRE(calls.find(id) == (wanted != model.end() ? wanted->second : act::token{}));
         if (random() % 2 == 0) {
             calls.add(id, fresh);
             model.emplace(id, fresh);

@@ -48,6 +48,7 @@ public:
     /// Sends SIGSTOP, and waits until it has taken effect. SIGCONT undoes it.
     void stop();
 
+    bool has_ended();
     process_result wait(std::chrono::milliseconds timeout = patience);
 
 private:
@@ -70,7 +71,6 @@ private:
 
     child_process(std::string name, const std::function<void()>& body);
 
-    bool has_ended();
     void wait_until(const std::function<bool()>& done, std::chrono::milliseconds timeout);
     [[noreturn]] void fail(const std::string& what) const;
 

@@ -3,7 +3,6 @@
 
 #include "servers.hpp"
 
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <fstream>
@@ -34,6 +33,7 @@ public:
 
     /// Tells its clients to go elsewhere, closes those that are left after a while, and ends.
     void enter_lame_duck_mode() { server_.process().signal(SIGUSR2); }
+    [[nodiscard]] bool has_ended() { return server_.process().has_ended(); }
 
     /// After `kill`: another server on the same port, which may take a moment to listen.
     [[nodiscard]] child_process successor() const
@@ -44,9 +44,6 @@ public:
 private:
     [[nodiscard]] static std::string program()
     {
-        if (const char* const chosen = std::getenv("ACT_NATS_SERVER")) {
-            return chosen;
-        }
         const char* const off_path = "/usr/sbin/nats-server"; // Only root's PATH has that folder.
         return std::filesystem::exists(off_path) ? off_path : "nats-server";
     }
@@ -72,8 +69,9 @@ public:
         std::string seed;
         for (int node = 0; node < 3; ++node) {
             const std::string address = fmt::format("127.0.0.1:{}", free_port());
-            nodes_.emplace_back(
-                fmt::format("cluster {{name: test, listen: \"{}\", routes: [{}]}}", address, seed));
+            nodes_.emplace_back(fmt::format("lame_duck_grace_period: 3s\n"
+                                            "cluster {{name: test, listen: \"{}\", routes: [{}]}}",
+                                            address, seed));
             seed = node == 0 ? fmt::format("\"nats://{}\"", address) : seed;
         }
     }

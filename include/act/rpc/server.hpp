@@ -33,7 +33,8 @@ public:
     void adopt(std::unique_ptr<transport> connected);
 
     /// For the library's own layers: serves a peer by any protocol, which was made with `table()`.
-    /// Unless that is refused, `start(on_released)` begins its I/O, and returns what keeps it going.
+    /// Unless that is refused, `start(on_released)` begins its I/O, and returns what keeps it
+    /// going.
     void adopt(std::shared_ptr<detail::protocol> peer, detail::protocol_starter start);
     using methods::table;
     [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return alive_; }

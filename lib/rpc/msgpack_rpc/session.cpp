@@ -327,8 +327,8 @@ void session::call(any_ticket&& caller, std::string_view method, payload argumen
 {
     constexpr auto read = [](multiplexer& from, std::string_view bytes, any_ticket& waiting,
                              const void* typed) {
-        static_cast<session&>(from.untyped_codec()).take_reply(bytes, waiting,
-                                               *static_cast<const result_reader*>(typed));
+        static_cast<session&>(from.untyped_codec())
+            .take_reply(bytes, waiting, *static_cast<const result_reader*>(typed));
     };
     line().call(std::move(caller), read, &result, [&](byte_buffer& out, outgoing_call call) {
         write_request(out, call, method, arguments);

@@ -100,9 +100,8 @@ private:
     // The frame owns all that the method's own coroutine may refer to: the callable with its
     // captures, the request, and the arguments.
     template <class T>
-    static asio::awaitable<void> run(std::shared_ptr<method> self,
-                                     std::shared_ptr<protocol> source, request call,
-                                     std::string bytes, any_ticket& work)
+    static asio::awaitable<void> run(std::shared_ptr<method> self, std::shared_ptr<protocol> source,
+                                     request call, std::string bytes, any_ticket& work)
     {
         call.params = value_view::trust(std::string_view{bytes}.substr(call.method.size()));
         call.method = std::string_view{bytes}.substr(0, call.method.size());
