@@ -1,10 +1,11 @@
 #include "channel/read_file.hpp"
 
+#include <act/core/error.hpp>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <system_error>
 
 namespace act::detail {
 
@@ -24,7 +25,7 @@ std::string read_file(const std::string& path)
             break;
         }
     }
-    throw std::system_error{text.size() > largest_file ? EFBIG : errno, std::generic_category()};
+    throw system_error{{text.size() > largest_file ? EFBIG : errno, std::generic_category()}};
 }
 
 } // namespace act::detail

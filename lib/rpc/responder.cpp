@@ -127,7 +127,7 @@ act::options responder::options_for(const request& call)
         operations_.emplace(loop());
     }
     if (operations_->size() >= max_calls_) [[unlikely]] {
-        throw std::system_error{errc::overloaded};
+        throw system_error{errc::overloaded};
     }
     return {.timeout = call.time_left, .group = *operations_};
 }
