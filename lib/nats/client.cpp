@@ -28,7 +28,7 @@ public:
           subject_{valid_subject(remote.host()) + '.'},
           cancel_subject_{subject_ + std::string{cancel_method}},
           inbox_{fmt::format("{}.{}.", connection().options().inbox_prefix, random_name(loop, 6))},
-          calls_{*loop.state(), id_policy::random(64), limits_.max_calls},
+          calls_{loop, id_policy::random(64), limits_.max_calls},
           check_payload_{chosen},
           hooks_{*this, std::move(hooks), 0},
           opening_{loop, [this] {

@@ -234,7 +234,7 @@ void cluster_connection::on_attempt_failed(const act::error& error)
     }
     failures_ = 0;
     is_first_round_ = false;
-    not_before_ = timeout{pauses_.next(loop_.random_bits())}.after(loop_.now());
+    not_before_ = pauses_.next(loop_.random_bits()).after(loop_.now());
     if (!active_) {
         senders_.clear();
         for (const auto& each : participants()) {
@@ -249,7 +249,7 @@ void cluster_connection::on_ready()
     failures_ = 0;
     // A server that accepts and at once closes is not dialled in a tight loop.
     pauses_.reset();
-    not_before_ = timeout{pauses_.next(loop_.random_bits())}.after(loop_.now());
+    not_before_ = pauses_.next(loop_.random_bits()).after(loop_.now());
     on_info(next_->codec());
     for (const auto& [id, each] : subscriptions_) {
         if (!each.is_withdrawn && !each.is_exclusive) {

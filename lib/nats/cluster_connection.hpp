@@ -1,8 +1,8 @@
 #pragma once
 
-#include "channel/backoff.hpp"
 #include "nats/broker_state.hpp"
 #include "nats/server_connection.hpp"
+#include "proactor/backoff.hpp"
 
 #include <act/channel/channel.hpp>
 

@@ -1,6 +1,7 @@
 #include "rpc/msgpack_rpc/session.hpp"
 
 #include <act/channel/detail/link.hpp>
+#include <act/core/detail/drain_gate.hpp>
 #include <act/rpc/server.hpp>
 
 #include <list>
@@ -16,9 +17,11 @@ public:
     {
     }
 
+    void reopen() noexcept { gate_.reopen(); }
+
     endpoint listen(const endpoint& local)
     {
-        draining_ = false;
+        reopen();
         return listeners_
             .emplace_back(loop_, local, [this](stream_socket socket) { adopt(std::move(socket)); })
             .local();
@@ -40,7 +43,7 @@ public:
 
     void adopt(std::shared_ptr<detail::protocol> peer, detail::protocol_starter start)
     {
-        if (draining_) {
+        if (gate_.is_closed()) {
             peer->close(errc::shut_down);
         } else if (connections_.size() >= options_.max_connections) {
             peer->close(explain(errc::overloaded, "over the limit of connections"));
@@ -62,10 +65,8 @@ public:
     void drain(ticket<void> drained)
     {
         const auto keep = shared_from_this();
-        draining_ = true;
         listeners_.clear();
-        waiters_.push_back(std::move(drained));
-        waiters_.back().on_cancel([this] { close(); });
+        gate_.close(std::move(drained), [this] { close(); });
         for (const auto& peer : peers()) {
             peer->drain();
         }
@@ -96,9 +97,7 @@ private:
     void report_if_drained()
     {
         if (connections_.empty()) {
-            for (ticket<void>& waiter : std::exchange(waiters_, {})) {
-                std::move(waiter).complete();
-            }
+            gate_.notify_idle();
         }
     }
 
@@ -109,8 +108,7 @@ private:
     /// In the order of their arrival, so that they close in the same order in each run.
     std::map<std::uint64_t, detail::owned_protocol> connections_;
     std::uint64_t adopted_ = 0;
-    bool draining_ = false;
-    std::vector<ticket<void>> waiters_;
+    act::detail::drain_gate gate_;
 };
 
 server::server(const initiator& loop, const options& chosen)
@@ -154,6 +152,11 @@ const options& server::settings() const noexcept
 std::size_t server::connections() const noexcept
 {
     return state_->connections();
+}
+
+void server::reopen()
+{
+    state_->reopen();
 }
 
 void server::drain(ticket<void> drained)

@@ -10,7 +10,7 @@ namespace act::detail {
 /// The state of a graceful stop: whether new work is refused, and who waits for the rest to finish.
 ///
 /// Every drain follows one rule: a cancel or a timeout ends that wait, and cancels the work that is
-/// left. The gate stays closed. Destroying it ends the waits as `errc::abandoned`.
+/// left. Destroying it ends the waits as `errc::abandoned`.
 class drain_gate {
 public:
     [[nodiscard]] bool is_closed() const noexcept { return closed_; }
@@ -26,6 +26,9 @@ public:
         close();
         waiters_.emplace_back(std::move(waiter)).on_cancel(std::move(cancel_rest));
     }
+
+    /// Accepts work again, as when a server is told to listen after a drain.
+    void reopen() noexcept { closed_ = false; }
 
     /// Completes the waiters. Call it whenever no work is left, including right after `close`.
     void notify_idle() noexcept
