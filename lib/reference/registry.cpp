@@ -77,7 +77,7 @@ struct registry::state {
 
     /// Tells this registry's references from those of an earlier one with the same key.
     std::uint64_t origin = 0;
-    /// A serial is a token under this mask, so that the text gives away no usable token.
+    /// A reference's serial is its token XOR this mask, so that the text reveals no usable token.
     std::uint64_t mask = 0;
     timeout default_expiry;
     std::string address;
@@ -98,7 +98,8 @@ registry::registry(const initiator& loop, const registry_options& chosen)
 
 registry::~registry() = default;
 
-// Parent and child issue the same tokens, so under one origin each would answer the other's.
+// After a fork, both processes issue the same tokens. The child takes a new origin, so that neither
+// can complete an operation with a reference of the other's.
 registry::state& registry::own_state() const
 {
     if (state_->epoch.is_inherited()) [[unlikely]] {
@@ -225,7 +226,7 @@ act::error registry::complete(std::string_view text)
 
 act::error registry::fail(std::string_view text, act::error error)
 {
-    // Success with no value would hand the object a result that nobody gave.
+    // A zero error would look like success, with a result that nobody gave.
     return answer(text, {.error = error ? error : errc::failed});
 }
 
@@ -239,7 +240,7 @@ act::error registry::answer(std::string_view text, outcome given)
     if (genuine->expiry() <= now) {
         return errc::expired;
     }
-    // Before `replayed`, which tells a sender that it need not try this reference again.
+    // Checked first, since `replayed` would tell the sender not to try this reference again.
     if (loop_.is_shut_down()) {
         return errc::shut_down;
     }
@@ -261,7 +262,7 @@ act::error registry::answer(std::string_view text, outcome given)
 
     token target = token::from_bits(genuine->serial_ ^ state_->mask);
     if (genuine->origin_ != state_->origin) {
-        // Its own operation went with its process, so a new one carries the answer.
+        // An earlier process issued it, so a new operation is started to deliver the answer.
         const detail::used_references::identity identity{genuine->expiry(), genuine->origin_,
                                                          genuine->serial_};
         if (const act::error refusal = state_->used.check(identity, now)) {
@@ -270,7 +271,8 @@ act::error registry::answer(std::string_view text, outcome given)
         const parent_scope no_parent{loop_, {}};
         auto [work, handler] = object->start(loop_, {object, std::move(genuine->cookie_)}, {});
         if (work.stopped()) {
-            handler->object.reset(); // The sender hears of the refusal; the object asked nothing.
+            // The sender gets the refusal. The object did not start this, so it gets no event.
+            handler->object.reset();
             return work.stop_reason();
         }
         state_->used.add(identity);

@@ -18,23 +18,24 @@ void virtual_driver::fill_random(std::span<std::byte> bytes)
 
 void virtual_driver::close() noexcept
 {
-    state()->close();
+    demultiplexer().close();
     time_.remove(wake_up_);
     world_.reset();
 }
 
 void virtual_driver::settle() noexcept
 {
-    if (state()->is_closed()) {
+    if (demultiplexer().is_closed()) {
         return;
     }
-    const std::optional<time_point> next = state()->next_deadline();
+    const std::optional<time_point> next = demultiplexer().next_deadline();
     if (std::exchange(deadline_, next) == next) {
         return;
     }
     time_.remove(wake_up_);
     if (next) {
-        // A needless draw would let a mere alarm, such as a watch's, change all later choices.
+        // With no lateness, no random number is drawn. Otherwise adding an alarm, such as an
+        // inspector's, would change every later random choice.
         constexpr clock::duration none{};
         const timeout late = lateness_.duration() == none ? none : random_.between(none, lateness_);
         wake_up_ = time_.add(late.after(*next), [this] {

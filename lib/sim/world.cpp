@@ -52,9 +52,9 @@ void world::run_for(timeout length)
     }
 }
 
-bool world::run_until(const std::function<bool()>& done, timeout patience)
+bool world::run_until(const std::function<bool()>& done, timeout max_wait)
 {
-    const time_point end = patience.after(now());
+    const time_point end = max_wait.after(now());
     while (!done()) {
         if (!step(end)) {
             return false;
@@ -65,7 +65,8 @@ bool world::run_until(const std::function<bool()>& done, timeout patience)
 
 bool world::step(time_point limit)
 {
-    // Work that keeps restarting itself takes time, or no deadline could ever end it.
+    // Time moves on by 1 ms after this many steps at one instant. Otherwise no deadline could end
+    // work that keeps restarting itself.
     constexpr unsigned steps_in_a_millisecond = 4096;
     busy_steps_ = std::exchange(busy_since_, now()) == now() ? busy_steps_ + 1 : 0;
     if (busy_steps_ == steps_in_a_millisecond) {
@@ -75,7 +76,7 @@ bool world::step(time_point limit)
         }
         timeline_.move_to(std::min(limit, now() + std::chrono::milliseconds{1}));
     }
-    // What that made late comes first, since the io_context may never be idle.
+    // Events that are now overdue come first, since the io_context may never be idle.
     if (timeline_.run_next(now() - clock::duration{1})) {
         return true;
     }

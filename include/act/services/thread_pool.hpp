@@ -25,10 +25,14 @@ struct pool_options {
 /// reference to it, the loop does that. In the child of a `fork`, its jobs are `errc::unsupported`.
 class thread_pool {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit thread_pool(const initiator& loop, const pool_options& chosen = {})
         : jobs_{new detail::job_queue{loop, chosen.threads, chosen.max_queued}}
     {
     }
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return loop().get_executor(); }
 
     /// Calls `function()` or `function(std::stop_token)` on one of the threads.
     ///
@@ -38,9 +42,9 @@ public:
     /// Cancellation: a queued job ends at once and never runs. A running one is waited for. If it
     /// takes a stop token it then ends with the error, and what it returned is the partial result;
     /// if not, it is reported as done.
-    template <class Function, class Token>
+    template <class Function, class Token = default_token>
         requires detail::job_function<std::decay_t<Function>>
-    auto async_run(Function&& function, Token&& token)
+    auto async_run(Function&& function, Token&& token = {})
     {
         detail::require_await_safe_callable<Token, Function>();
         using stored = std::decay_t<Function>;

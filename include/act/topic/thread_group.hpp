@@ -35,6 +35,8 @@ struct thread_group_options {
 /// `act::system_error` with `errc::unsupported`.
 class thread_group {
 public:
+    using executor_type = initiator::executor_type;
+
     /// Throws `act::system_error` if the thread cannot be started or pinned.
     explicit thread_group(std::string name, const thread_group_options& chosen = {});
     thread_group(const thread_group&) = delete;
@@ -43,6 +45,8 @@ public:
     /// Waits for the turn that is under way, unless that is the caller, and destroys the pending
     /// handlers uncalled. To deliver their events, call `shutdown` and `wait_for_shutdown` first.
     ~thread_group();
+
+    [[nodiscard]] executor_type get_executor() const { return loop().get_executor(); }
 
     [[nodiscard]] const std::string& name() const noexcept;
 
@@ -60,17 +64,17 @@ public:
         return result.get();
     }
 
-    /// For a group that is `driven_by::spin_once`: waits up to `patience` for work, and takes one
+    /// For a group that is `driven_by::spin_once`: waits up to `max_wait` for work, and takes one
     /// turn of the loop. False once the group is shut down and has delivered its last event.
-    bool spin_once(timeout patience = std::chrono::seconds::zero());
+    bool spin_once(timeout max_wait = std::chrono::seconds::zero());
 
     /// Ends all the group's operations as `errc::shut_down`. Any thread.
     void shutdown();
 
-    /// Waits until the group is shut down and has delivered its last event; false if `patience`
+    /// Waits until the group is shut down and has delivered its last event; false if `max_wait`
     /// runs out first. It spins a group that has no thread. In a callback of this group it
     /// throws `std::errc::resource_deadlock_would_occur`.
-    bool wait_for_shutdown(timeout patience = timeout::never());
+    bool wait_for_shutdown(timeout max_wait = timeout::never());
 
 private:
     class state;

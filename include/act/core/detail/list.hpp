@@ -98,7 +98,7 @@ public:
         }
     }
 
-    /// The same in no useful order. From both ends at once, the cache misses overlap.
+    /// The same in any order. It walks from both ends at once, so that the cache misses overlap.
     template <class Visit>
     void for_each_unordered(Visit visit)
     {

@@ -1,4 +1,6 @@
-#include "inspect/census.hpp"
+#include "inspect/snapshot_reader.hpp"
+
+#include "core/tracer.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -32,9 +34,9 @@ pending_state state_of(const record& pending) noexcept
 
 } // namespace
 
-pending_list census::list(time_point now, const filter& wanted, std::size_t limit) const
+pending_list snapshot_reader::list(time_point now, const filter& wanted, std::size_t limit) const
 {
-    dispatcher& tables = *loop_.state();
+    const tracer& tables = tracer::of(loop_);
     pending_list listed;
     std::vector<candidate> oldest; // A heap, with the youngest on top.
     tables.for_each_pending([&](const record& each) {
@@ -63,7 +65,7 @@ pending_list census::list(time_point now, const filter& wanted, std::size_t limi
         row_of.emplace(kept.pending, listed.operations.size());
         listed.operations.push_back(describe(*kept.pending, now));
     }
-    // Only a parent knows of the relation.
+    // A second pass fills in the parents, from their lists of children.
     tables.for_each_pending([&](const record& parent) {
         if (parent.extras != nullptr) {
             parent.extras->children.for_each([&](const extras& child) {
@@ -76,10 +78,10 @@ pending_list census::list(time_point now, const filter& wanted, std::size_t limi
     return listed;
 }
 
-std::optional<time_point> census::earliest_start(const filter& wanted) const
+std::optional<time_point> snapshot_reader::earliest_start(const filter& wanted) const
 {
     std::optional<time_point> earliest;
-    loop_.state()->for_each_pending([&](const record& each) {
+    tracer::of(loop_).for_each_pending([&](const record& each) {
         if (const time_point started = start_of(each); wanted(started)) {
             earliest = std::min(started, earliest.value_or(started));
         }
@@ -87,19 +89,19 @@ std::optional<time_point> census::earliest_start(const filter& wanted) const
     return earliest;
 }
 
-time_point census::start_of(const record& pending) const noexcept
+time_point snapshot_reader::start_of(const record& pending) const noexcept
 {
     const observation* const seen = pending.observed();
     return seen != nullptr ? seen->started : since_;
 }
 
-pending_operation census::describe(const record& pending, time_point now) const
+pending_operation snapshot_reader::describe(const record& pending, time_point now) const
 {
     pending_operation described;
     described.token = pending.token;
     described.kind = pending.typed().token_is;
     described.age = now - start_of(pending);
-    described.time_left = loop_.state()->time_left(pending);
+    described.time_left = tracer::of(loop_).time_left(pending);
     described.state = state_of(pending);
     described.stop_reason = pending.stop_reason();
     if (const observation* const seen = pending.observed()) {
