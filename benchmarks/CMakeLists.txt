@@ -18,6 +18,7 @@ target_link_libraries(act_bench_harness
     PRIVATE cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
 
 include(peers.cmake)
+find_package(Nats QUIET)
 
 add_custom_target(benchmarks)
 
@@ -26,7 +27,7 @@ foreach(source IN LISTS sources)
     file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR} ${source})
     string(REGEX MATCH "^[^/.]+" suite ${path})
     cmake_path(GET source STEM stem)
-    if(suite STREQUAL "nats" AND NOT TARGET act::nats)
+    if(suite STREQUAL "nats" AND NOT (TARGET act::nats AND Nats_FOUND))
         continue()
     endif()
     if(suite STREQUAL "harness" OR stem IN_LIST absent_peers)
@@ -68,7 +69,7 @@ target_include_directories(bench_channel PRIVATE ../samples ../test)
 target_sources(bench_channel PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
 
 if(TARGET bench_nats)
-    target_link_libraries(bench_nats PRIVATE act::nats)
+    target_link_libraries(bench_nats PRIVATE act::nats PkgConfig::Nats)
     target_include_directories(bench_nats PRIVATE ../test)
     target_sources(bench_nats PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
 endif()

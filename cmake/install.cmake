@@ -18,16 +18,13 @@ write_basic_package_version_file(package/act-config-version.cmake COMPATIBILITY 
 
 install(TARGETS act act-rpc act-sim EXPORT act-targets
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT act-targets NAMESPACE act:: DESTINATION ${act_package_dir})
-
-# An export of its own, so that only a program that links it needs nats.c.
 if(TARGET act-nats)
-    install(TARGETS act-nats EXPORT act-nats-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-    install(EXPORT act-nats-targets NAMESPACE act:: DESTINATION ${act_package_dir})
+    install(TARGETS act-nats EXPORT act-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     install(DIRECTORY include/act TYPE INCLUDE)
 else()
     install(DIRECTORY include/act TYPE INCLUDE PATTERN nats EXCLUDE PATTERN nats.hpp EXCLUDE)
 endif()
+install(EXPORT act-targets NAMESPACE act:: DESTINATION ${act_package_dir})
 
 install(DIRECTORY cmake/find ${PROJECT_BINARY_DIR}/package/ DESTINATION ${act_package_dir})
 install(FILES LICENSE TYPE DOC)

@@ -44,6 +44,6 @@ block()
         REQUIRES "act-rpc = ${PROJECT_VERSION}")
     if(TARGET act-nats)
         act_install_pc(act-nats DESCRIPTION "Calls, topics and reduce over NATS for act"
-            REQUIRES "act-rpc = ${PROJECT_VERSION}" libnats)
+            REQUIRES "act-rpc = ${PROJECT_VERSION}")
     endif()
 endblock()

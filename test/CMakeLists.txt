@@ -40,6 +40,11 @@ foreach(layer IN LISTS layers)
     act_add_test(${layer} ${layer})
 endforeach()
 
+if(TARGET test_nats)
+    find_package(Nats REQUIRED) # An independent peer.
+    target_link_libraries(test_nats PRIVATE PkgConfig::Nats act_sim)
+endif()
+
 target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) # For the codecs.
 
 # Its calls into act are bound to the test's own copy.

@@ -108,6 +108,19 @@ void call_table::remove_unawaited() noexcept
     }
 }
 
+std::vector<call_table::entry> call_table::remove_before(std::uint64_t position)
+{
+    std::vector<entry> removed;
+    for (entry& each : entries_) {
+        if (each.caller && each.position < position) {
+            remove(each);
+            removed.push_back(std::move(each));
+        }
+    }
+    std::ranges::sort(removed, {}, &entry::position);
+    return removed;
+}
+
 std::vector<call_table::entry> call_table::clear()
 {
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(4));

@@ -1,7 +1,7 @@
+#include "rpc/error_kinds.hpp"
 #include "rpc/job_wire.hpp"
 
 #include <act/asio.hpp>
-#include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_consumer.hpp>
 
 #include ACT_ASIO_HEADER(post.hpp)
@@ -48,7 +48,7 @@ void job_consumer::receive_on(methods& connection)
                     });
     connection.bind(std::string{detail::job_wire::failed},
                     [weak](std::string_view reply_to, std::uint64_t kind, std::string_view text) {
-                        const act::error error = explain(detail::wire::kind_numbered(kind), text);
+                        const act::error error = explain(detail::kind_numbered(kind), text);
                         acknowledge_unless(open_registry(weak)->fail(reply_to, error));
                     });
 }

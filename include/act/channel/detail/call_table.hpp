@@ -87,6 +87,9 @@ public:
     /// Removes the entries that no caller waits for.
     void remove_unawaited() noexcept;
 
+    /// Removes the calls that lie before `position` in the outbox, and returns them, oldest first.
+    [[nodiscard]] std::vector<entry> remove_before(std::uint64_t position);
+
     /// Empties the table, and returns the entries that have a caller, oldest first.
     [[nodiscard]] std::vector<entry> clear();
 
