@@ -31,12 +31,13 @@
 namespace act::detail {
 namespace {
 
-namespace inside = asio::detail;
+namespace asio_detail = asio::detail;
 
-using any_handler = inside::cancellation_handler_base;
-using reactor = inside::epoll_reactor;
+using any_handler = asio_detail::cancellation_handler_base;
+using reactor = asio_detail::epoll_reactor;
 
-static_assert(std::is_same_v<inside::reactor, reactor>, "act: Asio must use epoll for its sockets");
+static_assert(std::is_same_v<asio_detail::reactor, reactor>,
+              "act: Asio must use epoll for its sockets");
 
 // Cancellation
 //
@@ -47,7 +48,7 @@ static_assert(std::is_same_v<inside::reactor, reactor>, "act: Asio must use epol
 template <class Handler>
 Handler* handler_as(any_handler* held) noexcept
 {
-    using holder = inside::cancellation_handler<Handler>;
+    using holder = asio_detail::cancellation_handler<Handler>;
     return typeid(*held) == typeid(holder) ? &static_cast<holder*>(held)->handler() : nullptr;
 }
 
@@ -63,7 +64,8 @@ link classify(const std::type_info& holder)
 {
     const type_name held = type_name::of(holder);
     const type_name name = type_name::parse(held.arguments.empty() ? "" : held.arguments[0]);
-    const std::string executor = type_name::of(typeid(asio::strand<asio::any_io_executor>)).arguments.at(0);
+    const std::string executor =
+        type_name::of(typeid(asio::strand<asio::any_io_executor>)).arguments.at(0);
     const std::string in_asio = executor.substr(0, executor.rfind(':') + 1); // Boost's is longer.
     const std::string experimental = in_asio + "experimental::detail::";
     const bool is_erased = name.arguments.size() > 1 && name.arguments[1] == executor;
@@ -95,7 +97,7 @@ link link_of(const any_handler& held)
     return found != known.end() ? found->second : known[&typeid(held)] = classify(typeid(held));
 }
 
-// How each of those starts, whatever its arguments.
+// The leading members of those handlers, which are the same for all template arguments.
 
 struct group_state_layout {
     std::array<unsigned, 4> counts;
@@ -134,8 +136,8 @@ using any_group_state =
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
 static_assert(offsetof(any_group_state, cancellation_signals_) ==
               offsetof(group_state_layout, first_branch));
-static_assert(offsetof(inside::cancellation_handler<void (*)(asio::cancellation_type)>, handler_) ==
-              sizeof(void*));
+static_assert(offsetof(asio_detail::cancellation_handler<void (*)(asio::cancellation_type)>,
+                       handler_) == sizeof(void*));
 #pragma GCC diagnostic pop
 
 template <class Layout>
@@ -145,9 +147,10 @@ Layout& layout_in(any_handler* held) noexcept
 }
 
 template <class Operation>
-bool has_key(inside::op_queue<Operation>& queue, const void* key) noexcept
+bool has_key(asio_detail::op_queue<Operation>& queue, const void* key) noexcept
 {
-    for (Operation* op = queue.front(); op != nullptr; op = inside::op_queue_access::next(op)) {
+    for (Operation* op = queue.front(); op != nullptr;
+         op = asio_detail::op_queue_access::next(op)) {
         if (op->cancellation_key_ == key) {
             return true;
         }
@@ -175,7 +178,7 @@ public:
         if (::fcntl(descriptor, F_GETFD) < 0) {
             return nullptr;
         }
-        // The newest come first, so each is passed about once.
+        // The list has the newest first, so each state is visited about once over all searches.
         for (auto* each = in.registered_descriptors_.first(); each != nullptr; each = each->next_) {
             const int number = descriptor_of(*each);
             if (number >= 0) {
@@ -245,14 +248,14 @@ bool cancel_on_timer(any_handler* last)
 
 bool cancel_on_signal_set(any_handler* last)
 {
-    auto* const handler = handler_as<inside::signal_set_service::signal_op_cancellation>(last);
+    auto* const handler = handler_as<asio_detail::signal_set_service::signal_op_cancellation>(last);
     if (handler == nullptr) {
         return false;
     }
-    inside::static_mutex::scoped_lock held{inside::get_signal_state()->mutex_};
+    asio_detail::static_mutex::scoped_lock held{asio_detail::get_signal_state()->mutex_};
     for (auto* each : handler->service_->registrations_) {
         for (; each != nullptr; each = each->next_in_table_) {
-            if (has_key(*each->queue_, handler)) { // A set cannot move.
+            if (has_key(*each->queue_, handler)) { // A signal set cannot be moved.
                 held.unlock();
                 (*handler)(asio::cancellation_type::terminal);
                 return true;
@@ -267,9 +270,9 @@ void cancel_on_channel(any_handler* last)
 {
     const auto& handler =
         layout_in<channel_layout<asio::experimental::detail::channel_service<Mutex>>>(last);
-    inside::mutex::scoped_lock held{handler.service->mutex_};
+    asio_detail::mutex::scoped_lock held{handler.service->mutex_};
     for (auto* each = handler.service->impl_list_; each != nullptr; each = each->next_) {
-        if (each == handler.channel) { // A move leaves its waiters behind.
+        if (each == handler.channel) { // Moving a channel does not move its waiters.
             held.unlock();
             last->call(asio::cancellation_type::terminal);
             return;
@@ -280,16 +283,16 @@ void cancel_on_channel(any_handler* last)
 /// False, with nothing done, if `last` is of no kind that is known here.
 bool cancel_on_io_object(any_handler* last)
 {
-    return cancel_on_descriptor<inside::reactive_socket_service_base>(last) ||
+    return cancel_on_descriptor<asio_detail::reactive_socket_service_base>(last) ||
            cancel_on_timer<asio::steady_timer>(last) || cancel_on_timer<asio::system_timer>(last) ||
-           cancel_on_descriptor<inside::reactive_descriptor_service>(last) ||
+           cancel_on_descriptor<asio_detail::reactive_descriptor_service>(last) ||
            cancel_on_signal_set(last);
 }
 
 /// One cancellation on its way from a slot to the leaves.
-class descent {
+class cancellation_walk {
 public:
-    descent(const asio_driver& loop, unknown_object otherwise) noexcept
+    cancellation_walk(const asio_driver& loop, unknown_object otherwise) noexcept
         : loop_{loop}, otherwise_{otherwise}
     {
     }
@@ -302,36 +305,36 @@ public:
     }
 
 private:
-    /// Stands in for the handler below a link, so that the link filters and notes the cancellation
-    /// as it always does.
-    class stand_in final : public any_handler {
+    /// Replaces the handler below a link for one call. The link filters and records the
+    /// cancellation as usual, and the walk then continues from here.
+    class interceptor final : public any_handler {
     public:
-        stand_in(const descent& of, asio::cancellation_signal& below) noexcept
-            : descent_{of}, place_{&below.handler_}, real_{std::exchange(*place_, this)}
+        interceptor(const cancellation_walk& of, asio::cancellation_signal& below) noexcept
+            : walk_{of}, place_{&below.handler_}, real_{std::exchange(*place_, this)}
         {
         }
 
-        stand_in(const stand_in&) = delete;
-        stand_in& operator=(const stand_in&) = delete;
-        virtual ~stand_in() { put_back(); }
+        interceptor(const interceptor&) = delete;
+        interceptor& operator=(const interceptor&) = delete;
+        virtual ~interceptor() { restore(); }
 
         void call(asio::cancellation_type type) override
         {
-            put_back();
-            descent_.pass_to(real_, type);
+            restore();
+            walk_.pass_to(real_, type);
         }
 
         std::pair<void*, std::size_t> destroy() noexcept override { return real_->destroy(); }
 
     private:
-        void put_back() noexcept
+        void restore() noexcept
         {
             if (place_ != nullptr) {
                 *std::exchange(place_, nullptr) = real_;
             }
         }
 
-        const descent& descent_;
+        const cancellation_walk& walk_;
         any_handler** place_;
         any_handler* real_;
     };
@@ -341,8 +344,8 @@ private:
         const link found = link_of(*handler);
         switch (found.is) {
         case link::kind::state: {
-            const stand_in below{*this,
-                                 layout_in<asio::cancellation_state::impl_base>(handler).signal_};
+            const interceptor below{
+                *this, layout_in<asio::cancellation_state::impl_base>(handler).signal_};
             handler->call(type);
             return true;
         }
@@ -351,15 +354,15 @@ private:
             return true;
         case link::kind::branch: {
             auto& branch = layout_in<branch_layout>(handler);
-            return cross(branch.executor, branch.signal, type);
+            return pass_if_on_loop(branch.executor, branch.signal, type);
         }
         case link::kind::spawn:
             return pass_into_coroutine(handler, type);
         case link::kind::channel:
-            cancel_on_channel<inside::null_mutex>(handler);
+            cancel_on_channel<asio_detail::null_mutex>(handler);
             return true;
         case link::kind::locked_channel:
-            cancel_on_channel<inside::mutex>(handler);
+            cancel_on_channel<asio_detail::mutex>(handler);
             return true;
         default:
             return cancel_on_io_object(handler);
@@ -370,7 +373,7 @@ private:
                             asio::cancellation_type type) const
     {
         if (const auto group = layout_in<std::weak_ptr<group_state_layout>>(handler).lock()) {
-            std::deque<stand_in> below;
+            std::deque<interceptor> below;
             for (asio::cancellation_signal& branch : std::span{&group->first_branch, branches}) {
                 below.emplace_back(*this, branch);
             }
@@ -388,12 +391,12 @@ private:
             return true;
         }
         auto& spawn = layout_in<spawn_layout>(handler);
-        return cross(spawn.executor, *spawn.signal, type);
+        return pass_if_on_loop(spawn.executor, *spawn.signal, type);
     }
 
     /// What runs on another executor may be on another thread, where only Asio can reach it.
-    bool cross(const asio::any_io_executor& to, asio::cancellation_signal& below,
-               asio::cancellation_type type) const
+    bool pass_if_on_loop(const asio::any_io_executor& to, asio::cancellation_signal& below,
+                         asio::cancellation_type type) const
     {
         const bool is_here = runs_on(to, loop_);
         if (is_here) {
@@ -408,29 +411,30 @@ private:
 
 // Runs and handlers
 
-struct planted_run;
-thread_local planted_run* innermost_run = nullptr;
+struct run_marker;
+thread_local run_marker* innermost_run = nullptr;
 
-struct planted_run : context_run {
-    explicit planted_run(const inside::thread_info_base& in) noexcept : frame{&in}
+struct run_marker : context_run {
+    explicit run_marker(const asio_detail::thread_info_base& in) noexcept : frame{&in}
     {
         thread = this_thread();
     }
 
-    planted_run(const planted_run&) = delete;
-    planted_run& operator=(const planted_run&) = delete;
-    ~planted_run() { innermost_run = outer; }
+    run_marker(const run_marker&) = delete;
+    run_marker& operator=(const run_marker&) = delete;
+    ~run_marker() { innermost_run = outer; }
 
-    const inside::thread_info_base* frame;
-    planted_run* outer = std::exchange(innermost_run, this);
+    const asio_detail::thread_info_base* frame;
+    run_marker* outer = std::exchange(innermost_run, this);
 };
 
-/// Waits in the queue that a scheduler keeps for the running handler, and empties as that returns.
-struct handler_mark : inside::scheduler_operation {
-    handler_mark() noexcept : scheduler_operation{&let_go} {}
+/// Marks the running handler. It sits in the scheduler's private queue for this thread, which Asio
+/// empties when the handler returns.
+struct handler_mark : asio_detail::scheduler_operation {
+    handler_mark() noexcept : scheduler_operation{&release} {}
 
-    static void let_go(void* /*scheduler*/, scheduler_operation* done,
-                       const asio_error_code& /*unused*/, std::size_t /*unused*/)
+    static void release(void* /*scheduler*/, scheduler_operation* done,
+                        const asio_error_code& /*unused*/, std::size_t /*unused*/)
     {
         const auto last = std::move(static_cast<handler_mark*>(done)->self);
     }
@@ -438,47 +442,48 @@ struct handler_mark : inside::scheduler_operation {
     std::shared_ptr<handler_mark> self;
 };
 
-inside::scheduler_thread_info* running_scheduler_frame() noexcept
+asio_detail::scheduler_thread_info* running_scheduler_frame() noexcept
 {
-    return static_cast<inside::scheduler_thread_info*>(
-        inside::thread_context::top_of_thread_call_stack());
+    return static_cast<asio_detail::scheduler_thread_info*>(
+        asio_detail::thread_context::top_of_thread_call_stack());
 }
 
 /// A strand runs several handlers as one of its scheduler's.
 const void* next_on_running_strand() noexcept
 {
-    const auto* const running =
-        static_cast<inside::call_stack<inside::strand_executor_service::strand_impl>::context*>(
-            inside::call_stack<inside::strand_executor_service::strand_impl>::top_);
+    const auto* const running = static_cast<
+        asio_detail::call_stack<asio_detail::strand_executor_service::strand_impl>::context*>(
+        asio_detail::call_stack<asio_detail::strand_executor_service::strand_impl>::top_);
     return running != nullptr ? running->key_->ready_queue_.front() : nullptr;
 }
 
 } // namespace
 
-void cancel_wherever_it_is(asio::cancellation_signal& signal, const asio_driver& loop,
-                           unknown_object otherwise)
+void emit_cancellation_safely(asio::cancellation_signal& signal, const asio_driver& loop,
+                              unknown_object otherwise)
 {
-    descent{loop, otherwise}.pass_to(signal.handler_, asio::cancellation_type::terminal);
+    cancellation_walk{loop, otherwise}.pass_to(signal.handler_, asio::cancellation_type::terminal);
 }
 
 const context_run* current_run()
 {
-    inside::thread_info_base* const frame = running_scheduler_frame();
+    asio_detail::thread_info_base* const frame = running_scheduler_frame();
     if (frame == nullptr || (innermost_run != nullptr && innermost_run->frame == frame)) {
         return frame != nullptr ? innermost_run : nullptr;
     }
     if (frame->has_pending_exception_ != 0) {
         return nullptr;
     }
-    // The only member of the frame that has a destructor to borrow. Unflagged, it is never thrown.
-    frame->pending_exception_ = std::make_exception_ptr(std::make_shared<planted_run>(*frame));
+    // This is the frame's only member with a destructor, so it can own the marker until the run
+    // ends. Asio never throws it, since `has_pending_exception_` stays zero.
+    frame->pending_exception_ = std::make_exception_ptr(std::make_shared<run_marker>(*frame));
     return innermost_run;
 }
 
 bool has_idle_thread(asio::execution_context& context)
 {
-    auto& scheduler = asio::use_service<inside::scheduler>(context);
-    const inside::scheduler::mutex::scoped_lock held{scheduler.mutex_};
+    auto& scheduler = asio::use_service<asio_detail::scheduler>(context);
+    const asio_detail::scheduler::mutex::scoped_lock held{scheduler.mutex_};
     const bool waits_in_reactor = !scheduler.task_interrupted_;
     const bool waits_for_handlers = scheduler.wakeup_event_.event_.state_ > 1;
     return waits_in_reactor || waits_for_handlers;
@@ -486,16 +491,17 @@ bool has_idle_thread(asio::execution_context& context)
 
 unique_function<bool()> watch_current_handler()
 {
-    inside::scheduler_thread_info* const frame = running_scheduler_frame();
+    asio_detail::scheduler_thread_info* const frame = running_scheduler_frame();
     if (frame == nullptr) {
         return {};
     }
     const auto mark = std::make_shared<handler_mark>();
     unique_function<bool()> is_running = [mark, next = next_on_running_strand()] {
-        inside::scheduler_thread_info* const now = running_scheduler_frame();
-        inside::scheduler_operation* op = now != nullptr ? now->private_op_queue.front() : nullptr;
+        asio_detail::scheduler_thread_info* const now = running_scheduler_frame();
+        asio_detail::scheduler_operation* op =
+            now != nullptr ? now->private_op_queue.front() : nullptr;
         while (op != nullptr && op != mark.get()) {
-            op = inside::op_queue_access::next(op);
+            op = asio_detail::op_queue_access::next(op);
         }
         return op != nullptr && next_on_running_strand() == next;
     };

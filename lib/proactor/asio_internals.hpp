@@ -14,8 +14,8 @@ namespace act::detail {
 
 /// Emits a terminal cancellation, safely even if a socket, timer, signal set or
 /// channel that it leads to has been moved or destroyed.
-void cancel_wherever_it_is(asio::cancellation_signal& signal, const asio_driver& loop,
-                           unknown_object otherwise);
+void emit_cancellation_safely(asio::cancellation_signal& signal, const asio_driver& loop,
+                              unknown_object otherwise);
 
 /// One call of `run()`, `poll()` or their like on an Asio context. It dies as that call returns.
 struct context_run : std::enable_shared_from_this<context_run> {

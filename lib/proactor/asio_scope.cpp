@@ -48,7 +48,7 @@ void asio_scope::begin(const std::shared_ptr<asio_scope>& self, any_ticket&& wor
 void asio_scope::cancel(unknown_object otherwise) noexcept
 {
     cancelling_thread_.store(this_thread(), std::memory_order_relaxed);
-    cancel_wherever_it_is(signal_, *driver_, otherwise);
+    emit_cancellation_safely(signal_, *driver_, otherwise);
     cancelling_thread_.store(nullptr, std::memory_order_relaxed);
 }
 
@@ -73,8 +73,8 @@ std::shared_ptr<asio_scope> asio_scope::with_tracked_work(const std::shared_ptr<
     return {shared, self.get()};
 }
 
-// A step that is dropped usually takes the handler with it. One of a strand on this executor leaves
-// its coroutine in the strand's queue for good, and that must not keep the loop running.
+// Dropping a step usually destroys the handler. But if a strand wraps this executor, the coroutine
+// stays in the strand's queue for good, and that must not keep the loop running.
 void asio_scope::drop_step() noexcept
 {
     std::shared_ptr<tracked_work> shared;

@@ -12,7 +12,7 @@ act::error blocking_call::run(const initiator& loop, starter start, options chos
 {
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `loop` may die in the wait.
     const std::shared_ptr<dispatcher> state = loop.state();
-    // Shared, since a call that is withdrawn leaves its post behind.
+    // Shared, since the posted function outlives a call that times out before it starts.
     const auto call = std::make_shared<blocking_call>();
     call->deadline_ = chosen.timeout.after(clock::now());
     {
@@ -34,8 +34,8 @@ act::error blocking_call::run(const initiator& loop, starter start, options chos
     if (call->exception_) {
         std::rethrow_exception(std::exchange(call->exception_, nullptr));
     }
-    if (call->refusal_) {
-        return call->refusal_;
+    if (call->start_error_) {
+        return call->start_error_;
     }
     return state->is_closed() ? errc::shut_down : errc::abandoned;
 }
@@ -65,11 +65,11 @@ void blocking_call::start_on(const initiator& loop, const starter& start, option
 
 void blocking_call::wait()
 {
-    const auto is_over = [this] { return stage_ == stage::over; };
+    const auto is_finished = [this] { return stage_ == stage::finished; };
     std::unique_lock held{mutex_};
-    if (!wait_until(over_, held, deadline_, is_over)) {
-        withdraw(held, errc::timed_out);
-        over_.wait(held, is_over); // Once started, the operation has the deadline itself.
+    if (!wait_until(finished_, held, deadline_, is_finished)) {
+        cancel_if_not_started(held, errc::timed_out);
+        finished_.wait(held, is_finished); // Once started, the operation has the deadline itself.
     }
 }
 
@@ -84,22 +84,23 @@ void blocking_call::release() noexcept
     // Notifies under the lock, since the caller may destroy this as soon as it can go on.
     const std::scoped_lock held{mutex_};
     if (--claims_ == 0) {
-        stage_ = stage::over;
-        over_.notify_one();
+        stage_ = stage::finished;
+        finished_.notify_one();
     }
 }
 
 void blocking_call::loop_ending() noexcept
 {
-    withdraw(std::unique_lock{mutex_}, errc::shut_down);
+    cancel_if_not_started(std::unique_lock{mutex_}, errc::shut_down);
 }
 
-void blocking_call::withdraw(const std::unique_lock<std::mutex>& /*held*/, errc reason) noexcept
+void blocking_call::cancel_if_not_started(const std::unique_lock<std::mutex>& /*held*/,
+                                          errc reason) noexcept
 {
     if (stage_ == stage::posted) {
-        stage_ = stage::over;
-        refusal_ = reason;
-        over_.notify_one();
+        stage_ = stage::finished;
+        start_error_ = reason;
+        finished_.notify_one();
     }
 }
 

@@ -13,7 +13,7 @@ constexpr timeout at_once = std::chrono::seconds::zero();
 
 combinator_plan combinator_plan::all(std::size_t count) noexcept
 {
-    return {goal::every_end, at_once, {.attempts = count}};
+    return {goal::last_end, at_once, {.attempts = count}};
 }
 
 combinator_plan combinator_plan::first(std::size_t count) noexcept
@@ -73,13 +73,13 @@ void combinator::begin(const std::shared_ptr<combinator>& self)
 {
     work_.default_label("combinator");
     const retry_policy& policy = plan_.children;
-    if (policy.attempts == 0 && plan_.wants != combinator_plan::goal::every_end) {
+    if (policy.attempts == 0 && plan_.completes_on != combinator_plan::goal::last_end) {
         std::move(work_).fail(explain(errc::bad_arguments, "at least one child is needed"));
         return;
     }
-    const bool sound = policy.growth >= 1 && policy.jitter >= 0 && policy.jitter <= 1 &&
-                       policy.retry_if != nullptr;
-    if (!sound) {
+    const bool is_valid = policy.growth >= 1 && policy.jitter >= 0 && policy.jitter <= 1 &&
+                          policy.retry_if != nullptr;
+    if (!is_valid) {
         std::move(work_).fail(
             explain(errc::bad_arguments,
                     "a policy needs a growth of 1 or more, a jitter from 0 to 1, and a retry_if"));
@@ -102,7 +102,7 @@ void combinator::start_children(const std::shared_ptr<combinator>& self)
         // A copy, since `start` may cancel the operation while its tag points here.
         const std::optional<initiator> loop = loop_;
         for (bool due = true; due && may_start(); due = plan_.stagger == at_once) {
-            // First, so that a child that fails inside `start` can bring it forward.
+            // First, so that a child that fails inside `start` can move the next start earlier.
             if (plan_.stagger.is_finite() && plan_.stagger != at_once) {
                 start_next_after(plan_.stagger);
             }
@@ -133,11 +133,11 @@ void combinator::cancel_next_start() noexcept
     }
 }
 
-bool combinator::judge(act::error error)
+bool combinator::record_outcome(act::error error)
 {
     using enum combinator_plan::goal;
-    ++judged_;
-    if (plan_.wants == every_end) {
+    ++ended_;
+    if (plan_.completes_on == last_end) {
         if (!error) {
             ++succeeded_;
         } else if (!error_) {
@@ -145,11 +145,11 @@ bool combinator::judge(act::error error)
         }
         return false;
     }
-    // Work that was done is reported as done, even after another child's failure ended the trying.
-    const bool is_answer = !error && plan_.wants == first_success;
+    // A success is reported even if another child's failure has already stopped the attempts.
+    const bool is_wanted_success = !error && plan_.completes_on == first_success;
     succeeded_ += error ? 0U : 1U;
-    if (decided_ && (!is_answer || succeeded_ > 1)) {
-        if (is_answer) {
+    if (decided_ && (!is_wanted_success || succeeded_ > 1)) {
+        if (is_wanted_success) {
             dispatcher_->count_stale();
         }
         return false;
@@ -157,15 +157,15 @@ bool combinator::judge(act::error error)
     error_ = error;
     if (!error) {
         decide();
-    } else if (!work_.stopped() && !overlook_failure()) {
-        plan_.wants == first_end ? decide() : follow_failure();
+    } else if (!work_.stopped() && !ignore_failure()) {
+        plan_.completes_on == first_end ? decide() : retry_after_failure();
     }
     return true;
 }
 
-bool combinator::overlook_failure()
+bool combinator::ignore_failure()
 {
-    if (plan_.overlooks == nullptr || judged_ == started_ || !plan_.overlooks(error_)) {
+    if (plan_.ignore_if == nullptr || ended_ == started_ || !plan_.ignore_if(error_)) {
         return false;
     }
     plan_.children.attempts = std::max(plan_.children.attempts, plan_.children.attempts + 1);
@@ -175,7 +175,7 @@ bool combinator::overlook_failure()
     return true;
 }
 
-void combinator::follow_failure()
+void combinator::retry_after_failure()
 {
     try {
         if (!plan_.children.retry_if(error_)) {
@@ -222,7 +222,7 @@ void combinator::finish_if_idle()
     if (running_ != 0 || !work_) {
         return;
     }
-    const bool complete = plan_.wants == combinator_plan::goal::every_end
+    const bool complete = plan_.completes_on == combinator_plan::goal::last_end
                               ? succeeded_ == plan_.children.attempts
                               : succeeded_ != 0;
     const bool cut_short = work_.stopped() && (error_ || !complete);

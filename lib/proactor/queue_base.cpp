@@ -8,7 +8,7 @@
 
 namespace act::detail {
 
-queue_inlet::~queue_inlet()
+queue_producer::~queue_producer()
 {
     // After the proactor, this may be any thread, and the queue has ended already.
     if (!loop->is_closed() && queue != nullptr) {
@@ -20,7 +20,7 @@ queue_base::queue_base(const initiator& loop, std::size_t capacity)
     : loop_{loop}, capacity_{capacity}, publisher_{loop, [this] { publish(); }}
 {
     if (!loop.is_shut_down()) {
-        own_inlet_ = inlet();
+        own_producer_ = producer();
     }
     end_notice& notice = loop.state()->end_notice();
     notice.add(notice.acquire(), *this);
@@ -29,7 +29,7 @@ queue_base::queue_base(const initiator& loop, std::size_t capacity)
 void queue_base::detach() noexcept
 {
     loop_.state()->end_notice().remove(*this);
-    if (const auto shared = inlet_.lock()) {
+    if (const auto shared = producer_.lock()) {
         shared->queue = nullptr;
     }
     for (const token source : paused_) {
@@ -41,17 +41,17 @@ void queue_base::detach() noexcept
     lock held{mutex_};
     ended_ = true;
     changed_.notify_all();
-    changed_.wait(held, [this] { return sleepers_ == 0; });
+    changed_.wait(held, [this] { return blocked_threads_ == 0; });
 }
 
-std::shared_ptr<queue_inlet> queue_base::reopen()
+std::shared_ptr<queue_producer> queue_base::reopen()
 {
-    // An operation that starts after the end still gets its event, so the end is put off.
-    std::shared_ptr<queue_inlet> shared = inlet_.lock();
+    // An operation that starts after the end still gets its event, so the queue opens again.
+    std::shared_ptr<queue_producer> shared = producer_.lock();
     if (!shared) {
-        shared = std::make_shared<queue_inlet>(loop_.state(), *this);
+        shared = std::make_shared<queue_producer>(loop_.state(), *this);
         const lock held{mutex_};
-        inlet_ = shared;
+        producer_ = shared;
         ended_ = loop_.state()->is_closed();
     }
     return shared;
@@ -60,11 +60,11 @@ std::shared_ptr<queue_inlet> queue_base::reopen()
 void queue_base::publish()
 {
     lock held{mutex_};
-    hand_over();
+    move_staged_to_ready();
     ready_count_.store(size() + std::exchange(staged_count_, 0), std::memory_order_relaxed);
     const bool room = has_room();
-    owes_resume_ = !room && !paused_.empty() && !loop_.state()->is_closed();
-    const bool wake = sleepers_ != 0 && size() != 0;
+    must_resume_ = !room && !paused_.empty() && !loop_.state()->is_closed();
+    const bool wake = blocked_threads_ != 0 && size() != 0;
     held.unlock();
 
     if (wake) {
@@ -73,7 +73,7 @@ void queue_base::publish()
     if (room) {
         resume_paused();
     }
-    serve_waiters();
+    complete_waiters();
 }
 
 void queue_base::end()
@@ -84,7 +84,7 @@ void queue_base::end()
         ended_ = true;
     }
     changed_.notify_all();
-    serve_waiters();
+    complete_waiters();
 }
 
 void queue_base::loop_ending() noexcept
@@ -95,20 +95,20 @@ void queue_base::loop_ending() noexcept
     }
 }
 
-act::error queue_base::wait(lock& held, timeout patience)
+act::error queue_base::wait(lock& held, timeout max_wait)
 {
     if (loop_.state()->in_turn() && staged_count_ != 0) {
         publish();
     }
     held = lock{mutex_};
-    const auto has_news = [this] { return size() != 0 || ended_; };
-    if (!has_news() && patience.duration() != clock::duration::zero()) {
+    const auto can_return = [this] { return size() != 0 || ended_; };
+    if (!can_return() && max_wait.duration() != clock::duration::zero()) {
         if (const act::error deadlock = check_may_block(loop_)) {
             return deadlock;
         }
-        ++sleepers_;
-        wait_until(changed_, held, patience.after(clock::now()), has_news);
-        if (--sleepers_ == 0 && ended_) {
+        ++blocked_threads_;
+        wait_until(changed_, held, max_wait.after(clock::now()), can_return);
+        if (--blocked_threads_ == 0 && ended_) {
             changed_.notify_all(); // The destructor may be waiting.
         }
     }
@@ -121,11 +121,11 @@ act::error queue_base::wait(lock& held, timeout patience)
 void queue_base::count_taken(const lock& /*held*/, std::size_t count)
 {
     ready_count_.store(size() - count, std::memory_order_relaxed);
-    // The proactor's destructor clears the debt under the lock, so the executor is alive here.
-    if (owes_resume_ && has_room()) {
-        owes_resume_ = false;
-        asio::post(loop_.get_executor(), [inlet = inlet_] {
-            if (const auto shared = inlet.lock(); shared && shared->queue != nullptr) {
+    // The proactor's destructor clears the flag under the lock, so the executor is alive here.
+    if (must_resume_ && has_room()) {
+        must_resume_ = false;
+        asio::post(loop_.get_executor(), [producer = producer_] {
+            if (const auto shared = producer.lock(); shared && shared->queue != nullptr) {
                 shared->queue->publish();
             }
         });
@@ -140,16 +140,16 @@ void queue_base::add_waiter(any_ticket waiter)
     publish();
 }
 
-void queue_base::serve_waiters()
+void queue_base::complete_waiters()
 {
     while (!waiters_.empty() && !loop_.state()->is_closed()) {
         any_ticket& waiter = waiters_.front();
         if (!waiter.stopped()) {
-            const act::error none = serve(waiter);
-            if (none == errc::timed_out) {
+            const act::error error = complete_waiter(waiter);
+            if (error == errc::timed_out) {
                 return;
             }
-            std::move(waiter).fail(none); // Does nothing to one that was served.
+            std::move(waiter).fail(error); // Does nothing if it was completed.
         }
         waiters_.pop_front();
     }
@@ -158,7 +158,7 @@ void queue_base::serve_waiters()
 void queue_base::pause(token source)
 {
     loop_.pause(source);
-    // One that was cancelled while held delivers its items even so.
+    // An operation that is cancelled while paused still delivers its items, so it can repeat here.
     if (paused_.empty() || paused_.back() != source) {
         paused_.push_back(source);
     }

@@ -29,7 +29,7 @@ act::detail::combinator_plan plan_attempts(const backup_policy& policy, timeout 
                                              .delay = policy.delay.is_set() ? policy.delay : usual,
                                              .retry_if = goes_on});
     // A worker that is draining or reconnecting takes no new call, but answers an earlier attempt.
-    plan.overlooks = [](std::error_code error) { return error == errc::no_responders; };
+    plan.ignore_if = [](std::error_code error) { return error == errc::no_responders; };
     return plan;
 }
 

@@ -6,6 +6,10 @@
 
 #include <act/channel/listener.hpp>
 
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/use_future.hpp>
+
 #include <array>
 #include <optional>
 #include <span>
@@ -43,6 +47,14 @@ struct telling_codec : codec {
     static void decode(std::string_view /*frame*/, ticket<int>& /*caller*/) {}
 
     std::vector<std::string> seen;
+};
+
+/// Sends a byte for each request, to a peer that never answers.
+struct silent_codec : telling_codec {
+    static void encode(byte_buffer& out, outgoing_call /*call*/, int /*request*/)
+    {
+        out.append("?");
+    }
 };
 
 struct late_fixture : client_fixture {
@@ -90,6 +102,27 @@ TEST_CASE_METHOD(late_fixture, "a channel's call that starts later keeps what it
     }
     run_until([&] { return ends.size() == 7; });
     CHECK(line->codec().seen == std::vector(7, expected));
+}
+
+TEST_CASE_METHOD(late_fixture, "a channel's call follows Asio's conventions")
+{
+    CHECK(line->get_executor() == loop.get_executor());
+    auto ended = asio::co_spawn(
+        io, [&]() -> asio::awaitable<int> { co_return co_await line->async_call<int>("text"); },
+        asio::use_future);
+    run_until([&] { return ended.wait_for(std::chrono::seconds{0}) == std::future_status::ready; });
+    CHECK_THROWS_WITH(ended.get(), "noted");
+
+    channel<silent_codec> silent{loop, accepting.local()};
+    asio::cancellation_signal signal;
+    silent.async_call<int>(0, asio::bind_cancellation_slot(signal.slot(), on_end));
+    signal.emit(asio::cancellation_type::partial);
+    io.restart();
+    io.poll();
+    CHECK(ends.empty());
+    signal.emit(asio::cancellation_type::terminal);
+    run_until([&] { return !ends.empty(); });
+    CHECK(ends.front() == asio::error::operation_aborted);
 }
 
 TEST_CASE_METHOD(late_fixture, "a call that starts after its channel is gone is cancelled")

@@ -50,6 +50,9 @@ def check(subject):
             complaints.append(f"{path}: the layer {own} may not include {name}")
         if base.name == "act" and PRIVATE.match(name):
             complaints.append(f"{path}: {name} must stay out of the installed headers")
+    if re.search(r"(throw|catch \(const) std::system_error", path.read_text()):
+        complaints.append(f"{path}: throw act::system_error and catch asio_system_error, "
+                          "which also work on Boost")
     return "\n".join(complaints)
 
 

@@ -12,8 +12,8 @@ namespace act {
 /// Whether an attempt that ended with this error should be followed by another.
 using error_filter = bool (*)(std::error_code);
 
-/// The default filter. An attempt that someone cancelled was not wanted. One that ends as
-/// `shut_down` met a draining peer: this loop's own shutdown ends the whole, and asks no filter.
+/// The default filter. It retries everything but a cancel. That includes `shut_down`, which here
+/// means a draining peer: this loop's own shutdown ends the operation without asking the filter.
 [[nodiscard]] inline bool unless_cancelled(std::error_code error)
 {
     return error != errc::cancelled;
@@ -36,7 +36,7 @@ struct retry_policy {
 struct hedge_policy {
     /// Including the first.
     std::size_t attempts = 2;
-    /// How long the latest attempt has to itself before another joins it.
+    /// How long the latest attempt runs before another is started beside it.
     timeout delay = std::chrono::milliseconds{50};
     error_filter retry_if = unless_cancelled;
 };

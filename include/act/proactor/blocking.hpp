@@ -28,13 +28,13 @@ template <class T, std::invocable<blocking_tag<T>> Start>
                                      const options& chosen = {})
 {
     std::optional<event<T>> result;
-    const act::error unanswered = detail::blocking_call::run(
+    const act::error no_event = detail::blocking_call::run(
         loop,
         [&](const initiator& on, detail::blocking_call& call, const options& remaining) {
             start(on.by_index(detail::blocking_handler<T>{call, result}, remaining));
         },
         chosen);
-    return result ? std::move(*result) : event<T>{.error = unanswered};
+    return result ? std::move(*result) : event<T>{.error = no_event};
 }
 
 } // namespace act

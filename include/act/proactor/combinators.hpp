@@ -36,7 +36,7 @@ template <class T, child_starter<T> Start, class Token = default_token>
 auto async_all(const initiator& loop, std::size_t count, Start&& start, Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
-    return detail::async_combine<detail::keeps_every_event<T, std::vector<event<T>>>>(
+    return detail::async_combine<detail::all_events_combinator<T, std::vector<event<T>>>>(
         loop, detail::combinator_plan::all(count), std::forward<Start>(start),
         std::forward<Token>(token));
 }
@@ -56,7 +56,7 @@ template <class T, child_starter<T> Start, class Token = default_token>
 auto async_first(const initiator& loop, std::size_t count, Start&& start, Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
-    return detail::async_combine<detail::keeps_every_event<T, race_result<T>>>(
+    return detail::async_combine<detail::all_events_combinator<T, race_result<T>>>(
         loop, detail::combinator_plan::first(count), std::forward<Start>(start),
         std::forward<Token>(token));
 }
@@ -70,7 +70,7 @@ auto async_retry(const initiator& loop, const retry_policy& policy, Start&& star
                  Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
-    return detail::async_combine<detail::keeps_leading_event<T>>(
+    return detail::async_combine<detail::one_result_combinator<T>>(
         loop, detail::combinator_plan::retry(policy), std::forward<Start>(start),
         std::forward<Token>(token));
 }
@@ -84,7 +84,7 @@ auto async_hedge(const initiator& loop, const hedge_policy& policy, Start&& star
                  Token&& token = {})
 {
     detail::require_await_safe_callable<Token, Start>();
-    return detail::async_combine<detail::keeps_leading_event<T>>(
+    return detail::async_combine<detail::one_result_combinator<T>>(
         loop, detail::combinator_plan::hedge(policy), std::forward<Start>(start),
         std::forward<Token>(token));
 }

@@ -32,22 +32,22 @@ public:
     public:
         void operator()(event<T>&& done) const
         {
-            if (inlet_->queue != nullptr) {
-                static_cast<completion_queue*>(inlet_->queue)->stage(std::move(done), cookie_);
+            if (producer_->queue != nullptr) {
+                static_cast<completion_queue*>(producer_->queue)->stage(std::move(done), cookie_);
             } else if (done.more) {
-                inlet_->loop->cancel(done.token);
+                producer_->loop->cancel(done.token);
             }
         }
 
     private:
         friend completion_queue;
 
-        handler(std::shared_ptr<detail::queue_inlet> inlet, std::uint64_t cookie) noexcept
-            : inlet_{std::move(inlet)}, cookie_{cookie}
+        handler(std::shared_ptr<detail::queue_producer> producer, std::uint64_t cookie) noexcept
+            : producer_{std::move(producer)}, cookie_{cookie}
         {
         }
 
-        std::shared_ptr<detail::queue_inlet> inlet_;
+        std::shared_ptr<detail::queue_producer> producer_;
         std::uint64_t cookie_;
     };
 
@@ -62,7 +62,7 @@ public:
     /// Loop only. A tag, for any operation, whose events come here.
     [[nodiscard]] act::tag<handler> tag(std::uint64_t cookie, const options& chosen = {})
     {
-        return {loop(), handler{inlet(), cookie}, chosen};
+        return {loop(), handler{producer(), cookie}, chosen};
     }
 
     [[nodiscard]] act::tag<handler> tag(const options& chosen = {}) { return tag(0, chosen); }
@@ -82,26 +82,26 @@ public:
     /// - `errc::shut_down`: the queue is closed, or its proactor shut down or destroyed, and every
     ///   event has been taken;
     /// - `std::errc::resource_deadlock_would_occur`: this thread is running the loop's io_context.
-    [[nodiscard]] act::error pop(queued_event<T>& next, timeout patience = timeout::never())
+    [[nodiscard]] act::error pop(queued_event<T>& next, timeout max_wait = timeout::never())
     {
         lock held;
-        const act::error none = wait(held, patience);
-        if (!none) {
+        const act::error error = wait(held, max_wait);
+        if (!error) {
             next = take_one(held);
         }
-        return none;
+        return error;
     }
 
     /// As `pop`, but replaces the contents of `batch` with all that is ready, up to `most` events.
     /// Passing the same vector each time saves allocating.
     [[nodiscard]] act::error pop_some(std::vector<queued_event<T>>& batch,
-                                      timeout patience = timeout::never(),
+                                      timeout max_wait = timeout::never(),
                                       std::size_t most = std::numeric_limits<std::size_t>::max())
     {
         batch.clear();
         lock held;
-        if (const act::error none = wait(held, patience)) {
-            return none;
+        if (const act::error error = wait(held, max_wait)) {
+            return error;
         }
         if (taken_ == 0 && ready_.size() <= most) {
             batch.swap(ready_);
@@ -149,9 +149,9 @@ private:
         return next;
     }
 
-    void hand_over() override
+    void move_staged_to_ready() override
     {
-        // Closing the gap only when it is the larger part moves each event once on average.
+        // Taken events are erased only once they are the majority, so each moves once on average.
         if (taken_ >= size()) {
             ready_.erase(ready_.begin(), ready_at(std::exchange(taken_, 0)));
         }
@@ -164,14 +164,14 @@ private:
         }
     }
 
-    act::error serve(any_ticket& waiter) override
+    act::error complete_waiter(any_ticket& waiter) override
     {
         queued_event<T> next;
-        const act::error none = pop(next, no_wait);
-        if (!none) {
+        const act::error error = pop(next, no_wait);
+        if (!error) {
             ticket<queued_event<T>>::restore(std::move(waiter)).complete(std::move(next));
         }
-        return none;
+        return error;
     }
 
     std::vector<queued_event<T>> staged_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Adapters that go wrong round `loop.with`, and so have its options moved outside them. `as_tuple`
+// These adapters do not work outside `loop.with`, so the two are swapped. `as_tuple`
 // and `redirect_error` would take Asio's bare cancel for the error. `bind_executor` and
 // `bind_cancellation_slot` would replace the group's gate and the deadline's slot.
 
@@ -63,9 +63,9 @@ struct with_options_outermost {
     template <class Initiation, class Token, class... InitArgs>
     static auto initiate(Initiation&& initiation, Token&& token, InitArgs&&... init_args)
     {
-        auto turned = options_outermost(std::forward<Token>(token));
-        return asio::async_initiate<decltype(turned), Signature>(
-            std::forward<Initiation>(initiation), turned, std::forward<InitArgs>(init_args)...);
+        auto swapped = options_outermost(std::forward<Token>(token));
+        return asio::async_initiate<decltype(swapped), Signature>(
+            std::forward<Initiation>(initiation), swapped, std::forward<InitArgs>(init_args)...);
     }
 };
 

@@ -26,11 +26,11 @@ namespace act::detail {
 class slot_canceller {
 public:
     slot_canceller(std::weak_ptr<asio_driver> driver, token target,
-                   asio::cancellation_type supported, bool from_elsewhere) noexcept
+                   asio::cancellation_type supported, bool on_other_executor) noexcept
         : driver_{std::move(driver)},
           target_{target},
           supported_{supported},
-          from_elsewhere_{from_elsewhere}
+          on_other_executor_{on_other_executor}
     {
     }
 
@@ -40,7 +40,7 @@ private:
     std::weak_ptr<asio_driver> driver_;
     token target_;
     asio::cancellation_type supported_;
-    bool from_elsewhere_;
+    bool on_other_executor_;
 };
 
 /// The same for an operation whose start is on its way to the loop.
@@ -81,10 +81,11 @@ public:
     {
         auto slot = asio::get_associated_cancellation_slot(handler);
         asio_completion completion{*driver, std::move(handler)};
-        const bool elsewhere = completion.elsewhere_ != nullptr;
+        const bool on_other_executor = completion.other_executor_ != nullptr;
         ticket<value_type> started = loop.start<value_type>(std::move(completion), chosen);
         if (started && slot.is_connected()) {
-            slot.template emplace<slot_canceller>(driver, started.token(), supported, elsewhere);
+            slot.template emplace<slot_canceller>(driver, started.token(), supported,
+                                                  on_other_executor);
         }
         return started;
     }
@@ -120,12 +121,12 @@ public:
             if (scope_ && !std::exchange(scope_, nullptr)->may_run()) [[unlikely]] {
                 return;
             }
-            if (elsewhere_) {
+            if (other_executor_) {
                 const auto allocator = asio::get_associated_allocator(handler_.get());
                 auto call = [handler = handler_.take(), all = arguments(done)]() mutable {
                     std::apply(std::move(handler), std::move(all));
                 };
-                asio::dispatch(elsewhere_->get_executor(),
+                asio::dispatch(other_executor_->get_executor(),
                                asio::bind_allocator(allocator, std::move(call)));
                 return;
             }
@@ -152,7 +153,7 @@ private:
                 scope != nullptr && &scope->driver() == &driver) {
                 scope_ = scope->count_awaited();
             } else {
-                elsewhere_ = std::make_unique<work_guard>(executor);
+                other_executor_ = std::make_unique<work_guard>(executor);
             }
         }
     }
@@ -208,7 +209,7 @@ private:
     /// If the handler is a step in one of this loop's scopes. Its executor keeps that alive.
     std::unique_ptr<asio_scope, asio_scope::awaited_operation> scope_;
     /// Keeps the handler's executor running, if that is not the loop's.
-    std::unique_ptr<work_guard> elsewhere_;
+    std::unique_ptr<work_guard> other_executor_;
 };
 
 } // namespace act::detail

@@ -14,7 +14,8 @@
 
 namespace act::detail {
 
-/// What becomes of a wait that cannot be found without following a pointer into its I/O object.
+/// What to do with a wait that can be cancelled only through a pointer to its I/O object, which may
+/// have been destroyed.
 enum class unknown_object : bool { cancel, leave };
 
 /// As `to_error`. Where several branches of a coroutine were cancelled at once, that is a cancel.
@@ -41,7 +42,7 @@ public:
     /// Takes `work` for `self`. A stop of `work` becomes a terminal cancellation.
     static void begin(const std::shared_ptr<asio_scope>& self, any_ticket&& work);
 
-    /// Nothing more will run for it. A handler in its slot may own a copy of its executor.
+    /// Call it once no step will run. It clears the slot, whose handler may own this scope.
     void end() noexcept
     {
         work_ = {};
@@ -106,7 +107,7 @@ public:
         return std::unique_ptr<asio_scope, awaited_operation>{this};
     }
 
-    /// The ticket's stop has cost the stream its sending side.
+    /// Whether a stop in the middle of a TLS write made this shut the socket down for sending.
     [[nodiscard]] bool broke_stream() const noexcept { return broke_stream_; }
 
 private:

@@ -11,8 +11,8 @@
 
 namespace act::detail {
 
-/// Where a waiting thread and the loop meet. The loop uses the caller's stack from the start until
-/// the last claim is released, and never otherwise.
+/// The state that a blocked thread shares with the loop. The loop uses the caller's stack from the
+/// start until the last claim is released, and never otherwise.
 class blocking_call final : end_notice::watcher {
 public:
     using starter = unique_function<void(const initiator&, blocking_call&, const options&)>;
@@ -26,22 +26,21 @@ public:
     void release() noexcept;
 
 private:
-    enum class stage : std::uint8_t { posted, started, over };
+    enum class stage : std::uint8_t { posted, started, finished };
 
     void start_on(const initiator& loop, const starter& start, options chosen);
     void wait();
     void loop_ending() noexcept override;
-    /// Ends the call unless it has started.
-    void withdraw(const std::unique_lock<std::mutex>& held, errc reason) noexcept;
+    void cancel_if_not_started(const std::unique_lock<std::mutex>& held, errc reason) noexcept;
 
     time_point deadline_;
     std::exception_ptr exception_;
 
     std::mutex mutex_;
-    std::condition_variable over_;
+    std::condition_variable finished_;
     stage stage_ = stage::posted;
     int claims_ = 0;
-    act::error refusal_;
+    act::error start_error_;
 };
 
 /// Writes its event on the stack of a waiting thread, which goes on once this is destroyed.

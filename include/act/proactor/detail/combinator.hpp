@@ -11,22 +11,23 @@
 
 namespace act::detail {
 
-/// The combinators differ only in when a child starts, and in which end settles the matter.
+/// The combinators differ only in when a child starts, and in which child's end decides the
+/// outcome.
 struct combinator_plan {
-    enum class goal : std::uint8_t { every_end, first_end, first_success };
+    enum class goal : std::uint8_t { last_end, first_end, first_success };
 
     [[nodiscard]] static combinator_plan all(std::size_t count) noexcept;
     [[nodiscard]] static combinator_plan first(std::size_t count) noexcept;
     [[nodiscard]] static combinator_plan retry(const retry_policy& policy) noexcept;
     [[nodiscard]] static combinator_plan hedge(const hedge_policy& policy) noexcept;
 
-    goal wants;
+    goal completes_on;
     /// From one child's start to the next, if none fails first.
     timeout stagger;
     /// How many children there are, and what follows a failure.
     retry_policy children;
-    /// While another child is open, such a failure is as if its child had never been started.
-    error_filter overlooks = nullptr;
+    /// While another child is pending, a failure that this accepts does not count as an attempt.
+    error_filter ignore_if = nullptr;
 };
 
 /// Runs the children of one operation, and ends it once all that were started have ended.
@@ -51,9 +52,9 @@ protected:
                              std::size_t index, const options& chosen) = 0;
     virtual void finish(any_ticket work, act::error error) = 0;
 
-    /// Takes in the end of a child. True if, so far, that child's outcome is the operation's.
-    [[nodiscard]] bool judge(act::error error);
-    /// After `judge`, once the child's event is put away.
+    /// Call it when a child ends. True if, so far, that child's outcome is the operation's.
+    [[nodiscard]] bool record_outcome(act::error error);
+    /// After `record_outcome`, once the child's event is stored.
     void child_ended();
 
 private:
@@ -63,8 +64,8 @@ private:
     void start_children(const std::shared_ptr<combinator>& self);
     void start_next_after(timeout pause) noexcept;
     void cancel_next_start() noexcept;
-    [[nodiscard]] bool overlook_failure();
-    void follow_failure();
+    [[nodiscard]] bool ignore_failure();
+    void retry_after_failure();
     void decide() noexcept;
     void finish_if_idle();
 
@@ -78,7 +79,7 @@ private:
     group_state children_;
     std::size_t started_ = 0;
     std::size_t running_ = 0;
-    std::size_t judged_ = 0;
+    std::size_t ended_ = 0;
     std::size_t succeeded_ = 0;
     act::error error_;
     bool decided_ = false;

@@ -32,19 +32,19 @@ void refuse_callback()
 }
 
 template <class Token>
-inline constexpr bool lets_caller_go_on = plain_callback<Token>;
+inline constexpr bool never_suspends = plain_callback<Token>;
 
 template <>
-inline constexpr bool lets_caller_go_on<asio::detached_t> = true;
+inline constexpr bool never_suspends<asio::detached_t> = true;
 
 template <class Allocator>
-inline constexpr bool lets_caller_go_on<asio::use_future_t<Allocator>> = true;
+inline constexpr bool never_suspends<asio::use_future_t<Allocator>> = true;
 
-/// After a start with `Token`, whose coroutine, if it has one, is suspended now.
+/// Call it after a start. Unless `Token` never suspends, a coroutine may be suspended now.
 template <class Token>
 void note_suspension([[maybe_unused]] dispatcher& loop) noexcept
 {
-    if constexpr (!lets_caller_go_on<std::decay_t<Token>>) {
+    if constexpr (!never_suspends<std::decay_t<Token>>) {
         loop.on_suspension();
     }
 }

@@ -15,23 +15,24 @@ namespace act::detail {
 
 class queue_base;
 
-/// What a queue's handlers share. Its destruction says that no more events are on their way.
-struct queue_inlet {
-    queue_inlet(std::shared_ptr<dispatcher> on, queue_base& to) noexcept
+/// What a queue's handlers share. When the last lets go of it, no more events can come.
+struct queue_producer {
+    queue_producer(std::shared_ptr<dispatcher> on, queue_base& to) noexcept
         : loop{std::move(on)}, queue{&to}
     {
     }
 
-    queue_inlet(const queue_inlet&) = delete;
-    queue_inlet& operator=(const queue_inlet&) = delete;
-    ~queue_inlet();
+    queue_producer(const queue_producer&) = delete;
+    queue_producer& operator=(const queue_producer&) = delete;
+    ~queue_producer();
 
     std::shared_ptr<dispatcher> loop;
     /// Null once the queue is destroyed.
     queue_base* queue;
 };
 
-/// A completion queue without its events: the hand-over, the waiting and the back-pressure.
+/// The part of a completion queue that does not depend on its events' type: locking, waiting and
+/// back-pressure.
 ///
 /// The loop stages events with no lock, and publishes them once, when its turn ends.
 class queue_base : end_notice::watcher {
@@ -39,9 +40,9 @@ public:
     queue_base(const queue_base&) = delete;
     queue_base& operator=(const queue_base&) = delete;
 
-    /// Loop only. Has the drainers told `errc::shut_down` once they have taken every event of the
-    /// operations that are under way. It cancels nothing.
-    void close() noexcept { own_inlet_.reset(); }
+    /// Loop only. Consumers get `errc::shut_down` once they have taken every event of the
+    /// operations that are pending. It cancels nothing.
+    void close() noexcept { own_producer_.reset(); }
 
     /// How many events are ready to be taken. Any thread.
     [[nodiscard]] std::size_t size() const noexcept
@@ -59,9 +60,9 @@ protected:
     void detach() noexcept;
 
     [[nodiscard]] const initiator& loop() const noexcept { return loop_; }
-    [[nodiscard]] std::shared_ptr<queue_inlet> inlet()
+    [[nodiscard]] std::shared_ptr<queue_producer> producer()
     {
-        return own_inlet_ ? own_inlet_ : reopen();
+        return own_producer_ ? own_producer_ : reopen();
     }
 
     void count_staged(token source, bool more)
@@ -75,22 +76,22 @@ protected:
     }
 
     /// Locks the queue, and waits for an event. On success there is one.
-    [[nodiscard]] act::error wait(lock& held, timeout patience);
+    [[nodiscard]] act::error wait(lock& held, timeout max_wait);
     void count_taken(const lock& held, std::size_t count);
 
     void add_waiter(any_ticket waiter);
 
     /// Moves the staged events behind the ready ones. Under the lock.
-    virtual void hand_over() = 0;
+    virtual void move_staged_to_ready() = 0;
     /// Completes `waiter` with the next event, or says why there is none.
-    [[nodiscard]] virtual act::error serve(any_ticket& waiter) = 0;
+    [[nodiscard]] virtual act::error complete_waiter(any_ticket& waiter) = 0;
 
 private:
-    friend queue_inlet;
+    friend queue_producer;
 
-    [[nodiscard]] std::shared_ptr<queue_inlet> reopen();
+    [[nodiscard]] std::shared_ptr<queue_producer> reopen();
     void publish();
-    void serve_waiters();
+    void complete_waiters();
     void end();
     void loop_ending() noexcept override;
 
@@ -103,7 +104,7 @@ private:
     std::size_t capacity_;
     std::size_t staged_count_ = 0;
     alarm publisher_;
-    std::shared_ptr<queue_inlet> own_inlet_;
+    std::shared_ptr<queue_producer> own_producer_;
     std::vector<token> paused_;
     std::list<any_ticket> waiters_;
 
@@ -111,9 +112,9 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::atomic<std::size_t> ready_count_ = 0;
-    std::weak_ptr<queue_inlet> inlet_;
-    std::size_t sleepers_ = 0;
-    bool owes_resume_ = false;
+    std::weak_ptr<queue_producer> producer_;
+    std::size_t blocked_threads_ = 0;
+    bool must_resume_ = false;
     bool ended_ = true;
 };
 

@@ -16,7 +16,8 @@ namespace act::detail {
 /// The loop's executor behind a gate. Asio runs each step of a composed operation or a coroutine
 /// through its handler's executor, and this one destroys the steps that may no longer run.
 ///
-/// One that user code can get hold of `TracksWork`. For the others the pending operation does that.
+/// `TracksWork` is set where user code can copy the executor, and so ask it to keep `io.run()`
+/// going. Otherwise the pending operation does that.
 template <bool TracksWork, bool NeverBlocks = false>
 class scope_executor {
 public:

@@ -41,17 +41,17 @@ using asio::as_tuple_t;
 #endif
 
 template <class... Values>
-struct bundle {
+struct single_value {
     using type = std::tuple<Values...>;
 };
 
 template <>
-struct bundle<> {
+struct single_value<> {
     using type = void;
 };
 
 template <class Value>
-struct bundle<Value> {
+struct single_value<Value> {
     using type = Value;
 };
 
@@ -71,7 +71,7 @@ template <class Error, class... Values>
 struct completion_shape {
     using error_type = Error;
     /// The `T` of the matching `event<T>`.
-    using value_type = typename bundle<Values...>::type;
+    using value_type = typename single_value<Values...>::type;
     using signature =
         void(std::conditional_t<std::is_same_v<Error, thrown_error>, std::exception_ptr, Error>,
              asio_argument<Values>...);

@@ -38,16 +38,18 @@ inline constexpr bool is_tuple = false;
 template <class... Elements>
 inline constexpr bool is_tuple<std::tuple<Elements...>> = true;
 
-/// An adapter such as `as_tuple` has put the error among the values, and Asio gave it no cause.
+/// An adapter such as `as_tuple` has put the error among the values. Asio reports every stop as a
+/// cancel, so this replaces that with the real cause, such as a timeout.
 template <class Value>
-void name_cause([[maybe_unused]] Value& value, [[maybe_unused]] const act::error& cause) noexcept
+void replace_cancel([[maybe_unused]] Value& value,
+                    [[maybe_unused]] const act::error& cause) noexcept
 {
     if constexpr (error_code_type<Value>) {
         if (value == errc::cancelled) {
             value = cause.asio_code();
         }
     } else if constexpr (is_tuple<Value>) {
-        std::apply([&](auto&... each) { (name_cause(each, cause), ...); }, value);
+        std::apply([&](auto&... each) { (replace_cancel(each, cause), ...); }, value);
     }
 }
 
@@ -101,7 +103,7 @@ private:
         auto work = ticket<value_type>::restore(std::move(scope_->work()));
         if constexpr (!shape::has_error) {
             if (work.stopped()) {
-                name_cause(value, work.stop_reason());
+                replace_cancel(value, work.stop_reason());
             }
         }
         if (scope_->broke_stream()) [[unlikely]] {

@@ -45,23 +45,23 @@ public:
     using child_type = T;
     using combinator::combinator;
 
-    void take(std::size_t index, event<T>&& done)
+    void on_child_event(std::size_t index, event<T>&& done)
     {
-        const bool leads = judge(done.error);
-        keep(index, std::move(done), leads);
+        const bool is_result = record_outcome(done.error);
+        store(index, std::move(done), is_result);
         child_ended();
     }
 
-    /// Out of line, so that destroying a handler that was moved from is one test.
-    [[gnu::noinline]] void take_abandoned(std::size_t index)
+    /// Out of line, so that the destructor of a moved-from handler is only a null check.
+    [[gnu::noinline]] void on_child_abandoned(std::size_t index)
     {
         if (!is_closed()) {
-            take(index, {.error = errc::abandoned});
+            on_child_event(index, {.error = errc::abandoned});
         }
     }
 
 protected:
-    virtual void keep(std::size_t index, event<T>&& done, bool leads) = 0;
+    virtual void store(std::size_t index, event<T>&& done, bool is_result) = 0;
 };
 
 /// Reports one child to its combinator: as abandoned, if its tag is dropped unused.
@@ -80,7 +80,7 @@ public:
     ~child_handler()
     {
         if (parent_) [[unlikely]] {
-            parent_->take_abandoned(index_);
+            parent_->on_child_abandoned(index_);
         }
     }
 
@@ -89,7 +89,7 @@ public:
     void operator()(event<Child>&& done)
     {
         event<T> collected = converted<T>(std::move(done));
-        std::exchange(parent_, nullptr)->take(index_, std::move(collected));
+        std::exchange(parent_, nullptr)->on_child_event(index_, std::move(collected));
     }
 
 private:
@@ -97,13 +97,13 @@ private:
     std::size_t index_;
 };
 
-/// Gives every child's event, and, unless `Result` is just those, the index of the one that led.
+/// Gives every child's event, and, unless `Result` is just those, the index of the winner.
 template <class T, class Result>
-class keeps_every_event : public combinator_of<T> {
+class all_events_combinator : public combinator_of<T> {
 public:
     using result_type = Result;
 
-    keeps_every_event(const initiator& loop, any_ticket work, const combinator_plan& plan)
+    all_events_combinator(const initiator& loop, any_ticket work, const combinator_plan& plan)
         : combinator_of<T>{loop, std::move(work), plan}, events_(plan.children.attempts)
     {
         const act::error cancelled = errc::cancelled;
@@ -113,11 +113,11 @@ public:
     }
 
 private:
-    void keep(std::size_t index, event<T>&& done, bool leads) override
+    void store(std::size_t index, event<T>&& done, bool is_result) override
     {
         events_[index] = std::move(done);
-        if (leads) {
-            leader_ = index;
+        if (is_result) {
+            winner_ = index;
         }
     }
 
@@ -127,43 +127,44 @@ private:
         if constexpr (std::is_same_v<Result, std::vector<event<T>>>) {
             std::move(typed).fail(error, std::move(events_));
         } else {
-            std::move(typed).fail(error, {leader_, std::move(events_)});
+            std::move(typed).fail(error, {winner_, std::move(events_)});
         }
     }
 
     std::vector<event<T>> events_;
-    std::size_t leader_ = 0;
+    std::size_t winner_ = 0;
 };
 
-/// Gives the result of the child that led.
+/// Gives the result of the one child whose outcome is the operation's.
 template <class T>
-class keeps_leading_event : public combinator_of<T> {
+class one_result_combinator : public combinator_of<T> {
 public:
     using result_type = T;
     using combinator_of<T>::combinator_of;
 
 private:
-    void keep(std::size_t /*index*/, event<T>&& done, bool leads) override
+    void store(std::size_t /*index*/, event<T>&& done, bool is_result) override
     {
-        if (leads) {
-            leader_ = std::move(done);
+        if (is_result) {
+            result_ = std::move(done);
         }
     }
 
     void finish(any_ticket work, act::error error) override
     {
-        leader_.error = error;
-        ticket<T>::restore(std::move(work)).forward(std::move(leader_));
+        result_.error = error;
+        ticket<T>::restore(std::move(work)).forward(std::move(result_));
     }
 
-    event<T> leader_;
+    event<T> result_;
 };
 
 /// Keeps the caller's `start` in the same allocation as the rest.
 template <class Combinator, class Start>
-class started_by final : public Combinator {
+class combinator_with_start final : public Combinator {
 public:
-    started_by(const initiator& loop, any_ticket work, const combinator_plan& plan, Start&& start)
+    combinator_with_start(const initiator& loop, any_ticket work, const combinator_plan& plan,
+                          Start&& start)
         : Combinator{loop, std::move(work), plan}, start_(std::move(start))
     {
     }
@@ -190,8 +191,8 @@ auto async_combine(const initiator& loop, const combinator_plan& plan, Start sta
         std::forward<Token>(token),
         [&loop, plan, start = std::move(start)](any_ticket work) mutable {
             const std::shared_ptr<combinator> made =
-                std::make_shared<started_by<Combinator, Start>>(loop, std::move(work), plan,
-                                                                std::move(start));
+                std::make_shared<combinator_with_start<Combinator, Start>>(loop, std::move(work),
+                                                                           plan, std::move(start));
             made->begin(made);
         });
 }

@@ -74,7 +74,7 @@ void run_round(const initiator& loop, const backup_policy& policy, ticket<T> rou
         }
         std::move(round).forward(std::move(done));
     };
-    act::detail::async_combine<act::detail::keeps_leading_event<T>>(
+    act::detail::async_combine<act::detail::one_result_combinator<T>>(
         loop, attempts, std::move(attempt), loop.by_index(std::move(on_end), as_child));
 }
 

@@ -6,7 +6,7 @@
 
 namespace act::detail {
 
-// It is posted behind the start, so the token is there by then.
+// The cancel is posted after the start, so the token has been issued by the time that it runs.
 void moved_start_canceller::operator()(asio::cancellation_type type) const
 {
     if (const std::shared_ptr<asio_driver> driver = driver_.lock();
@@ -22,7 +22,7 @@ void slot_canceller::operator()(asio::cancellation_type type) const
     if (!driver || !(type & supported_)) {
         return;
     }
-    if (from_elsewhere_) {
+    if (on_other_executor_) {
         asio::post(driver->executor(),
                    [loop = driver->state(), target = target_] { loop->cancel(target); });
     } else {
