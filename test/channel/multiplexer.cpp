@@ -230,6 +230,7 @@ struct counting_driver final : multiplexer::io_driver {
     ~counting_driver() { line.set_driver(nullptr); }
 
     void flush() override {}
+    void check_peer_closed() override { ++checks; }
     void close() override {}
 
     void drop(act::error reason) override
@@ -240,6 +241,7 @@ struct counting_driver final : multiplexer::io_driver {
 
     multiplexer& line;
     int drops = 0;
+    int checks = 0;
 };
 
 TEST_CASE("multiplexer: an endless call does not stop the recovery of unanswered ids")
@@ -264,6 +266,35 @@ TEST_CASE("multiplexer: an endless call does not stop the recovery of unanswered
     net.line->opened();
     net.call("next");
     CHECK(net.sent().ends_with(" next\n") == recovers);
+}
+
+TEST_CASE("multiplexer: a codec's untyped call gets its context back with the reply")
+{
+    narrow_line net;
+    const std::string kept = "context";
+    const auto read = [](multiplexer& /*from*/, std::string_view /*frame*/, any_ticket& caller,
+                         const void* context) {
+        ticket<std::string>::restore(std::move(caller))
+            .complete(*static_cast<const std::string*>(context));
+    };
+    const recorder<std::string> result;
+    net.line->multiplexer::call(
+        net.loop.start<std::string>(result), read, &kept,
+        [&](byte_buffer& out, outgoing_call call) { net.line->codec().encode(out, call, "a"); });
+    CHECK_FALSE(net.receive(net.sent()));
+    CHECK(result.only().value == kept);
+}
+
+TEST_CASE("multiplexer: check_connection asks the driver only while idle, and queues nothing")
+{
+    narrow_line net;
+    const counting_driver driver{*net.line};
+    net.line->check_connection();
+    CHECK(driver.checks == 0);
+    net.line->mark_idle();
+    net.line->check_connection();
+    CHECK(driver.checks == 1);
+    CHECK_FALSE(net.line->has_output());
 }
 
 TEST_CASE("multiplexer: the call that takes the last id is not ended for it")

@@ -5,7 +5,12 @@
 #include "support/deferred.hpp"
 #include "support/other_thread.hpp"
 
+#include <act/reduce.hpp>
 #include <act/rpc/jobs.hpp>
+#include <act/rpc/topics.hpp>
+
+#include <asio/co_spawn.hpp>
+#include <asio/detached.hpp>
 
 namespace act::test::late_starts {
 namespace {
@@ -48,6 +53,40 @@ TEST_CASE_METHOD(loop_fixture, "a lazy drain of what has been destroyed is cance
     std::move(of_provider)(on_end);
     run();
     CHECK(ends == std::vector<std::error_code>(3, errc::cancelled));
+}
+
+TEST_CASE_METHOD(service_fixture, "jobs, reducers and multicore servers follow Asio's conventions")
+{
+    rpc::multicore_server cores{loop, 1, [](const initiator&, rpc::server&) {}};
+    rpc::job_provider provider{loop, *server, [](const reference&, act::error) {}};
+    provider.bind("job", [](ticket<int> work) { std::move(work).complete(1); });
+    rpc::client client{loop, address};
+    rpc::job_consumer consumer{loop};
+    consumer.receive_on(client);
+    const registration object = consumer.add<int>("object", [](const reference_event<int>&) {});
+    const reference reply_to = consumer.references().issue("object", "cookie");
+    thread_pool pool{loop, 1};
+    reduce::reducer sum{loop, reduce::handler{"sum", [] { return 0; },
+                                              [](int& total, int each) { total += each; },
+                                              [](int& total, int later) { total += later; }}};
+    sum.add_local("all", pool, std::vector{1, 2, 3});
+    const rpc::exported_topics exported{loop, *server};
+    for (const auto& each :
+         {cores.get_executor(), provider.get_executor(), consumer.get_executor(),
+          sum.get_executor(), exported.get_executor(), rpc::remote_topics{client}.get_executor()}) {
+        CHECK((each == loop.get_executor()));
+    }
+
+    int total = 0;
+    const auto with_default_tokens = [&]() -> asio::awaitable<void> {
+        const std::tuple<> no_arguments;
+        co_await consumer.async_submit(client, "job", reply_to, no_arguments);
+        co_await provider.async_drain(timeout::never());
+        co_await cores.async_drain();
+        total = co_await sum.async_run();
+    };
+    asio::co_spawn(io, with_default_tokens, asio::detached);
+    run_until([&] { return total == 6; });
 }
 
 } // namespace

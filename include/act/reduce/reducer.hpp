@@ -75,9 +75,8 @@ public:
             if (pool.loop() != loop()) {
                 throw std::invalid_argument{"the pool belongs to another proactor"};
             }
-            auto start = std::make_shared<const partition>(
-                detail::local_partition<steps>(pool, std::move(kept), chosen));
-            members_.push_back({definition_->names.add(name), std::move(start), /*is_local=*/true});
+            add_member(definition_->names.add(name), /*is_local=*/true,
+                       detail::local_partition<steps>(pool, std::move(kept), chosen));
         }
     }
 
@@ -235,27 +234,23 @@ private:
     void add_with_retries(const std::string& name, std::vector<std::shared_ptr<Client>> replicas,
                           const retry_policy& policy)
     {
-        add_member(name, [&](const std::string& method) {
-            return detail::remote_partition<steps>(loop(), method, std::move(replicas), policy);
-        });
+        const std::string method = definition_->names.add(name);
+        add_member(method, /*is_local=*/false,
+                   detail::remote_partition<steps>(loop(), method, std::move(replicas), policy));
     }
 
     template <class Client>
     void add_with_backups(const std::string& name, std::shared_ptr<Client> client,
                           const backup_policy& policy)
     {
-        add_member(name, [&](const std::string& method) {
-            return detail::hedged_partition<steps>(loop(), method, std::move(client), policy);
-        });
+        const std::string method = definition_->names.add(name);
+        add_member(method, /*is_local=*/false,
+                   detail::hedged_partition<steps>(loop(), method, std::move(client), policy));
     }
 
-    /// `make(method)` gives the partition, which is remote.
-    template <class Make>
-    void add_member(const std::string& name, Make make)
+    void add_member(const std::string& method, bool is_local, partition start)
     {
-        const std::string method = definition_->names.add(name);
-        auto start = std::make_shared<const partition>(make(method));
-        members_.push_back({method, std::move(start), /*is_local=*/false});
+        members_.push_back({method, std::make_shared<const partition>(std::move(start)), is_local});
     }
 
     static detail::shared_invocation<steps>

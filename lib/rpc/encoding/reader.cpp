@@ -1,6 +1,7 @@
 #include <act/rpc/detail/encoding/reader.hpp>
 #include <act/rpc/value.hpp>
 
+#include <bit>
 #include <span>
 
 namespace act::rpc::detail {
@@ -13,34 +14,67 @@ void arena::check_allowance(const char* position) const
     }
 }
 
-// NOLINTBEGIN(misc-no-recursion): the scanner has bounded the depth.
-void reader::fill(msgpack::object& container, arena& memory)
+msgpack::object reader::shallow() noexcept
 {
-    reader in = *this; // A copy can stay in a register.
-    const auto read = [&](msgpack::object& item) __attribute__((always_inline)) {
-        if (in.shallow_into(item)) {
-            at_ = in.at_;
-            fill(item, memory);
-            in.at_ = at_;
-        }
-    };
-    if (container.type == msgpack::type::ARRAY) {
-        msgpack::object_array& array = container.via.array;
+    using enum msgpack::type::object_type;
+    const head found = step();
+    const auto size = static_cast<std::uint32_t>(found.number);
+    msgpack::object item;
+    item.type = found.type;
+    switch (found.type) {
+    case NEGATIVE_INTEGER:
+        item.via.i64 = static_cast<std::int64_t>(found.number);
+        item.type = item.via.i64 < 0 ? NEGATIVE_INTEGER : POSITIVE_INTEGER;
+        break;
+    case BOOLEAN:
+        item.via.boolean = found.number != 0;
+        break;
+    case FLOAT32:
+        item.via.f64 = static_cast<double>(std::bit_cast<float>(size));
+        break;
+    case FLOAT64:
+        item.via.f64 = std::bit_cast<double>(found.number);
+        break;
+    case STR:
+        item.via.str = {size, at_ - size};
+        break;
+    case BIN:
+        item.via.bin = {size, at_ - size};
+        break;
+    case EXT:
+        item.via.ext = {size, at_ - size - 1};
+        break;
+    case ARRAY:
+        item.via.array = {size, nullptr};
+        break;
+    case MAP:
+        item.via.map = {size, nullptr};
+        break;
+    default:
+        item.via.u64 = found.number;
+    }
+    return item;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the scanner has bounded the depth.
+msgpack::object reader::object(arena& memory)
+{
+    msgpack::object item = shallow();
+    if (item.type == msgpack::type::ARRAY) {
+        msgpack::object_array& array = item.via.array;
         array.ptr = memory.allocate<msgpack::object>(array.size);
         for (msgpack::object& element : std::span{array.ptr, array.size}) {
-            read(element);
+            element = object(memory);
         }
-    } else {
-        msgpack::object_map& map = container.via.map;
+    } else if (item.type == msgpack::type::MAP) {
+        msgpack::object_map& map = item.via.map;
         map.ptr = memory.allocate<msgpack::object_kv>(map.size);
         for (msgpack::object_kv& entry : std::span{map.ptr, map.size}) {
-            read(entry.key);
-            read(entry.val);
+            entry = {object(memory), object(memory)}; // Braces evaluate in order.
         }
     }
-    at_ = in.at_;
+    return item;
 }
-// NOLINTEND(misc-no-recursion)
 
 std::string describe(const char* value)
 {

@@ -260,7 +260,7 @@ template <class T>
 struct decoder<std::shared_ptr<T>> {
     static std::shared_ptr<T> make(reader& in, arena& memory)
     {
-        if constexpr (made_in_place<T>) {
+        if constexpr (made_in_place<T>) { // Such a `T` need not be movable.
             if (in.skip_nil()) {
                 return nullptr;
             }

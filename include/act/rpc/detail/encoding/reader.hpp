@@ -2,7 +2,6 @@
 
 #include <act/rpc/detail/encoding/head.hpp>
 
-#include <bit>
 #include <limits>
 #include <memory>
 #include <string>
@@ -108,22 +107,10 @@ public:
     }
 
     /// The next item. Strings point into the input; a container has its size but no contents yet.
-    [[gnu::always_inline]] msgpack::object shallow() noexcept
-    {
-        msgpack::object item;
-        shallow_into(item);
-        return item;
-    }
+    msgpack::object shallow() noexcept;
 
     /// The next value, whole.
-    [[nodiscard, gnu::always_inline]] msgpack::object object(arena& memory)
-    {
-        msgpack::object item;
-        if (shallow_into(item)) {
-            fill(item, memory);
-        }
-        return item;
-    }
+    [[nodiscard]] msgpack::object object(arena& memory);
 
     /// The bytes of the next value.
     std::string_view skip() noexcept
@@ -136,57 +123,6 @@ public:
     }
 
 private:
-    /// True for a container.
-    [[gnu::always_inline]] bool shallow_into(msgpack::object& item) noexcept
-    {
-        return step([&](const head& found) __attribute__((always_inline)) {
-            describe_last(found, item);
-            return found.type == msgpack::type::ARRAY || found.type == msgpack::type::MAP;
-        });
-    }
-
-    [[gnu::always_inline]] void describe_last(const head& found,
-                                              msgpack::object& item) const noexcept
-    {
-        using enum msgpack::type::object_type;
-        const auto size = static_cast<std::uint32_t>(found.number);
-        item.type = found.type;
-        switch (found.type) {
-        case NEGATIVE_INTEGER:
-            item.via.i64 = static_cast<std::int64_t>(found.number);
-            item.type = item.via.i64 < 0 ? NEGATIVE_INTEGER : POSITIVE_INTEGER;
-            break;
-        case BOOLEAN:
-            item.via.boolean = found.number != 0;
-            break;
-        case FLOAT32:
-            item.via.f64 = static_cast<double>(std::bit_cast<float>(size));
-            break;
-        case FLOAT64:
-            item.via.f64 = std::bit_cast<double>(found.number);
-            break;
-        case STR:
-            item.via.str = {size, at_ - size};
-            break;
-        case BIN:
-            item.via.bin = {size, at_ - size};
-            break;
-        case EXT:
-            item.via.ext = {size, at_ - size - 1};
-            break;
-        case ARRAY:
-            item.via.array = {size, nullptr};
-            break;
-        case MAP:
-            item.via.map = {size, nullptr};
-            break;
-        default:
-            item.via.u64 = found.number;
-        }
-    }
-
-    void fill(msgpack::object& container, arena& memory);
-
     const char* at_ = nullptr;
 };
 
