@@ -65,7 +65,7 @@ TEST_CASE_METHOD(service_fixture, "jobs, reducers and multicore servers follow A
     consumer.receive_on(client);
     const registration object = consumer.add<int>("object", [](const reference_event<int>&) {});
     const reference reply_to = consumer.references().issue("object", "cookie");
-    thread_pool pool{loop, 1};
+    thread_pool pool{loop, {.threads = 1}};
     reduce::reducer sum{loop, reduce::handler{"sum", [] { return 0; },
                                               [](int& total, int each) { total += each; },
                                               [](int& total, int later) { total += later; }}};
