@@ -6,7 +6,7 @@ namespace act::detail {
 
 act::error used_references::check(const identity& candidate, wall_time now)
 {
-    // A few at a time: faster than they come, and never a long pause.
+    // Each call adds at most one, so forgetting up to eight keeps up without a long pause.
     for (int count = 0; count < 8 && !used_.empty() && used_.begin()->expiry <= now; ++count) {
         forgotten_until_ = used_.begin()->expiry;
         used_.erase(used_.begin());

@@ -34,7 +34,7 @@ public:
 private:
     std::set<identity> used_;
     std::size_t capacity_;
-    /// The latest expiry that was forgotten, so that a clock set back revives nothing.
+    /// The latest expiry that was forgotten, so that setting the clock back allows no replay.
     wall_time forgotten_until_;
 };
 

@@ -36,12 +36,14 @@ void any_inlet::throttle(act::token source)
         return;
     }
     loop().pause(source);
-    // It needs no parent: however the subscription ends, its queue leaves and so makes room.
+    // This wait needs no parent. When the subscription ends, its queue is removed, which makes
+    // room.
     const auto resume = [on = loop(), source](const event<void>& /*room*/) { on.resume(source); };
     ticket<void> room = loop().start<void>(resume);
     if (room.stopped()) {
         close(room.stop_reason());
-        loop().cancel(source); // Or it would stay paused, and hold its publisher up for good.
+        // Otherwise the source would stay paused, and block its publisher for ever.
+        loop().cancel(source);
         return;
     }
     state_->await(std::move(room), [check_room](detail::no_value&) { return check_room(); });

@@ -84,7 +84,8 @@ public:
 
     error(const std::error_code& code) noexcept : std::error_code{code}
     {
-        // With its padding, or a handler that passes the code on by value would stall reading it.
+        // The padding is copied too. Otherwise a handler that passes the code on by value would
+        // read it across two stores, and miss store forwarding.
         std::memcpy(static_cast<void*>(static_cast<std::error_code*>(this)), &code, sizeof code);
     }
 
@@ -105,7 +106,8 @@ public:
     /// The text is kept as valid UTF-8, of at most 64 KiB.
     error(std::error_code code, std::string_view text, std::exception_ptr cause = nullptr);
 
-    // By member: one wide copy of a code that was just written would stall.
+    // Copied member by member, since one wide load of a code that was just written would miss store
+    // forwarding.
     error(const error& other) noexcept
         : std::error_code{other.value(), other.category()}, explained_{other.explained_}
     {
@@ -216,6 +218,9 @@ private:
 [[nodiscard]] errc kind_of(std::error_code code) noexcept;
 
 namespace detail {
+
+/// As the enumerator is spelt; "ok" for zero.
+[[nodiscard]] std::string_view name_of(errc kind) noexcept;
 
 /// Stops the program with a message, in every build. For bugs that would corrupt memory.
 [[noreturn]] void fatal(const char* message) noexcept;

@@ -100,7 +100,7 @@ public:
 
     [[nodiscard]] statistics stats() const noexcept { return dispatcher_->stats(); }
 
-    /// The time on the clock that deadlines follow.
+    /// The time on the clock that deadlines follow. Any thread, for a proactor.
     [[nodiscard]] time_point now() const noexcept { return dispatcher_->now(); }
 
     /// Whether both are handles to one loop. Any thread.
@@ -149,6 +149,17 @@ public:
         return dispatcher_->observed(operation);
     }
 
+    /// The handler of `work`. Null if it is gone, or `work` was not started by reference here.
+    template <class Handler, class T>
+        requires(detail::token_kind_for<Handler> == token_kind::reference)
+    [[nodiscard]] Handler* reference_handler_of(const ticket<T>& work) const noexcept
+    {
+        detail::record* const slot = dispatcher_->slots().find(work.token());
+        const bool is_there = slot != nullptr && slot->typed().token_is == token_kind::reference &&
+                              slot->phase != detail::phase::delivered;
+        return is_there ? &detail::handler_cell<T, Handler>::get(*slot) : nullptr;
+    }
+
     /// Ends the `parent_scope`s of the coroutine that has just been suspended.
     void note_suspension() const noexcept { dispatcher_->on_suspension(); }
 
@@ -176,7 +187,7 @@ private:
         }
         if (target->holder == detail::holder::ticket) {
             using stored = detail::stored_value<T>;
-            dispatcher_->overrule(
+            dispatcher_->force_outcome(
                 *target, {error, value ? std::make_shared<stored>(std::move(*value)) : nullptr});
             return true;
         }

@@ -16,15 +16,22 @@ namespace act {
 /// `errc::cancelled`.
 class timer_service {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit timer_service(const initiator& loop);
     timer_service(const timer_service&) = delete;
     timer_service& operator=(const timer_service&) = delete;
     ~timer_service();
 
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
+
     /// Signature: `void(std::error_code)`.
     /// Cancellation: at once, and it wins until the moment that the handler runs.
-    template <class Token>
-    auto async_wait(timeout delay, Token&& token)
+    template <class Token = default_token>
+    auto async_wait(timeout delay, Token&& token = {})
     {
         return handle_.async<void>(std::forward<Token>(token),
                                    [delay](timer_service& self, ticket<void> work) {
@@ -34,8 +41,8 @@ public:
     }
 
     /// As `async_wait`, for a time on the clock of `loop.now()`.
-    template <class Token>
-    auto async_wait_until(time_point when, Token&& token)
+    template <class Token = default_token>
+    auto async_wait_until(time_point when, Token&& token = {})
     {
         return handle_.async<void>(std::forward<Token>(token),
                                    [when](timer_service& self, ticket<void> work) {
@@ -49,8 +56,8 @@ public:
     /// Signature: `void(std::error_code, std::uint64_t)`, repeating. A period of zero gives
     /// `errc::bad_arguments`.
     /// Cancellation: at once. No tick follows it.
-    template <class Token>
-    auto async_every(timeout period, Token&& token)
+    template <class Token = default_token>
+    auto async_every(timeout period, Token&& token = {})
     {
         return handle_.async<std::uint64_t>(
             std::forward<Token>(token), [period](timer_service& self, ticket<std::uint64_t> work) {

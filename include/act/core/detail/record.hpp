@@ -14,7 +14,7 @@
 
 namespace act::detail {
 
-class feed;
+class item_queue;
 struct record;
 
 /// How a service hears that its operation was cancelled.
@@ -26,8 +26,9 @@ protected:
     ~cancel_hook() = default;
 };
 
-/// An outcome given by someone other than the ticket's holder, who may be writing the record's own.
-struct verdict {
+/// An outcome that does not come from the ticket. It is kept outside the record, since the ticket's
+/// holder may be writing there.
+struct forced_outcome {
     act::error error;
     std::shared_ptr<void> value;
 };
@@ -35,7 +36,7 @@ struct verdict {
 struct sibling_tag;
 struct member_tag;
 
-/// What few operations have, kept aside so that the others do not pay for it.
+/// An operation's parent, children, group and label. Few have any, so the record only points here.
 struct extras : list_node<sibling_tag>, list_node<member_tag> {
     explicit extras(record& of) noexcept : owner{of} {}
 
@@ -51,7 +52,7 @@ struct extras : list_node<sibling_tag>, list_node<member_tag> {
     bool waited_for_children = false;
     group_state* group = nullptr;
     act::label label;
-    std::unique_ptr<detail::verdict> verdict;
+    std::unique_ptr<detail::forced_outcome> forced;
 };
 
 /// The extras of an operation that started while its loop had an observer.
@@ -108,10 +109,10 @@ struct record : task {
     detail::extras* extras = nullptr;
 
     // The ticket's fields, with `next_in_stack` and the value in `storage`.
-    std::atomic<detail::feed*> feed = nullptr;
+    std::atomic<detail::item_queue*> items = nullptr;
     union {
         const std::error_category* error_category = nullptr;
-        /// In its place if `is_explained`. The record is one of its owners.
+        /// Used instead if `is_explained`. The record holds a reference count on it.
         const explanation* error_explanation;
     };
     int error_value = 0;
@@ -123,12 +124,12 @@ struct record : task {
     std::atomic<errc> stop = errc{};
     detail::phase phase = phase::idle;
     detail::holder holder = holder::nobody;
-    /// The ticket's fields are the loop's to read, and give the outcome.
+    /// The ticket is back, and its fields give the outcome.
     bool answered = false;
     flag_bits flags;
-    /// Of a `pointer_record`, but here it takes no room.
+    // These two belong to `pointer_record`, and are here because they fit in the padding.
     bool indexed : 1 = false;
-    /// The same. Tells its tickets from those of dead records that had this address.
+    /// Tells its tickets from those of dead records that had this address.
     std::uint8_t incarnation : 2 = 0;
 
     /// The value, then the handler; for one that does not fit, its address.
@@ -148,6 +149,16 @@ struct record : task {
     [[nodiscard]] bool is_stopped() const noexcept { return stop_reason() != errc{}; }
     [[nodiscard]] bool is_open() const noexcept { return phase == phase::waiting && !is_stopped(); }
 
+    [[nodiscard]] bool was_dropped() const noexcept
+    {
+        return answered && answer == answer::dropped;
+    }
+
+    [[nodiscard]] bool succeeded_plainly() const noexcept
+    {
+        return answered && answer == answer::value && !is_stopped();
+    }
+
     [[nodiscard]] bool has_holding_children() const noexcept
     {
         return extras != nullptr && extras->holding_children != 0;
@@ -158,9 +169,9 @@ struct record : task {
         return answer == answer::value || answer == answer::error_and_value;
     }
 
-    [[nodiscard]] bool has_feed() const noexcept
+    [[nodiscard]] bool has_item_queue() const noexcept
     {
-        return feed.load(std::memory_order_relaxed) != nullptr;
+        return items.load(std::memory_order_relaxed) != nullptr;
     }
 
     void set_error(const act::error& error) noexcept

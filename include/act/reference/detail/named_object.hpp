@@ -22,7 +22,7 @@ public:
     {
     }
 
-    // Only the handler in an operation's slot is ever in a list.
+    // Copies start unlinked, since only the handler in an operation's slot is put in a list.
     reference_handler(const reference_handler& other)
         : list_node{}, object{other.object}, cookie{other.cookie}
     {
@@ -33,14 +33,6 @@ public:
           cookie{std::move(other.cookie)},
           maybe_replayed{other.maybe_replayed}
     {
-    }
-
-    /// The handler of `work`, or null if that was not started by reference on `loop`.
-    template <class T>
-    [[nodiscard]] static reference_handler* of(const issuer& loop, const ticket<T>& work) noexcept
-    {
-        record* const slot = work ? loop.state()->slots().find(work.token()) : nullptr;
-        return slot != nullptr ? slot_delivery<T, reference_handler>::handler_in(*slot) : nullptr;
     }
 
     template <class T>
@@ -101,7 +93,7 @@ public:
     {
         ticket<T> work = loop.start<T>(std::move(handler), chosen);
         work.default_label("reference ", name);
-        reference_handler* const stored = reference_handler::of(loop, work);
+        auto* const stored = loop.reference_handler_of<reference_handler>(work);
         return {std::move(work), stored};
     }
 
