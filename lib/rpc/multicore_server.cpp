@@ -135,7 +135,9 @@ void multicore_server::drain(ticket<void> drained)
     const auto count = [all](event<void> done) {
         all->error = all->error ? all->error : done.error;
         if (--all->left == 0) {
-            std::move(all->drained).fail(all->error, {});
+            // After a cancel the parts may succeed, since their connections have been closed.
+            const act::error stopped = all->drained.stop_reason();
+            std::move(all->drained).fail(stopped ? stopped : all->error, {});
         }
     };
     for (const auto& each : workers_) {
