@@ -44,9 +44,10 @@ suite make_suite()
 {
     return {.name = "nats",
             .cases = {
-                echo_case({.in_flight = 1, .size = 48}, {{act_name, flusher, 4}}),
+                echo_case({.in_flight = 1, .size = 48},
+                          {{act_name, flusher, 4}, {act_name, at_once, 1.5}}),
                 echo_case({.in_flight = 64, .size = 48}),
-                echo_case({.in_flight = 1024, .size = 48}, {{act_name, flusher, 0.9},
+                echo_case({.in_flight = 1024, .size = 48}, {{act_name, flusher, 1.3},
                                                             {requester_only, flusher, 0.9},
                                                             {act_name, threads, 10}}),
                 echo_case({.in_flight = 16, .size = 256 << 10}),

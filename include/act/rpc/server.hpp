@@ -17,6 +17,8 @@ using protocol_starter =
 /// A MessagePack-RPC server. It serves until it is drained or destroyed, or its loop shuts down.
 class server : public methods {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit server(const initiator& loop, const options& chosen = {});
     server(const server&) = delete;
     server& operator=(const server&) = delete;
@@ -39,6 +41,10 @@ public:
     using methods::table;
     [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return alive_; }
 
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
     [[nodiscard]] const options& settings() const noexcept;
     [[nodiscard]] std::size_t connections() const noexcept;
 
@@ -47,8 +53,8 @@ public:
     ///
     /// Signature: `void(std::error_code)`. A cancel or timeout closes the connections that are
     /// left.
-    template <class Token>
-    auto async_drain(Token&& token)
+    template <class Token = default_token>
+    auto async_drain(Token&& token = {})
     {
         return handle_.async<void>(
             std::forward<Token>(token),
