@@ -18,6 +18,9 @@ target_link_options(act_test_support INTERFACE LINKER:--allow-shlib-undefined)
 # Makes test_<folder> of the sources in that folder, if it has any.
 function(act_add_test folder layer)
     act_glob_sources(sources ${folder})
+    if(NOT TARGET http_gateway)
+        list(FILTER sources EXCLUDE REGEX "/http_gateway\\.cpp$")
+    endif()
     if(sources)
         add_executable(test_${folder} ${sources})
         act_target_defaults(test_${folder} PCH act_test_pch)
@@ -36,6 +39,11 @@ get_property(layers GLOBAL PROPERTY ACT_LAYERS)
 foreach(layer IN LISTS layers)
     act_add_test(${layer} ${layer})
 endforeach()
+
+if(TARGET test_nats)
+    find_package(Nats REQUIRED) # An independent peer.
+    target_link_libraries(test_nats PRIVATE PkgConfig::Nats act_sim)
+endif()
 
 target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) # For the codecs.
 

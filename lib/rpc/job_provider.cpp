@@ -1,3 +1,4 @@
+#include "rpc/error_kinds.hpp"
 #include "rpc/job_routes.hpp"
 #include "rpc/job_wire.hpp"
 
@@ -5,7 +6,6 @@
 #include <act/core/detail/drain_gate.hpp>
 #include <act/proactor/combinators.hpp>
 #include <act/proactor/group.hpp>
-#include <act/rpc/detail/wire.hpp>
 #include <act/rpc/job_provider.hpp>
 
 #include <algorithm>
@@ -206,8 +206,8 @@ private:
         const auto [consumer, prefix] = routes_.find(finished.origin, finished.reply_to.address());
         const std::string& text = finished.reply_to.text();
         if (finished.error) {
-            const std::uint64_t kind = wire::number_of(kind_of(finished.error));
-            const std::string message = wire::text_of(finished.error);
+            const std::uint64_t kind = number_of(kind_of(finished.error));
+            const std::string message = text_of(finished.error);
             consumer.async_call<value>(prefix + std::string{job_wire::failed},
                                        std::tie(text, kind, message), std::move(attempt));
         } else {

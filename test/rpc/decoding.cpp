@@ -1,5 +1,6 @@
 // What a typed value takes from the bytes, and what it says when they do not fit.
 
+#include "rpc/error_kinds.hpp"
 #include "service_fixture.hpp"
 #include "support/deferred.hpp"
 
@@ -419,7 +420,7 @@ TEST_CASE("the message of any category of error goes out as valid UTF-8")
         [[nodiscard]] std::string message(int /*code*/) const override { return "refus\xe9"; }
     };
     const latin1_category category;
-    CHECK(rpc::detail::wire::text_of({1, category}) == "refus\ufffd");
+    CHECK(rpc::detail::text_of({1, category}) == "refus\ufffd");
 }
 
 TEST_CASE_METHOD(service_fixture, "a struct that holds itself is held to the limit of nesting")

@@ -162,6 +162,9 @@ public:
     /// good.
     void close(act::error reason = errc::disconnected);
 
+    /// For a `read` that was given to `call`.
+    [[nodiscard]] codec& untyped_codec() const noexcept { return *codec_base_; }
+
     /// Drops an idle connection whose peer has closed, as the next frame would. Queues nothing.
     void check_connection();
 
@@ -236,6 +239,8 @@ protected:
     virtual void on_abandoned(std::uint64_t id) = 0;
     virtual void on_written() = 0;
     [[nodiscard]] virtual bool is_serving() const noexcept = 0;
+
+    codec* codec_base_ = nullptr;
 
 private:
     [[nodiscard]] bool has_room() const noexcept { return !closed_ && output_.has_room(); }
@@ -329,7 +334,8 @@ public:
         : multiplexer{loop, std::move(options), Codec::ids, frames},
           codec_(std::forward<CodecArgs>(codec_args)...)
     {
-        static_cast<act::codec&>(codec_).line_ = this;
+        codec_base_ = &codec_;
+        codec_base_->line_ = this;
     }
 
     [[nodiscard]] Codec& codec() noexcept { return codec_; }

@@ -2,16 +2,23 @@
 
 #include <act/channel/listener.hpp>
 #include <act/rpc/methods.hpp>
+#include <act/rpc/options.hpp>
 #include <act/services/detail/service_handle.hpp>
 
 #include <memory>
 #include <utility>
 
 namespace act::rpc {
+namespace detail {
+using protocol_starter =
+    act::detail::unique_function<std::shared_ptr<void>(act::detail::unique_function<void()>)>;
+}
 
 /// A MessagePack-RPC server. It serves until it is drained or destroyed, or its loop shuts down.
 class server : public methods {
 public:
+    using executor_type = initiator::executor_type;
+
     explicit server(const initiator& loop, const options& chosen = {});
     server(const server&) = delete;
     server& operator=(const server&) = delete;
@@ -27,10 +34,17 @@ public:
     /// Serves any connected stream (see `make_transport`), as it is.
     void adopt(std::unique_ptr<transport> connected);
 
-    /// For the library's own layers.
-    void watch(const std::shared_ptr<detail::method_watcher>& watcher) { table()->watch(watcher); }
+    /// For the library's own layers: serves a peer by any protocol, which was made with `table()`.
+    /// Unless that is refused, `start(on_released)` begins its I/O, and returns what keeps it
+    /// going.
+    void adopt(std::shared_ptr<detail::protocol> peer, detail::protocol_starter start);
+    using methods::table;
     [[nodiscard]] std::weak_ptr<const void> lifetime() const noexcept { return alive_; }
 
+    [[nodiscard]] executor_type get_executor() const noexcept
+    {
+        return handle_.loop().get_executor();
+    }
     [[nodiscard]] const options& settings() const noexcept;
     [[nodiscard]] std::size_t connections() const noexcept;
 
@@ -39,8 +53,8 @@ public:
     ///
     /// Signature: `void(std::error_code)`. A cancel or timeout closes the connections that are
     /// left.
-    template <class Token>
-    auto async_drain(Token&& token)
+    template <class Token = default_token>
+    auto async_drain(Token&& token = {})
     {
         return handle_.async<void>(
             std::forward<Token>(token),
