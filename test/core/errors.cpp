@@ -68,11 +68,11 @@ TEST_CASE("the text of an error is valid UTF-8, wherever it is cut")
     CHECK(explain(errc::failed, "a\xff\xe2\x82").message() == "a\ufffd\ufffd\ufffd");
 }
 
-TEST_CASE("an explained error can be thrown, as it is or in a std::system_error")
+TEST_CASE("an explained error can be thrown, as it is or in a system error")
 {
     for (const std::exception_ptr& thrown :
          {std::make_exception_ptr(explain(errc::expired, "too late")),
-          std::make_exception_ptr(std::system_error{explain(errc::expired, "too late")}),
+          std::make_exception_ptr(asio_system_error{explain(errc::expired, "too late")}),
           std::make_exception_ptr(std::system_error{errc::expired, "too late"})}) {
         CHECK(to_error(thrown) == errc::expired);
         CHECK(to_error(thrown).message() == "too late");

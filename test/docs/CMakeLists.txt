@@ -32,7 +32,7 @@ foreach(program IN LISTS programs)
     act_target_defaults(${target} NO_PCH)
     if(ACT_USE_BOOST_ASIO)
         # It brings the namespace alias that the manual tells Boost's users to write.
-        target_compile_options(${target} PRIVATE "SHELL:-include asio/version.hpp")
+        target_compile_options(${target} PRIVATE "SHELL:-include asio/io_context.hpp")
     endif()
     add_test(NAME ${target} COMMAND ${blocks} run ${program} $<TARGET_FILE:${target}>)
     set_tests_properties(${target} PROPERTIES TIMEOUT 60)

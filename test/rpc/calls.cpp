@@ -213,7 +213,7 @@ TEST_CASE_METHOD(connected_fixture, "a failed call tells its caller why, and the
     server->bind("drop_and_throw", [](ticket<int>) { throw std::runtime_error{"dropped"}; });
     server->bind("keep_and_throw", [this](ticket<rpc::value> reply) {
         held.push_back(std::move(reply));
-        throw std::system_error{explain(errc::overloaded, "kept")};
+        throw asio_system_error{explain(errc::overloaded, "kept")};
     });
     server->bind("throw_later", [](bool) -> asio::awaitable<void> {
         co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);

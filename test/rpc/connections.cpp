@@ -3,6 +3,7 @@
 #include "service_fixture.hpp"
 #include "support/child_process.hpp"
 #include "support/inheritance.hpp"
+#include "support/threads.hpp"
 
 #include <asio/local/connect_pair.hpp>
 #include <asio/write.hpp>
@@ -290,6 +291,9 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
     }
     CHECK(test.outcome(pending).error == ending);
     CHECK(pending.size() == 1);
+    if (stage == "resolving") {
+        test.run_until(other_threads_sleep); // The lookup goes on, and has the hosts file open.
+    }
 }
 
 TEST_CASE_METHOD(service_fixture, "connections: a descriptor's number is used again at once")

@@ -81,7 +81,7 @@ public:
         return socket;
     }
 
-    std::string read_to_end(asio::ip::tcp::socket socket)
+    std::string read_to_end(asio::ip::tcp::socket& socket)
     {
         std::string text;
         const recorder<std::size_t> read;
@@ -159,7 +159,8 @@ TEST_CASE_METHOD(gateway_fixture, "http_gateway: each error has its status and s
     for (const std::string timeout : {"0", "-1", "1.5", "soon", "99999999999999999999"}) {
         check(post("add", "[1, 2]", {"--header", "X-Timeout-Ms: " + timeout}), 400, "X-Timeout-Ms");
     }
-    CHECK_THAT(read_to_end(send("hello?\r\n\r\n")), contains(" 400 "));
+    auto not_http = send("hello?\r\n\r\n");
+    CHECK_THAT(read_to_end(not_http), contains(" 400 "));
     CHECK(post("add", "[1, 2]").body == "3");
 
     back_end.signal(SIGKILL);
@@ -175,7 +176,7 @@ TEST_CASE_METHOD(gateway_fixture, "http_gateway: pipelined requests are answered
         asio::buffer(std::string_view{
             "HEAD /add HTTP/1.1\r\n\r\n"
             "POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: 8\r\n\r\n[\"last\"]"}));
-    const std::string all = read_to_end(std::move(socket));
+    const std::string all = read_to_end(socket);
     CHECK_THAT(all, contains("\"first\"\nHTTP/1.1 405"));
     CHECK_THAT(all, !contains("error"));
     CHECK(all.ends_with("\"last\"\n"));
@@ -214,7 +215,7 @@ TEST_CASE_METHOD(gateway_fixture, "http_gateway: SIGTERM lets the requests in fl
     await_pending(true);
     back_end.stop();
     gateway.signal(SIGTERM);
-    CHECK(read_to_end(std::move(idle)).empty());
+    CHECK(read_to_end(idle).empty());
     const int could_not_connect = 7;
     CHECK(run_process(curl("add", "[1, 2]")).exit_code == could_not_connect);
 
@@ -234,7 +235,7 @@ TEST_CASE_METHOD(gateway_fixture, "http_gateway: a second signal ends the drain 
     child_process client{curl("sleep", "[3600000, 0]")};
     await_pending(true);
     gateway.signal(SIGTERM);
-    CHECK(read_to_end(std::move(idle)).empty());
+    CHECK(read_to_end(idle).empty());
     gateway.signal(SIGTERM);
     CHECK(reply_of(client.wait()).status == 503);
     CHECK(gateway.wait().exit_code == 0);
