@@ -24,11 +24,15 @@ task_list& deadline_wheel::place_for(const task& timed) noexcept
         static_cast<std::size_t>(std::bit_width(tick ^ current_tick_) - 1) / level_bits;
     const std::size_t slot = (tick >> (level * level_bits)) % slots_per_level;
     occupied_[level] |= std::uint64_t{1} << slot;
+    is_known_empty_ = false;
     return buckets_[level][slot];
 }
 
 std::optional<deadline_wheel::bucket> deadline_wheel::earliest_bucket() noexcept
 {
+    if (is_known_empty_) {
+        return std::nullopt;
+    }
     for (std::size_t level = 0; level < level_count; ++level) {
         for (std::uint64_t& bits = occupied_[level]; bits != 0; bits &= bits - 1) {
             const auto slot = static_cast<std::size_t>(std::countr_zero(bits));
@@ -39,6 +43,7 @@ std::optional<deadline_wheel::bucket> deadline_wheel::earliest_bucket() noexcept
             }
         }
     }
+    is_known_empty_ = true;
     return std::nullopt;
 }
 

@@ -43,6 +43,8 @@ private:
     [[nodiscard]] std::optional<bucket> earliest_bucket() noexcept;
 
     std::uint64_t current_tick_ = 0;
+    /// Spares each turn of a loop with no deadlines a search of the levels.
+    bool is_known_empty_ = true;
     /// A bit may stay set for a bucket that unlinking has emptied.
     std::array<std::uint64_t, level_count> occupied_{};
     /// Tasks whose bucket has come up, on their way to a finer one or to `due`.
