@@ -1,3 +1,5 @@
+#include "channel/read_file.hpp"
+
 #include <act/channel/tls.hpp>
 
 #include <act/asio.hpp>
@@ -9,17 +11,13 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 namespace act {
 namespace {
-
-constexpr std::size_t largest_file = std::size_t{64} << 20;
 
 std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
 {
@@ -30,30 +28,11 @@ std::shared_ptr<asio::ssl::context> new_context(asio::ssl::context::method role)
     return context;
 }
 
-/// OpenSSL's own way to open a file would let a child process inherit it.
-std::string read_whole(const std::string& path)
-{
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen(path.c_str(), "re"),
-                                                               &std::fclose};
-    std::string text;
-    for (std::array<char, 4096> block{}; file && text.size() <= largest_file;) {
-        const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
-        text.append(block.data(), size);
-        if (std::feof(file.get()) != 0) {
-            return text;
-        }
-        if (std::ferror(file.get()) != 0) {
-            break;
-        }
-    }
-    throw system_error{{text.size() > largest_file ? EFBIG : errno, std::generic_category()}};
-}
-
 template <class Load>
 void load_file(const char* what, const std::string& file, Load load)
 {
     try {
-        const std::string text = read_whole(file);
+        const std::string text = detail::read_file(file);
         load(asio::buffer(text));
     } catch (const asio_system_error& error) {
         throw system_error{error.code(), fmt::format("cannot use the TLS {} {:?}", what, file)};
@@ -116,7 +95,7 @@ void trust_system(asio::ssl::context& context)
     const char* const chosen = ::secure_getenv(X509_get_default_cert_file_env());
     const std::string file = chosen != nullptr ? chosen : X509_get_default_cert_file();
     if (::access(file.c_str(), R_OK) == 0 && !std::filesystem::is_directory(file)) {
-        const std::string text = read_whole(file);
+        const std::string text = detail::read_file(file);
         add_authorities(context, asio::buffer(text));
     }
     SSL_CTX_set_default_verify_dir(context.native_handle());

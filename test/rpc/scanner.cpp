@@ -1,9 +1,9 @@
 // The scanner and the reader, held against msgpack-cxx's own unpacker.
 
+#include "rpc/msgpack_rpc/session.hpp"
 #include "support/fixture.hpp"
 
 #include <act/rpc/detail/encoding/scanner.hpp>
-#include <act/rpc/detail/session.hpp>
 #include <act/rpc/value.hpp>
 
 #include <random>

@@ -1,5 +1,6 @@
 // Late and repeated replies, where ids wrap and across a reconnection.
 
+#include "rpc/msgpack_rpc/session.hpp"
 #include "wire_peer.hpp"
 
 #include <act/channel/channel.hpp>
@@ -38,8 +39,8 @@ TEST_CASE_METHOD(loop_fixture, "as msgids wrap, a late and repeated reply reache
                                          narrow_session::side::connecting,
                                          endpoint{}};
     const auto call = [&](const recorder<std::string>& events, token parent = {}) {
-        narrow.line()->call(loop.start<std::string>(events, {.parent = parent}),
-                            std::string_view{"m"}, array_of());
+        rpc::peer{narrow.codec().share()}.forward_call(
+            loop.start<std::string>(events, {.parent = parent}), "m", array_of());
         const std::uint64_t id = remote.expect_request("m", array_of());
         REQUIRE((id >= 1 && id <= 15));
         return id;

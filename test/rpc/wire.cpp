@@ -1,5 +1,6 @@
 // What goes over the wire, seen from a bare socket.
 
+#include "rpc/msgpack_rpc/session.hpp"
 #include "wire_peer.hpp"
 
 namespace act::test {
@@ -347,9 +348,7 @@ TEST_CASE_METHOD(loop_fixture, "the protocol runs from bytes to bytes, with no s
     const auto methods = std::make_shared<rpc::detail::method_table>();
     methods->add("twice", rpc::detail::make_method<false>([](int number) { return 2 * number; }));
     const auto make_end = [&](session::side side) {
-        const auto end = std::make_shared<rpc::detail::session_line>(
-            loop, channel_options{}, multiplexer::framing::stream, loop, methods, rpc::options{},
-            side, endpoint{});
+        const auto end = rpc::detail::make_session(loop, methods, {}, side, {});
         end->opened();
         return end;
     };
@@ -369,16 +368,16 @@ TEST_CASE_METHOD(loop_fixture, "the protocol runs from bytes to bytes, with no s
     const auto near = make_end(session::side::connecting);
     const auto far = make_end(session::side::accepting);
 
-    const auto there = begin_call(loop, near->codec().as_peer(), "twice", array_of(21));
-    const auto back = begin_call(loop, far->codec().as_peer(), "twice", array_of(4));
+    const auto there = begin_call(loop, rpc::peer{near->codec().share()}, "twice", array_of(21));
+    const auto back = begin_call(loop, rpc::peer{far->codec().share()}, "twice", array_of(4));
     carry_bytewise(*near, *far);
     carry_bytewise(*far, *near);
     carry_bytewise(*near, *far);
     run();
     CHECK(there.only().value.as<int>() == 42);
     CHECK(back.only().value.as<int>() == 8);
-    CHECK(near->codec().peer_is_act());
-    CHECK(far->codec().peer_is_act());
+    CHECK(near->codec().state().peer_is_act);
+    CHECK(far->codec().state().peer_is_act);
 }
 
 } // namespace

@@ -31,6 +31,10 @@ public:
         server_.process().wait();
     }
 
+    /// Tells its clients to go elsewhere, closes those that are left after a while, and ends.
+    void enter_lame_duck_mode() { server_.process().signal(SIGUSR2); }
+    [[nodiscard]] bool has_ended() { return server_.process().has_ended(); }
+
     /// After `kill`: another server on the same port, which may take a moment to listen.
     [[nodiscard]] child_process successor() const
     {
@@ -65,8 +69,9 @@ public:
         std::string seed;
         for (int node = 0; node < 3; ++node) {
             const std::string address = fmt::format("127.0.0.1:{}", free_port());
-            nodes_.emplace_back(
-                fmt::format("cluster {{name: test, listen: \"{}\", routes: [{}]}}", address, seed));
+            nodes_.emplace_back(fmt::format("lame_duck_grace_period: 3s\n"
+                                            "cluster {{name: test, listen: \"{}\", routes: [{}]}}",
+                                            address, seed));
             seed = node == 0 ? fmt::format("\"nats://{}\"", address) : seed;
         }
     }
