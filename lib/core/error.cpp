@@ -1,7 +1,8 @@
 #include <act/core/error.hpp>
 
+#include "core/utf8.hpp"
+
 #include <act/asio.hpp>
-#include <act/core/detail/utf8.hpp>
 
 #include ACT_ASIO_HEADER(error.hpp)
 #include <fmt/format.h>

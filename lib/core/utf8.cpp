@@ -1,4 +1,4 @@
-#include <act/core/detail/utf8.hpp>
+#include "core/utf8.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "inspect/quoting.hpp"
 
-#include <act/core/detail/utf8.hpp>
+#include "core/utf8.hpp"
 
 #include <fmt/format.h>
 

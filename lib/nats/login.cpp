@@ -1,9 +1,8 @@
 #include "nats/login.hpp"
 
 #include "channel/read_file.hpp"
+#include "core/utf8.hpp"
 #include "reference/base64url.hpp"
-
-#include <act/core/detail/utf8.hpp>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

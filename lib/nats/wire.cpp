@@ -1,6 +1,6 @@
 #include "nats/wire.hpp"
 
-#include <act/core/detail/utf8.hpp>
+#include "core/utf8.hpp"
 
 #include <fmt/compile.h>
 

@@ -4,6 +4,7 @@
 #include "proactor/asio_internals.hpp"
 
 #include <act/asio.hpp>
+#include <act/proactor/initiator.hpp>
 
 #include ACT_ASIO_HEADER(multiple_exceptions.hpp)
 #include ACT_ASIO_HEADER(post.hpp)
@@ -37,6 +38,11 @@ std::shared_ptr<asio_scope> asio_scope::make(std::shared_ptr<asio_driver> driver
 {
     return std::allocate_shared<asio_scope>(asio::recycling_allocator<asio_scope>{},
                                             std::move(driver));
+}
+
+std::shared_ptr<asio_scope> asio_scope::make(const initiator& loop)
+{
+    return make(loop.driver());
 }
 
 void asio_scope::begin(const std::shared_ptr<asio_scope>& self, any_ticket&& work)

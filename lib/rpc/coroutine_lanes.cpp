@@ -32,7 +32,7 @@ private:
 };
 
 coroutine_lanes::coroutine_lanes(const issuer& loop, const std::shared_ptr<const bool>& retired)
-    : loop_{loop.state()},
+    : loop_{loop},
       retired_{retired},
       all_idle_{loop,
                 [this] {
@@ -44,10 +44,7 @@ coroutine_lanes::coroutine_lanes(const issuer& loop, const std::shared_ptr<const
 {
 }
 
-coroutine_lanes::lane::lane(const initiator& loop)
-    : scope{act::detail::asio_scope::make(loop.driver())}
-{
-}
+coroutine_lanes::lane::lane(const initiator& loop) : scope{act::detail::asio_scope::make(loop)} {}
 
 void coroutine_lanes::lane::take(any_ticket&& next)
 {
@@ -81,12 +78,12 @@ asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all,
                 std::move(own.scope->work())
                     .fail(act::detail::error_of_coroutine(std::current_exception()));
             }
-            if (!all->loop_->in_turn()) { // The job may have ended on another executor.
+            if (!all->loop_.in_turn()) { // The job may have ended on another executor.
                 co_await asio::this_coro::throw_if_cancelled(false);
                 co_await asio::dispatch(asio::use_awaitable);
             }
         }
-        if (all->loop_->is_closed() || all->idle_.size() >= most_idle) {
+        if (all->loop_.is_closed() || all->idle_.size() >= most_idle) {
             break;
         }
         co_await asio::this_coro::reset_cancellation_state();

@@ -1,6 +1,6 @@
 #include "rpc/error_kinds.hpp"
 
-#include <act/core/detail/utf8.hpp>
+#include "core/utf8.hpp"
 
 #include <algorithm>
 #include <array>

@@ -19,6 +19,7 @@ uses["asio"] = {"asio", "proactor"}  # The header that picks one of the two Asio
 BRINGS = {"asio": "proactor", "msgpack": "rpc", "liburing": "services"}
 INCLUDE = re.compile(r'^\s*#\s*include (<|"|ACT_ASIO_HEADER\()([^>")]+)', re.MULTILINE)
 PRIVATE = re.compile(r"openssl/|liburing|nlohmann/|asio/ssl")
+CORE_STATE = re.compile(r"detail::dispatcher|loop(_|\(\))?(\.|->)(state|driver)\(\)")
 
 
 def layer_of(path):
@@ -30,6 +31,8 @@ def check(subject):
     base, path = subject
     own = layer_of(str(path.relative_to(base)))
     complaints = []
+    if own not in ("core", "proactor") and CORE_STATE.search(path.read_text()):
+        complaints.append(f"{path}: use the members of issuer or initiator, not their state")
     for mark, name in INCLUDE.findall(path.read_text()):
         if mark == "ACT_ASIO_HEADER(":
             name = f"asio/{name}"

@@ -12,6 +12,10 @@
 #include <type_traits>
 #include <utility>
 
+namespace act {
+class initiator;
+}
+
 namespace act::detail {
 
 /// What becomes of a wait that cannot be found without following a pointer into its I/O object.
@@ -37,6 +41,7 @@ public:
     }
 
     [[nodiscard]] static std::shared_ptr<asio_scope> make(std::shared_ptr<asio_driver> driver);
+    [[nodiscard]] static std::shared_ptr<asio_scope> make(const initiator& loop);
 
     /// Takes `work` for `self`. A stop of `work` becomes a terminal cancellation.
     static void begin(const std::shared_ptr<asio_scope>& self, any_ticket&& work);

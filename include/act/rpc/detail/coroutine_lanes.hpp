@@ -33,7 +33,7 @@ public:
         chosen.job = make_job(chosen.scope->work());
         chosen.take(std::move(work));
         added ? spawn(std::move(added)) : resume_last_idle();
-        loop.state()->on_suspension();
+        loop.note_suspension();
     }
 
 private:
@@ -59,7 +59,7 @@ private:
     void resume_last_idle();
     void dismiss_idle();
 
-    std::shared_ptr<act::detail::dispatcher> loop_;
+    issuer loop_;
     std::weak_ptr<const bool> retired_;
     std::vector<lane*> idle_;
     std::size_t busy_ = 0;
