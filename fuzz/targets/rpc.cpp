@@ -9,6 +9,7 @@
 #include <act/inspect.hpp>
 #include <act/proactor/proactor.hpp>
 #include <act/rpc.hpp>
+#include <act/rpc/detail/encoding/scanner.hpp>
 #include <act/rpc/jobs.hpp>
 #include <act/rpc/topics.hpp>
 
