@@ -117,18 +117,22 @@ public:
 
     void close(const act::error& reason) override
     {
+        const auto keep = share();
         if (closed_) {
+            hooks_.release_methods();
             return;
         }
-        const auto keep = share();
+        const std::shared_ptr<const bool> is_destroyed = hooks_.owner_retired();
         closed_ = reason;
         opening_.cancel();
         fail_calls(calls_.clear(), errc::disconnected);
         // The flush that is to confirm notifications shares their count.
-        queue.size() != 0 || unconfirmed_.use_count() > 1 ? linger(limits_.close_timeout)
-                                                          : release();
+        const bool may_report = unconfirmed_.use_count() > 1;
+        queue.size() != 0 || may_report ? linger(limits_.close_timeout) : release();
         hooks_.on_close(reason);
-        hooks_.release_methods();
+        if (*is_destroyed || !may_report) {
+            hooks_.release_methods();
+        }
     }
 
     void on_message(const message& incoming) override

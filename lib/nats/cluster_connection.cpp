@@ -3,6 +3,7 @@
 #include "nats/participant.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <random>
 
 namespace act::nats::detail {
@@ -11,6 +12,9 @@ namespace {
 /// How long a cluster gets to learn of the subscriptions on a new server, before those on a lame
 /// duck end. Nothing tells a client when it has.
 constexpr std::chrono::milliseconds time_to_spread{250};
+
+/// Well under the 10 s that a lame duck gives its clients by default.
+constexpr std::chrono::seconds long_idle{1};
 
 void let_go(std::unique_ptr<channel<server_connection>>& connection)
 {
@@ -44,7 +48,6 @@ cluster_connection::cluster_connection(std::shared_ptr<broker_state> broker, con
     : broker_{std::move(broker)},
       loop_{loop},
       servers_{broker_->servers.begin(), broker_->servers.end()},
-      tls_{broker_->tls},
       pauses_{options().first_backoff, options().last_backoff},
       update_{loop, [this] { shared_from_this()->update(); }},
       retry_{loop, [this] { request_update(); }},
@@ -57,7 +60,6 @@ cluster_connection::cluster_connection(std::shared_ptr<broker_state> broker, con
       shutdown_{loop, [this] { shared_from_this()->shut_down(); }}
 {
     std::ranges::shuffle(servers_, std::mt19937_64{loop_.random_bits()});
-    shutdown_.at_shutdown();
     request_update();
 }
 
@@ -73,6 +75,14 @@ cluster_connection::~cluster_connection()
 }
 
 // Participants
+
+void cluster_connection::join(participant& added)
+{
+    participants_.push_back(&added);
+    if (!shutdown_.is_set()) {
+        shutdown_.at_shutdown();
+    }
+}
 
 void cluster_connection::leave(participant& gone) noexcept
 {
@@ -182,11 +192,13 @@ void cluster_connection::update()
 {
     std::erase_if(senders_, [](const auto& each) { return each.expired(); });
     const bool is_needed = listeners_ != 0 || !senders_.empty();
+    was_needed_ = was_needed_ || is_needed;
     if (active_) {
-        const auto keep = active_->line();
-        keep->codec().set_in_use(is_needed || next_ || keep->codec().is_flushing());
+        set_in_use(is_needed || next_ || active_->codec().is_flushing());
     }
-    if (active_ && active_->codec().wants_messages() && !senders_.empty()) {
+    // What a lame duck was sent comes first, so messages stay in order.
+    if (active_ && !previous_ && !is_catching_up_ && active_->codec().wants_messages() &&
+        !senders_.empty()) {
         send_queued();
         request_update(); // It may not be needed now.
     }
@@ -200,6 +212,25 @@ void cluster_connection::update()
     }
 }
 
+void cluster_connection::set_in_use(bool in_use)
+{
+    const auto server = active_->line(); // It may turn out to have closed.
+    if (in_use == !idle_since_) {
+        return;
+    }
+    const auto since =
+        std::exchange(idle_since_, in_use ? std::nullopt : std::optional{loop_.now()});
+    server->codec().set_in_use(in_use);
+    if (since && active_ && loop_.now() - *since >= long_idle) {
+        is_catching_up_ = true;
+        server->codec().flush([this, &codec = server->codec()](const act::error& error) {
+            if (!error && !codec.is_lame_duck) {
+                is_catching_up_ = false;
+            }
+        });
+    }
+}
+
 void cluster_connection::connect()
 {
     servers_.push_back(servers_.front());
@@ -209,17 +240,18 @@ void cluster_connection::connect()
     } else if (loop_.is_shut_down()) {
         on_attempt_failed(errc::shut_down);
     } else {
-        // The participants bound what is queued, and a server's own limit on a message is 64 MiB.
-        const channel_options chosen{.max_message = std::size_t{65} << 20,
+        const act::tls tls = required_tls_ ? std::exchange(required_tls_, {}) : broker_->tls;
+        // The participants bound what is queued, and the server what is received.
+        const channel_options chosen{.max_message = std::numeric_limits<std::size_t>::max(),
                                      .connect_timeout = options().connect_timeout,
                                      .stall_timeout = options().peer_timeout,
                                      .peer_timeout = options().peer_timeout,
                                      .close_timeout = std::chrono::seconds{1},
                                      .reconnect = false,
-                                     .tls = tls_ ? tls_.after_first_line() : tls_,
+                                     .tls = tls ? tls.after_first_line() : tls,
                                      .connector = options().connector};
         next_ = std::make_unique<channel<server_connection>>(loop_, servers_.back(), chosen, *this,
-                                                             servers_.back(), bool{tls_});
+                                                             servers_.back(), bool{tls});
         next_step_.after(options().connect_timeout);
     }
 }
@@ -233,7 +265,7 @@ void cluster_connection::on_attempt_failed(const act::error& error)
         return;
     }
     failures_ = 0;
-    is_first_round_ = false;
+    is_first_round_ = is_catching_up_ = false;
     not_before_ = pauses_.next(loop_.random_bits()).after(loop_.now());
     if (!active_) {
         senders_.clear();
@@ -247,22 +279,22 @@ void cluster_connection::on_ready()
 {
     is_first_round_ = false;
     failures_ = 0;
-    // A server that accepts and at once closes is not dialled in a tight loop.
-    pauses_.reset();
-    not_before_ = pauses_.next(loop_.random_bits()).after(loop_.now());
+    ready_at_ = loop_.now();
     on_info(next_->codec());
     for (const auto& [id, each] : subscriptions_) {
         if (!each.is_withdrawn && !each.is_exclusive) {
             send_subscription(next_->codec(), id);
         }
     }
-    active_ ? next_step_.after(time_to_spread) : switch_server();
+    active_ && !is_catching_up_ ? next_step_.after(time_to_spread) : switch_server();
 }
 
 void cluster_connection::switch_server()
 {
     next_step_.cancel();
     let_go(previous_);
+    is_catching_up_ = false;
+    idle_since_.reset();
     previous_ = std::exchange(active_, std::move(next_));
     set_server(fmt::format("nats://{}", active_->codec().address));
     request_update();
@@ -282,7 +314,6 @@ void cluster_connection::switch_server()
     for (const auto& [id, each] : subscriptions_) {
         unsubscriptions += fmt::format("UNSUB {}\r\n", id);
     }
-    previous_->codec().set_in_use(true);
     previous_->codec().flush(
         [weak = weak_from_this(), finish](const act::error& error) {
             if (const auto self = weak.lock()) {
@@ -322,7 +353,7 @@ void cluster_connection::on_closed(const server_connection& which, const act::er
         next_step_.cancel();
         next_.reset();
         if (which.requires_tls) { // The same server is tried again, with the system's authorities.
-            tls_ = tls::client();
+            required_tls_ = tls::client();
             servers_.push_front(which.address);
             request_update();
         } else {
@@ -335,7 +366,12 @@ void cluster_connection::on_closed(const server_connection& which, const act::er
     request_update();
     if (!active_) {
         set_server({});
-        is_first_round_ = true;
+        is_first_round_ = std::exchange(was_needed_, false);
+        // A server that accepts and soon closes is backed off from as well.
+        if (loop_.now() >= options().last_backoff.after(ready_at_)) {
+            pauses_.reset();
+        }
+        not_before_ = pauses_.next(loop_.random_bits()).after(ready_at_);
     }
     if (!active_ && next_ && next_->codec().is_ready) {
         switch_server();
@@ -352,6 +388,9 @@ void cluster_connection::shut_down()
         each->on_shutdown();
     }
     send_queued();
+    let_go(active_); // It writes what is left before it closes.
+    set_server({});
+    request_update();
 }
 
 void cluster_connection::set_server(std::string url)

@@ -7,6 +7,7 @@
 #include <act/channel/channel.hpp>
 
 #include <map>
+#include <optional>
 
 namespace act::nats::detail {
 
@@ -43,7 +44,7 @@ public:
 
     // For participants
 
-    void join(participant& added) { participants_.push_back(&added); }
+    void join(participant& added);
     void leave(participant& gone) noexcept;
     void subscribe(subscription wanted);
     void unsubscribe(const participant& owner, bool only_queues = false);
@@ -67,6 +68,7 @@ private:
     using server_channel = std::unique_ptr<channel<server_connection>>;
 
     void update();
+    void set_in_use(bool in_use);
     void connect();
     void on_attempt_failed(const act::error& error);
     void switch_server();
@@ -96,7 +98,15 @@ private:
     std::size_t failures_ = 0;
     /// At the start, and after a loss, each server is tried even if nothing waits for one.
     bool is_first_round_ = true;
-    act::tls tls_;
+    bool was_needed_ = false;
+    /// For the next attempt alone, at a server that has asked for it.
+    act::tls required_tls_;
+    time_point ready_at_;
+    /// Since when nothing has read from `active_`.
+    std::optional<time_point> idle_since_;
+    /// It was idle for long, so it may have missed a notice. Nothing is published until that is
+    /// known.
+    bool is_catching_up_ = false;
     act::detail::backoff pauses_;
     time_point not_before_;
 

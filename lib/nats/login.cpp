@@ -128,8 +128,9 @@ void check_login(const broker_options& chosen)
 std::string login_for(const broker_options& chosen, std::string_view nonce)
 {
     // With protocol 1 a server sends a new INFO when its cluster changes, or it is about to stop.
-    nlohmann::json login{{"verbose", false}, {"protocol", 1},         {"lang", "act"},
-                         {"headers", true},  {"no_responders", true}, {"name", chosen.name}};
+    nlohmann::json login{{"verbose", false},   {"pedantic", false}, {"protocol", 1},
+                         {"lang", "act"},      {"headers", true},   {"no_responders", true},
+                         {"name", chosen.name}};
     const credentials& given = chosen.credentials;
     if (!given.user.empty()) {
         login.update({{"user", given.user}, {"pass", given.password}});

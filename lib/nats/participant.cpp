@@ -21,6 +21,7 @@ participant::participant(const broker& through, const initiator& loop)
 
 participant::~participant()
 {
+    flushes_.clear();
     release();
 }
 
@@ -95,9 +96,30 @@ void participant::flush(flush_callback done)
     request_send();
 }
 
+void participant::when_subscribed(flush_callback done, int retries)
+{
+    flush([this, done = std::move(done), retries](const act::error& error) mutable {
+        if (error && retries != 0 && connection_ && !is_unreachable_) {
+            when_subscribed(std::move(done), retries - 1);
+        } else {
+            done(error || !connection_ ? error : connection_->refusal_for(*this));
+        }
+    });
+}
+
+void participant::end_flushes(std::size_t count, const act::error& error)
+{
+    for (; count != 0 && flushes_sent_ != 0; --count) {
+        const flush_callback done = std::move(flushes_.front());
+        flushes_.pop_front();
+        --flushes_sent_;
+        done(error);
+    }
+}
+
 void participant::send_to(server_connection& server)
 {
-    is_sender_ = false;
+    is_sender_ = is_unreachable_ = false;
     queue.take(sending_);
     for (std::string_view rest = sending_.view(); !rest.empty();) {
         const auto take = [&rest](std::size_t size) {
@@ -123,26 +145,22 @@ void participant::send_to(server_connection& server)
     if (constexpr std::size_t large = 16 << 20; sending_.capacity() > large) {
         sending_.trim();
     }
-    if (!flushes_.empty()) {
-        server.flush(
-            [weak = weak_from_this(), all = std::exchange(flushes_, {})](const auto& error) {
-                const auto self = weak.lock();
-                for (std::size_t index = 0; self && index < all.size(); ++index) {
-                    all[index](error);
-                }
-            });
+    if (const std::size_t count = flushes_.size() - std::exchange(flushes_sent_, flushes_.size())) {
+        server.flush([weak = weak_from_this(), count](const act::error& error) {
+            if (const auto self = weak.lock()) {
+                self->end_flushes(count, error);
+            }
+        });
     }
 }
 
 void participant::fail_queued(const act::error& error)
 {
     is_sender_ = false;
+    is_unreachable_ = true;
     queue.clear();
-    const auto failed = std::exchange(flushes_, {});
     on_unreachable(error);
-    for (const flush_callback& done : failed) {
-        done(error);
-    }
+    end_flushes(flushes_sent_ = flushes_.size(), error);
 }
 
 void participant::linger(timeout limit, act::detail::unique_function<void()> on_released)
@@ -173,12 +191,12 @@ void participant::release()
     const auto keep = std::move(lingering_);
     linger_limit_.cancel();
     queue.clear();
-    flushes_.clear();
     set_listening(false);
     if (const auto left = std::move(connection_)) {
         left->unsubscribe(*this);
         left->leave(*this);
     }
+    end_flushes(flushes_sent_ = flushes_.size(), errc::disconnected);
     if (const auto told = std::exchange(on_released_, {})) {
         told();
     }

@@ -59,7 +59,10 @@ protected:
     /// Calls `done` once a server has all that is queued, or with the reason why it may not have.
     /// It is not called if this participant is gone.
     void flush(flush_callback done);
-    [[nodiscard]] bool has_flush_queued() const noexcept { return !flushes_.empty(); }
+    [[nodiscard]] bool has_flush_queued() const noexcept { return flushes_.size() > flushes_sent_; }
+    /// Calls `done` once a server has the subscriptions, with its refusal if any. After the loss of
+    /// a server it asks the next, up to `retries` times.
+    void when_subscribed(flush_callback done, int retries = 2);
 
     /// Ends the subscriptions and leaves the connection, which may not be used again.
     void release();
@@ -81,13 +84,17 @@ private:
     [[nodiscard]] std::size_t begin_message(std::string_view subject, std::string_view headers);
     void end_message(std::size_t start, prefix sizes);
     void request_send();
+    void end_flushes(std::size_t count, const act::error& error);
     void flush_until_empty();
 
     std::shared_ptr<cluster_connection> connection_;
     bool is_listening_ = false;
     bool is_sender_ = false;
     byte_buffer sending_;
-    std::vector<flush_callback> flushes_;
+    /// The oldest are waiting for their PONGs, and the rest to be sent.
+    std::deque<flush_callback> flushes_;
+    std::size_t flushes_sent_ = 0;
+    bool is_unreachable_ = false;
 
     std::vector<act::error> unreported_;
     alarm reporting_;

@@ -39,8 +39,7 @@ public:
             {.parent = into_->token()});
         set_listening(true);
         connection().subscribe({.owner = this, .subject = subject, .is_exclusive = true});
-        flush([this](const act::error& error) {
-            const act::error refusal = error ? error : connection().refusal_for(*this);
+        when_subscribed([this](const act::error& refusal) {
             is_open_ = !refusal && into_->open(expected_);
             is_open_ ? ask_for_step() : end(refusal);
         });
@@ -79,7 +78,7 @@ private:
 
     void on_moved() override
     {
-        if (unread_.empty() || unread_.back().kept || unread_.back().dropped != 0) {
+        if (is_open_ && (unread_.empty() || unread_.back().kept || unread_.back().dropped != 0)) {
             unread_.emplace_back();
         }
         ask_for_step();

@@ -37,11 +37,9 @@ bool server_connection::probe()
 
 void server_connection::set_in_use(bool in_use)
 {
-    if (in_use != is_in_use_) {
-        line().check_connection(); // The server may have gone while nothing was reading.
-        is_in_use_ = in_use;
-        line().request_attention();
-    }
+    line().check_connection(); // The server may have gone while nothing was reading.
+    is_in_use_ = in_use;
+    line().request_attention();
 }
 
 void server_connection::on_written()
@@ -92,7 +90,11 @@ void server_connection::take_info(std::string_view json)
     is_lame_duck = is_lame_duck || info.value("ldm", false);
     cluster_nodes.clear();
     for (const std::string& node : info.value("connect_urls", std::vector<std::string>{})) {
-        cluster_nodes.push_back(server_at(node));
+        try {
+            cluster_nodes.push_back(server_at(node));
+        } catch (const std::invalid_argument& bad) { // The others, and this one, are still of use.
+            owner->note_error(explain(errc::malformed, bad.what()));
+        }
     }
     if (std::exchange(has_sent_login_, true)) {
         owner->on_info(*this);

@@ -45,11 +45,8 @@ public:
             std::move(ready).fail(errc::shut_down);
             return;
         }
-        flush([this, ready = std::move(ready)](const act::error& error) mutable {
-            const act::error outcome = closed_ ? errc::shut_down
-                                       : error ? error
-                                               : connection().refusal_for(*this);
-            std::move(ready).fail(outcome, {});
+        when_subscribed([this, ready = std::move(ready)](const act::error& error) mutable {
+            std::move(ready).fail(closed_ ? errc::shut_down : error, {});
         });
     }
 
@@ -220,8 +217,11 @@ private:
         }
         if (!is_backed_up()) {
             next_slice_.at({}); // Behind the input that is ready.
-        } else if (!has_flush_queued()) {
-            flush([this](const act::error& /*error*/) { next_slice_.at({}); });
+        } else if (!std::exchange(awaits_room_, true)) {
+            flush([this](const act::error& /*error*/) {
+                awaits_room_ = false;
+                next_slice_.at({});
+            });
         }
     }
 
@@ -342,6 +342,7 @@ private:
 
     std::deque<std::pair<std::uint64_t, stored_message>> waiting_;
     std::size_t waiting_size_ = 0;
+    bool awaits_room_ = false;
     time_point slice_start_;
 
     rpc::detail::responder responder_;

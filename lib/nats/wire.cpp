@@ -99,17 +99,17 @@ std::size_t message::payload_size() const noexcept
 void write_message(byte_buffer& out, const message& outgoing)
 {
     const std::size_t size = outgoing.payload_size();
-    const std::string_view space = outgoing.reply.empty() ? "" : " ";
-    char* const start = out.room(outgoing.subject.size() + outgoing.reply.size() +
-                                 outgoing.headers.text.size() + 64)
-                            .data();
+    const std::string_view reply = outgoing.reply.empty() ? "" : outgoing.reply; // Never null.
+    const std::string_view space = reply.empty() ? "" : " ";
+    char* const start =
+        out.room(outgoing.subject.size() + reply.size() + outgoing.headers.text.size() + 64).data();
     const char* const end =
         outgoing.headers.text.empty()
             ? fmt::format_to(start, FMT_COMPILE("PUB {}{}{} {}\r\n"), outgoing.subject, space,
-                             outgoing.reply, size)
+                             reply, size)
             : fmt::format_to(start, FMT_COMPILE("HPUB {}{}{} {} {}\r\n{}{}\r\n"), outgoing.subject,
-                             space, outgoing.reply, size - outgoing.data.size(), size,
-                             header_version, outgoing.headers.text);
+                             space, reply, size - outgoing.data.size(), size, header_version,
+                             outgoing.headers.text);
     out.resize(out.size() + static_cast<std::size_t>(end - start));
     out.append(outgoing.data);
     out.append(line_end);

@@ -2,8 +2,10 @@
 
 #include <act/inspect/inspector.hpp>
 
+#include <asio/post.hpp>
 #include <asio/use_awaitable.hpp>
 
+#include <functional>
 #include <set>
 
 namespace act::test {
@@ -180,6 +182,46 @@ TEST_CASE_METHOD(shop_fixture,
         CHECK(own_io.stopped());
     }
     run_until([&] { return shop.noted.size() == 1; });
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: at a shutdown a notification is sent, or else reported")
+{
+    const bool is_connected = GENERATE(false, true);
+    asio::io_context own_io;
+    const proactor own{own_io};
+    nats::client brief{own, broker, "shop"};
+    std::size_t reported = 0;
+    brief.on_notification_error([&](const rpc::peer&, const act::error&) { ++reported; });
+    if (is_connected) {
+        own_io.run();
+        own_io.restart();
+    }
+    CHECK(!brief.notify("note", args(1, "")));
+    own.shutdown();
+    own_io.run();
+    run_until([&] { return is_connected ? shop.noted.size() == 1 : reported == 1; });
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: a wait for readiness does not stall a service's backlog")
+{
+    const nats_server node;
+    const nats::broker broker{node.url()};
+    shop_replica shop{*this, broker, {.channel = {.max_unread_replies = 10}}};
+    const nats::client client{loop, broker, "shop"};
+    const recorder<rpc::value> seen;
+    for (int each = 0; each < 20; ++each) {
+        start_call(client, "echo", args(each), seen);
+    }
+    const std::function<void()> probe = [&] {
+        shop.service->async_wait_ready(loop.by_index([](const event<void>&) {}));
+        if (seen.size() != 20) {
+            asio::post(io, probe);
+        }
+    };
+    probe();
+    run_until([&] { return seen.size() == 20; });
+    io.poll();
+    CHECK(shop.echoed == 20);
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: what a broker cannot carry is a clear error")

@@ -1,5 +1,6 @@
 #include "fixture.hpp"
 
+#include <array>
 #include <functional>
 #include <set>
 
@@ -220,6 +221,34 @@ TEST_CASE_METHOD(calling_fixture, "nats: what is closed during an outage is free
     run();
     CHECK(watched.expired());
     CHECK(broker.last_error() == errc::disconnected);
+}
+
+TEST_CASE_METHOD(calling_fixture, "nats: an idle client gives up on a server that keeps closing")
+{
+    const nats_server node{"max_control_line: 256"};
+    const nats::broker broker{node.url(), {.inbox_prefix = std::string(300, 'x')}};
+    const nats::client client{loop, broker, "shop"};
+    run();
+    check_error(broker.last_error(), errc::disconnected, "ontrol");
+}
+
+TEST_CASE_METHOD(calling_fixture,
+                 "nats: a service that starts on a dead server gets ready on another")
+{
+    std::array<nats_server, 2> nodes;
+    const nats::broker broker{nodes[0].url() + ',' + nodes[1].url()};
+    const nats::client client{loop, broker, "shop"};
+    CHECK(call(client, "echo").error == errc::no_responders);
+    nats_server& first = nodes[broker.server() == nodes[0].url() ? 0 : 1];
+    first.pause();
+    rpc::server server{loop};
+    const nats::service service{loop, broker, server, "shop"};
+    const recorder<void> ready;
+    service.async_wait_ready(loop.by_index(ready));
+    let_pass(20ms);
+    first.kill();
+    run_until([&] { return ready.size() == 1; });
+    CHECK(!ready.only().error);
 }
 
 TEST_CASE_METHOD(calling_fixture, "nats: a stalled broker does not close a service")

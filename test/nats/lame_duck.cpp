@@ -107,6 +107,21 @@ TEST_CASE_METHOD(calling_fixture, "nats: a subscription leaves a lame duck, and 
     }
 }
 
+TEST_CASE_METHOD(calling_fixture, "nats: an idle client leaves a lame duck before its next call")
+{
+    nats_cluster nodes;
+    wait_for_routes(*this, nodes);
+    const shop_replica shop{*this, nats::broker{nodes[1].url()}};
+    const nats::broker idle{nodes[0].url()};
+    const nats::client client{loop, idle, "shop"};
+    call_until_answered(client);
+    nodes[0].enter_lame_duck_mode();
+    let_pass(1500ms);
+    CHECK(idle.server() == nodes[0].url());
+    CHECK(!call(client, "echo", args(1)).error);
+    CHECK(idle.server() != nodes[0].url());
+}
+
 TEST_CASE_METHOD(shop_fixture, "nats: a lame duck with nowhere to go is used to the end")
 {
     CHECK(!call(client, "echo", args(1)).error);
