@@ -1,9 +1,8 @@
 #include "nats/login.hpp"
 
 #include "channel/read_file.hpp"
+#include "core/utf8.hpp"
 #include "reference/base64url.hpp"
-
-#include <act/core/detail/utf8.hpp>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -129,8 +128,9 @@ void check_login(const broker_options& chosen)
 std::string login_for(const broker_options& chosen, std::string_view nonce)
 {
     // With protocol 1 a server sends a new INFO when its cluster changes, or it is about to stop.
-    nlohmann::json login{{"verbose", false}, {"protocol", 1},         {"lang", "act"},
-                         {"headers", true},  {"no_responders", true}, {"name", chosen.name}};
+    nlohmann::json login{{"verbose", false},   {"pedantic", false}, {"protocol", 1},
+                         {"lang", "act"},      {"headers", true},   {"no_responders", true},
+                         {"name", chosen.name}};
     const credentials& given = chosen.credentials;
     if (!given.user.empty()) {
         login.update({{"user", given.user}, {"pass", given.password}});

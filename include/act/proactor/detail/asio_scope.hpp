@@ -12,6 +12,10 @@
 #include <type_traits>
 #include <utility>
 
+namespace act {
+class initiator;
+}
+
 namespace act::detail {
 
 /// What to do with a wait that can be cancelled only through a pointer to its I/O object, which may
@@ -38,6 +42,7 @@ public:
     }
 
     [[nodiscard]] static std::shared_ptr<asio_scope> make(std::shared_ptr<asio_driver> driver);
+    [[nodiscard]] static std::shared_ptr<asio_scope> make(const initiator& loop);
 
     /// Takes `work` for `self`. A stop of `work` becomes a terminal cancellation.
     static void begin(const std::shared_ptr<asio_scope>& self, any_ticket&& work);
