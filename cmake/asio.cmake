@@ -3,7 +3,9 @@
 
 if(ACT_USE_BOOST_ASIO)
     set(act_asio_package BoostAsio)
-    set(act_oldest_boost 1.83)
+    # The oldest that is known to work. In 1.83, a coroutine that is cancelled before it first runs
+    # throws out of io.run() and loses its handler.
+    set(act_oldest_boost 1.86)
     find_package(BoostAsio QUIET)
     if(NOT BoostAsio_FOUND OR BoostAsio_VERSION VERSION_LESS act_oldest_boost)
         set(found "no Boost was found")

@@ -16,8 +16,8 @@ endif()
 add_custom_target(samples)
 
 act_glob_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-# This one needs Beast, and Asio's cancel_after.
-if(NOT ACT_USE_BOOST_ASIO OR BoostAsio_VERSION VERSION_LESS 1.86)
+# This one needs Beast.
+if(NOT ACT_USE_BOOST_ASIO)
     list(FILTER sources EXCLUDE REGEX "/http_gateway/[^/]+$")
 endif()
 foreach(source IN LISTS sources)
