@@ -1,9 +1,9 @@
 #include "../rpc/authority.hpp"
 #include "fixture.hpp"
+#include "support/threads.hpp"
 
 #include <atomic>
 #include <csignal>
-#include <filesystem>
 
 namespace act::test {
 namespace {
@@ -95,16 +95,13 @@ TEST_CASE_METHOD(calling_fixture, "nats: a subscription that is not permitted is
 
 TEST_CASE_METHOD(calling_fixture, "nats: a broker and its users start no thread")
 {
-    const auto threads = [] {
-        return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"});
-    };
     const nats_server node;
-    const auto before = threads();
+    const auto before = thread_count();
     const nats::broker broker{node.url()};
     const shop_replica shop{*this, broker};
     const nats::client client{loop, broker, "shop"};
     CHECK(!call(client, "echo", args(1)).error);
-    CHECK(threads() <= before);
+    CHECK(thread_count() <= before);
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: loops on several threads share one broker")

@@ -14,13 +14,6 @@ namespace act::test {
 
 /// A loop, and what tests of calls over NATS do with one.
 struct calling_fixture : loop_fixture {
-    /// Clients and services that have closed may still be sending their last messages.
-    ~calling_fixture()
-    {
-        io.restart();
-        io.run_for(patience);
-    }
-
     /// Runs `start(tag)` to its one event.
     template <class T, class Start>
     event<T> outcome_of(Start start, const options& chosen = {})

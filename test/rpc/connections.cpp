@@ -3,6 +3,7 @@
 #include "service_fixture.hpp"
 #include "support/child_process.hpp"
 #include "support/inheritance.hpp"
+#include "support/threads.hpp"
 
 #include <asio/local/connect_pair.hpp>
 #include <asio/write.hpp>
@@ -241,6 +242,7 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
         GENERATE(errc::timed_out, errc::cancelled, errc::disconnected, errc::shut_down);
     CAPTURE(stage, make_error_code(ending).message());
 
+    const std::ptrdiff_t threads = thread_count();
     service_fixture test;
     const temporary_folder empty;
     const silent_server silent{test.loop};
@@ -290,6 +292,8 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
     }
     CHECK(test.outcome(pending).error == ending);
     CHECK(pending.size() == 1);
+    // An abandoned lookup has files open until its thread ends.
+    test.run_until([&] { return thread_count() <= threads; });
 }
 
 TEST_CASE_METHOD(service_fixture, "connections: a descriptor's number is used again at once")

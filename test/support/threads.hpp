@@ -9,6 +9,11 @@
 
 namespace act::test {
 
+inline std::ptrdiff_t thread_count()
+{
+    return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"});
+}
+
 /// Wait for this before a fork: a running thread can hold a lock, such as a sanitizer's, that the
 /// child would never see released.
 inline bool other_threads_sleep()
