@@ -242,6 +242,7 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
         GENERATE(errc::timed_out, errc::cancelled, errc::disconnected, errc::shut_down);
     CAPTURE(stage, make_error_code(ending).message());
 
+    const std::ptrdiff_t threads = thread_count();
     service_fixture test;
     const temporary_folder empty;
     const silent_server silent{test.loop};
@@ -291,9 +292,8 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
     }
     CHECK(test.outcome(pending).error == ending);
     CHECK(pending.size() == 1);
-    if (stage == "resolving") {
-        test.run_until(other_threads_sleep); // The lookup goes on, and has the hosts file open.
-    }
+    // An abandoned lookup has files open until its thread ends.
+    test.run_until([&] { return thread_count() <= threads; });
 }
 
 TEST_CASE_METHOD(service_fixture, "connections: a descriptor's number is used again at once")
