@@ -75,7 +75,7 @@ void check_foreign_subject(std::string_view text)
     const std::vector<char> exact(text.begin(), text.end()); // So that ASan sees an overrun.
     const nats::detail::reply_subject subject{{exact.data(), exact.size()}};
     const timeout left = subject.time_left(0s, nats_now, 0s);
-    const timeout journey = subject.journey(0s, nats_now);
+    const timeout journey = subject.transit_time(0s, nats_now);
     require(text.starts_with(subject.key()), "a key is the start of its subject");
     require(!subject.key().empty() || !subject.call(), "only a key names a call");
     if (subject.key().empty() || subject.key() == text) {
@@ -120,7 +120,7 @@ void check_own_subject(std::string_view inbox, std::string_view numbers)
     require(std::chrono::abs(left.duration() - std::max(given - travelled, milliseconds{0})) <=
                 rounding,
             "the time left is what was given, less the journey");
-    require(reply_subject{timed}.journey({}, later) == travelled,
+    require(reply_subject{timed}.transit_time({}, later) == travelled,
             "a subject tells how long it travelled");
 }
 

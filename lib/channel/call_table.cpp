@@ -69,7 +69,7 @@ void call_table::delay_reuse(std::uint64_t id) noexcept
     recently_freed_.insert(id);
 }
 
-// Serial numbers that differ modulo one size still differ modulo its double.
+// Doubling the table cannot make two entries collide.
 void call_table::grow()
 {
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(2 * entries_.size()));

@@ -120,7 +120,7 @@ void connection::open()
         close();
         return;
     }
-    mux_->request_attention();
+    mux_->request_flush();
     mux_->opened();
 }
 
@@ -209,7 +209,7 @@ void connection::on_write(act::error error, std::size_t bytes)
     if (stage_ < stage::closing &&
         (error == asio::error::broken_pipe || error == asio::error::connection_reset)) {
         write_error_ = error;
-        mux_->request_attention();
+        mux_->request_flush();
         return;
     }
     if (error) {
@@ -229,7 +229,7 @@ void connection::on_write(act::error error, std::size_t bytes)
         linger();
         return;
     }
-    mux_->request_attention();
+    mux_->request_flush();
     mux_->output_written();
     if (input_blocked_ && stage_ == stage::open) {
         take_input();
@@ -303,7 +303,7 @@ void connection::on_read(act::error error, std::size_t bytes)
         linger();
     } else if (aborted) {
         input_.trim();
-        mux_->request_attention();
+        mux_->request_flush();
     } else if (error == asio::error::eof && write_error_) {
         drop(write_error_);
     } else if (error == asio::error::eof) {
@@ -327,7 +327,7 @@ void connection::on_read(act::error error, std::size_t bytes)
 
 void connection::take_input()
 {
-    mux_->request_attention();
+    mux_->request_flush();
     act::error fault;
     std::size_t used = 0;
     try {

@@ -89,7 +89,7 @@ private:
             attempt->leave_to_parent();
         }
         if (mux_->is_driven_by(this) && (attempt || mux_->needs_connection())) {
-            mux_->request_attention();
+            mux_->request_flush();
             mux_->lost(left_to_parent());
         }
     }
@@ -114,7 +114,7 @@ private:
     {
         connection_.reset();
         mux_->set_driver(this);
-        mux_->request_attention();
+        mux_->request_flush();
         if (was_healthy) {
             pauses_.reset();
         } else {

@@ -52,7 +52,7 @@ void multiplexer::check_connection()
     if (driver_ != nullptr) {
         driver_->check_peer_closed();
     }
-    request_attention(); // If no frame follows, the flush makes the connection idle again.
+    request_flush(); // If no frame follows, the flush makes the connection idle again.
 }
 
 void multiplexer::activate()
@@ -115,7 +115,7 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
     prepare();
     if (calls_.is_full()) [[unlikely]] {
         calls_.reclaim_ids();
-        request_attention();
+        request_flush();
     }
     if (!has_room() || !calls_.has_room()) [[unlikely]] {
         std::move(caller).fail(refusal());
@@ -147,7 +147,7 @@ void multiplexer::abandon(std::uint64_t serial)
     detail::call_table::entry& given_up = calls_.at(serial);
     given_up.caller = {};
     calls_.end_wait();
-    request_attention();
+    request_flush();
     if (!is_barrier(serial) && output_.withdraw(given_up.position, given_up.size)) {
         calls_.remove(given_up);
         return;
@@ -355,7 +355,7 @@ void multiplexer::remove_barrier(std::uint64_t serial) noexcept
         if (barriers_->empty()) {
             barriers_.reset();
         }
-        request_attention();
+        request_flush();
     }
 }
 

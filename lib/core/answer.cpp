@@ -16,8 +16,8 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
     // An operation that waited for its children is queued when the last one finishes. That child's
     // handler may still bring the result, which is then reported.
     const bool handler_waits = answered.phase == phase::waiting ||
-                               (answered.phase == phase::ready && answered.extras != nullptr &&
-                                answered.extras->waited_for_children);
+                               (answered.phase == phase::ready && answered.side_record != nullptr &&
+                                answered.side_record->waited_for_children);
     if (answered.answer == answer::released && handler_waits) {
         answered.holder = holder::bare_token;
         return;
@@ -29,7 +29,7 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
         const item_queue* const items = answered.items.load(std::memory_order_acquire);
         if (items == nullptr || !items->has_items() || answered.flags.muted ||
             (answered.is_stopped() && !answered.flags.held) ||
-            (answered.extras != nullptr && answered.extras->forced)) {
+            (answered.side_record != nullptr && answered.side_record->forced)) {
             cancellation_->make_ready(answered);
         }
     } else {
@@ -115,7 +115,7 @@ record* dispatcher::find_answerable(token token, const void* type) noexcept
 
 void dispatcher::force_outcome(record& target, forced_outcome outcome)
 {
-    extras_of(target).forced = std::make_unique<forced_outcome>(std::move(outcome));
+    side_record_of(target).forced = std::make_unique<forced_outcome>(std::move(outcome));
     cancellation_->stop(target, errc::cancelled);
     cancellation_->notify_unless_deeply_nested();
 }

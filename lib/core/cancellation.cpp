@@ -14,7 +14,7 @@ bool cancellation::stop(record& target, errc reason) noexcept
             return false;
         }
         target.stop.store(reason, std::memory_order_relaxed);
-        if (target.extras != nullptr) {
+        if (target.side_record != nullptr) {
             queue_notification(target); // Its children have not heard.
         }
         return true;
@@ -32,16 +32,16 @@ bool cancellation::stop(record& target, errc reason) noexcept
     if (item_queue* const items = target.items.load(std::memory_order_acquire)) {
         items->unpark(loop_);
     }
-    if (target.hook != nullptr || target.extras != nullptr) {
+    if (target.hook != nullptr || target.side_record != nullptr) {
         queue_notification(target);
     }
     loop_.request_turn();
     return true;
 }
 
-void cancellation::stop_children(extras& parent, errc reason) noexcept
+void cancellation::stop_children(side_record& parent, errc reason) noexcept
 {
-    parent.children.for_each([&](extras& child) {
+    parent.children.for_each([&](side_record& child) {
         if (child.owner.is_open()) {
             stop(child.owner, reason);
         }
@@ -65,8 +65,8 @@ void cancellation::notify() noexcept
         }
         record& target = *stopped_[next_++];
         const errc reason = target.stop_reason();
-        if (target.extras != nullptr) {
-            stop_children(*target.extras, reason);
+        if (target.side_record != nullptr) {
+            stop_children(*target.side_record, reason);
         }
         if (cancel_hook* const hook = std::exchange(target.hook, nullptr)) {
             hook->call(reason);
@@ -108,7 +108,7 @@ void cancellation::hold(record& target) noexcept
     }
     // `is_holding` stays set until the operation finishes, so that each ancestor is visited once,
     // and so that a result on its way up a chain is waited for too.
-    for (extras* child = target.extras;
+    for (side_record* child = target.side_record;
          child != nullptr && child->parent != nullptr && !child->is_holding;
          child = child->parent) {
         child->is_holding = true;
@@ -124,16 +124,16 @@ bool cancellation::waits_for_children(record& ended) noexcept
     if (!ended.is_stopped() && !ended.was_dropped()) {
         return false;
     }
-    ended.extras->waited_for_children = true;
+    ended.side_record->waited_for_children = true;
     ended.phase = phase::waiting;
     ended.unlink();
     if (!ended.is_stopped()) {
-        stop_children(*ended.extras, errc::cancelled);
+        stop_children(*ended.side_record, errc::cancelled);
     }
     return true;
 }
 
-void cancellation::detach(extras& finished) noexcept
+void cancellation::detach(side_record& finished) noexcept
 {
     // Nobody wants the work of an abandoned operation's children. Those of one that was answered
     // carry on.
@@ -141,8 +141,8 @@ void cancellation::detach(extras& finished) noexcept
         loop_.collect();
         stop_children(finished, errc::cancelled);
     }
-    finished.children.for_each([](extras& child) { child.parent = nullptr; });
-    extras* const parent = finished.parent;
+    finished.children.for_each([](side_record& child) { child.parent = nullptr; });
+    side_record* const parent = finished.parent;
     if (parent != nullptr && finished.is_holding && --parent->holding_children == 0 &&
         parent->waited_for_children) {
         make_ready(parent->owner);

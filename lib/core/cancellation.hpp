@@ -17,7 +17,7 @@ public:
 
     /// Ends an operation early. Its service and children hear at the next `notify`.
     bool stop(record& target, errc reason) noexcept;
-    void stop_children(extras& parent, errc reason) noexcept;
+    void stop_children(side_record& parent, errc reason) noexcept;
 
     void notify() noexcept;
     void notify_unless_deeply_nested() noexcept;
@@ -40,7 +40,7 @@ public:
     }
 
     /// Takes a finished operation out of the tree.
-    void detach(extras& finished) noexcept;
+    void detach(side_record& finished) noexcept;
 
 private:
     void queue_notification(record& target) noexcept;

@@ -23,8 +23,8 @@ act::error service_error(const record& ended) noexcept
 
 act::error final_error(const record& ended) noexcept
 {
-    if (ended.extras != nullptr && ended.extras->forced) {
-        return ended.extras->forced->error;
+    if (ended.side_record != nullptr && ended.side_record->forced) {
+        return ended.side_record->forced->error;
     }
     const errc stop = ended.stop_reason();
     if (!ended.answered) {
@@ -34,7 +34,7 @@ act::error final_error(const record& ended) noexcept
     if (stop == errc{}) {
         return error;
     }
-    // The service gave up because it was told to, so the cause is the answer.
+    // A service that stopped on our cancel or timeout is reported with that reason.
     const bool gave_up = error == errc::abandoned || error == std::errc::operation_canceled;
     const bool revoked = ended.flags.revocable && stop != errc::timed_out;
     if (gave_up || revoked) {
@@ -58,7 +58,7 @@ act::error dispatcher::settle_error(const record& ended) noexcept
     return error;
 }
 
-void dispatcher::release_extras(record& ended) noexcept
+void dispatcher::release_side_record(record& ended) noexcept
 {
     if (observer_ != nullptr) [[unlikely]] {
         if (const observation* const seen = ended.observed()) {
@@ -70,12 +70,12 @@ void dispatcher::release_extras(record& ended) noexcept
     }
     const bool is_observed = ended.flags.observed;
     ended.flags.observed = false;
-    extras& released = *std::exchange(ended.extras, nullptr);
+    side_record& released = *std::exchange(ended.side_record, nullptr);
     cancellation_->detach(released);
     if (released.group != nullptr) {
         released.group->leave(released);
     }
-    destroy_extras(released, is_observed);
+    destroy_side_record(released, is_observed);
 }
 
 void dispatcher::release_item_queue(record& ended) noexcept

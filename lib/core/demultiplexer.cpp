@@ -15,7 +15,8 @@ bool demultiplexer::can_run_turn() const noexcept
     if (loop.is_closed() || loop.turn_is_on_this_thread()) {
         return false;
     }
-    loop.outside()->check_thread(); // Even a trusted thread, so the driver knows who takes turns.
+    loop.driver_if_open()
+        ->check_thread(); // Even a trusted thread, so the driver knows who takes turns.
     return !loop.cancellation().is_notifying();
 }
 

@@ -53,7 +53,7 @@ void dispatcher::shutdown() noexcept
     slots().for_each_in_use(end);
     pointers().for_each(end);
     cancellation_->notify();
-    end_notice_.give();
+    shutdown_signal_.notify_all();
     push_ready(at_shutdown());
     request_turn();
 }
@@ -66,7 +66,7 @@ void dispatcher::close() noexcept
     check_thread();
     mark_closed();
     observer_ = nullptr;
-    end_notice_.give();
+    shutdown_signal_.notify_all();
     scopes_.clear();
     cancellation_->clear();
     reclaimer_->release_pointer_records();

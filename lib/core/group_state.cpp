@@ -13,7 +13,7 @@ group_state::~group_state()
     stop_members();
     // The hooks may have started more members, so muting comes last.
     while (!members_.empty()) {
-        extras& member = members_.pop_front();
+        side_record& member = members_.pop_front();
         member.group = nullptr;
         member.owner.flags.muted = true;
     }
@@ -41,12 +41,13 @@ void group_state::stop_members() noexcept
 {
     owner_->check_thread();
     owner_->collect();
-    members_.for_each(
-        [this](extras& member) { owner_->cancellation().stop(member.owner, errc::cancelled); });
+    members_.for_each([this](side_record& member) {
+        owner_->cancellation().stop(member.owner, errc::cancelled);
+    });
     owner_->cancellation().notify();
 }
 
-bool group_state::join(const dispatcher& starter, extras& member) noexcept
+bool group_state::join(const dispatcher& starter, side_record& member) noexcept
 {
     if (&starter != owner_.get()) {
         fatal("an operation was put in a group of another proactor");
@@ -57,7 +58,7 @@ bool group_state::join(const dispatcher& starter, extras& member) noexcept
     return !gate_.is_closed();
 }
 
-void group_state::leave(extras& member) noexcept
+void group_state::leave(side_record& member) noexcept
 {
     member.list_node<member_tag>::unlink();
     if (--size_ == 0) {

@@ -140,7 +140,7 @@ void item_queue::deliver_some(dispatcher& loop)
 
 bool item_queue::wants_items() const noexcept
 {
-    const bool is_forced = owner_.extras != nullptr && owner_.extras->forced;
+    const bool is_forced = owner_.side_record != nullptr && owner_.side_record->forced;
     const bool dropped = owner_.is_stopped() && !owner_.flags.held;
     return owner_.phase == phase::waiting && !owner_.flags.muted && !is_forced && !dropped;
 }

@@ -38,7 +38,7 @@ parent_scope::parent_scope(const issuer& loop, token parent)
     entry_.may_be_suspended = !is_on_stack(this);
     // Inside a turn, the turn itself ends such a scope when the handler returns.
     if (entry_.may_be_suspended && !state.in_turn() && !state.is_closed()) {
-        entry_.handler_is_running = state.outside()->watch_handler();
+        entry_.handler_is_running = state.driver_if_open()->watch_handler();
     }
     state.push_scope(entry_);
 }

@@ -42,7 +42,7 @@ void reclaimer::detach(record& dead) noexcept
     // A child's service may hold this handler's memory. The child's handler then has this ticket,
     // and drops it when that service lets go.
     dead.flags.held |= dead.has_holding_children();
-    loop_.destroy_extras(dead);
+    loop_.destroy_side_record(dead);
     loop_.set_hook(dead, nullptr);
 }
 

@@ -29,7 +29,7 @@ void dispatcher::admit_slowly(record& started, token parent, group_ref group, la
             tracer_->begin(started, parent, name, started_);
         }
         if (parent || name || group.get() != nullptr) {
-            extras_of(started);
+            side_record_of(started);
         }
         cancellation_->reserve(); // For a refusal.
         if (parent) {
@@ -39,11 +39,11 @@ void dispatcher::admit_slowly(record& started, token parent, group_ref group, la
         undo_start(started);
         throw;
     }
-    if (group.get() != nullptr && !group.get()->join(*this, extras_of(started))) {
+    if (group.get() != nullptr && !group.get()->join(*this, side_record_of(started))) {
         refusal = errc::cancelled;
     }
     if (name) {
-        extras_of(started).label = name;
+        side_record_of(started).label = name;
     }
     if (pending() > max_pending_) {
         refusal = is_shut_down() ? errc::shut_down : errc::overloaded;
@@ -58,7 +58,7 @@ void dispatcher::undo_start(record& started) noexcept
 {
     --started_;
     started.unlink();
-    destroy_extras(started);
+    destroy_side_record(started);
     if (started.flags.by_pointer) {
         release(static_cast<pointer_record&>(started));
         return;
@@ -74,12 +74,12 @@ errc dispatcher::adopt(record& child, token parent)
     record* const found = find_any(parent);
     // A reused pointer token can name the child itself.
     if (found == nullptr || found == &child || !found->is_open() ||
-        (found->extras != nullptr && found->extras->waited_for_children)) {
+        (found->side_record != nullptr && found->side_record->waited_for_children)) {
         const bool timed_out = found != nullptr && found->stop_reason() == errc::timed_out;
         return timed_out ? errc::timed_out : errc::cancelled;
     }
-    extras_of(*found).children.push_back(*child.extras);
-    child.extras->parent = found->extras;
+    side_record_of(*found).children.push_back(*child.side_record);
+    child.side_record->parent = found->side_record;
     if (found->flags.timed) {
         deadlines().inherit(child, *found);
     }

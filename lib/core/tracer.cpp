@@ -9,8 +9,8 @@ namespace act::detail {
 void tracer::begin(record& started, token parent, label name, std::uint64_t serial)
 {
     const observation* const above = loop_.observed(parent);
-    auto* const added = loop_.pool().make<observed_extras>(started);
-    started.extras = added;
+    auto* const added = loop_.pool().make<observed_side_record>(started);
+    started.side_record = added;
     started.flags.observed = true;
     added->seen.serial = serial;
     added->seen.name.assign(name);

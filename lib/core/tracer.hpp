@@ -19,7 +19,7 @@ public:
     /// Has `observer::fell_idle` follow the operations that started before the observer, too.
     void observe_earlier_endings()
     {
-        for_each_pending([this](record& earlier) { loop_.extras_of(earlier); });
+        for_each_pending([this](record& earlier) { loop_.side_record_of(earlier); });
     }
 
     /// Only while there is an observer.
@@ -28,7 +28,7 @@ public:
     /// Random bits for a trace's ids.
     [[nodiscard]] std::uint64_t id_bits() const
     {
-        return loop_.is_closed() ? 0 : loop_.outside()->trace_bits();
+        return loop_.is_closed() ? 0 : loop_.driver_if_open()->trace_bits();
     }
 
     [[nodiscard]] timeout time_left(const record& pending) const noexcept

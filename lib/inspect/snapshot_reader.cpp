@@ -67,8 +67,8 @@ pending_list snapshot_reader::list(time_point now, const filter& wanted, std::si
     }
     // A second pass fills in the parents, from their lists of children.
     tables.for_each_pending([&](const record& parent) {
-        if (parent.extras != nullptr) {
-            parent.extras->children.for_each([&](const extras& child) {
+        if (parent.side_record != nullptr) {
+            parent.side_record->children.for_each([&](const side_record& child) {
                 if (const auto row = row_of.find(&child.owner); row != row_of.end()) {
                     listed.operations[row->second].parent = parent.token;
                 }
@@ -108,7 +108,7 @@ pending_operation snapshot_reader::describe(const record& pending, time_point no
         described.label = seen->name.to_string();
         described.trace = seen->own.trace;
     } else {
-        described.label = pending.extras != nullptr ? pending.extras->label.text() : "";
+        described.label = pending.side_record != nullptr ? pending.side_record->label.text() : "";
         described.age_is_lower_bound = true;
     }
     return described;

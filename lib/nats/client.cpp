@@ -30,10 +30,10 @@ public:
           inbox_{fmt::format("{}.{}.", connection().options().inbox_prefix, random_name(loop, 6))},
           calls_{loop, id_policy::random(64), limits_.max_calls},
           check_payload_{chosen},
-          hooks_{*this, std::move(hooks), 0},
+          responder_{*this, std::move(hooks), 0},
           opening_{loop, [this] {
                        const auto keep = share();
-                       hooks_.on_open();
+                       responder_.on_open();
                    }}
     {
         connection().subscribe({this, inbox_ + '*'});
@@ -58,7 +58,7 @@ public:
         caller.default_timeout(limits_.call_timeout);
         std::string headers;
         if (auto* const seen = caller.observed(); seen != nullptr && seen->own.trace != 0) {
-            const act::detail::trace_context cause = seen->hand_over();
+            const act::detail::trace_context cause = seen->propagate();
             header_lines::add(headers, trace_header, cause.trace);
             header_lines::add(headers, span_header, cause.span);
         }
@@ -112,26 +112,26 @@ public:
         return reply(id, item);
     }
 
-    void drain() override { hooks_.drain(); }
+    void drain() override { responder_.drain(); }
     void on_shutdown() override { close(errc::shut_down); }
 
     void close(const act::error& reason) override
     {
         const auto keep = share();
         if (closed_) {
-            hooks_.release_methods();
+            responder_.release_methods();
             return;
         }
-        const std::shared_ptr<const bool> is_destroyed = hooks_.owner_retired();
+        const std::shared_ptr<const bool> is_destroyed = responder_.owner_destroyed();
         closed_ = reason;
         opening_.cancel();
         fail_calls(calls_.clear(), errc::disconnected);
         // The flush that is to confirm notifications shares their count.
         const bool may_report = unconfirmed_.use_count() > 1;
         queue.size() != 0 || may_report ? linger(limits_.close_timeout) : release();
-        hooks_.on_close(reason);
+        responder_.on_close(reason);
         if (*is_destroyed || !may_report) {
-            hooks_.release_methods();
+            responder_.release_methods();
         }
     }
 
@@ -157,8 +157,8 @@ public:
         } else if (const act::error fault = check_payload_(value)) [[unlikely]] {
             std::move(caller).fail(fault);
         } else {
-            hooks_.memory().clear();
-            result.complete(value.data(), hooks_.memory(), caller);
+            responder_.memory().clear();
+            result.complete(value.data(), responder_.memory(), caller);
         }
     }
 
@@ -225,7 +225,7 @@ private:
         call_table::entry& unwanted = calls_.at(id);
         unwanted.caller = {};
         withdraw_or_cancel(unwanted);
-        // Calls that all time out sooner than a server does would never show that it has stalled.
+        // Without a PING, short timeouts on calls would hide a server that has stalled.
         if (queue.size() != 0 && !has_flush_queued()) {
             flush([](const act::error& /*error*/) {});
         }
@@ -242,7 +242,8 @@ private:
         set_listening(calls_.size() != 0);
     }
 
-    // Any replica may have the call, so all are told. The others learn a key that is already spent.
+    // Any replica may have the call, so all are told. To reveal the key is safe, as the call has
+    // ended.
     void withdraw_or_cancel(const call_table::entry& call)
     {
         if (!queue.withdraw(call.position, call.size) && queue.bytes_held() < limits_.max_queued) {
@@ -256,7 +257,7 @@ private:
         return key_;
     }
 
-    void call_hook(const act::error& error) override { hooks_.on_notification_error(error); }
+    void call_hook(const act::error& error) override { responder_.on_notification_error(error); }
 
     channel_options limits_;
     /// Of the last method that was called.
@@ -274,7 +275,7 @@ private:
     std::shared_ptr<std::size_t> unconfirmed_;
     /// Where the queue began when that flush was asked for. It moves on as the queue is sent.
     std::uint64_t unconfirmed_batch_ = 0;
-    rpc::detail::responder hooks_;
+    rpc::detail::responder responder_;
     alarm opening_;
 };
 

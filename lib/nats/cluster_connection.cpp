@@ -11,12 +11,12 @@ namespace {
 
 /// How long a cluster gets to learn of the subscriptions on a new server, before those on a lame
 /// duck end. Nothing tells a client when it has.
-constexpr std::chrono::milliseconds time_to_spread{250};
+constexpr std::chrono::milliseconds propagation_delay{250};
 
 /// Well under the 10 s that a lame duck gives its clients by default.
 constexpr std::chrono::seconds long_idle{1};
 
-void let_go(std::unique_ptr<channel<server_connection>>& connection)
+void detach_and_close(std::unique_ptr<channel<server_connection>>& connection)
 {
     if (const auto ending = std::move(connection)) {
         ending->codec().owner = nullptr;
@@ -65,9 +65,9 @@ cluster_connection::cluster_connection(std::shared_ptr<broker_state> broker, con
 
 cluster_connection::~cluster_connection()
 {
-    let_go(next_);
-    let_go(active_);
-    let_go(previous_);
+    detach_and_close(next_);
+    detach_and_close(active_);
+    detach_and_close(previous_);
     if (!broker_->epoch.is_inherited()) {
         const std::scoped_lock held{broker_->mutex};
         std::erase_if(broker_->loops, [](const auto& each) { return each.connection.expired(); });
@@ -286,13 +286,13 @@ void cluster_connection::on_ready()
             send_subscription(next_->codec(), id);
         }
     }
-    active_ && !is_catching_up_ ? next_step_.after(time_to_spread) : switch_server();
+    active_ && !is_catching_up_ ? next_step_.after(propagation_delay) : switch_server();
 }
 
 void cluster_connection::switch_server()
 {
     next_step_.cancel();
-    let_go(previous_);
+    detach_and_close(previous_);
     is_catching_up_ = false;
     idle_since_.reset();
     previous_ = std::exchange(active_, std::move(next_));
@@ -319,7 +319,7 @@ void cluster_connection::switch_server()
             if (const auto self = weak.lock()) {
                 finish();
                 if (!error) {
-                    let_go(self->previous_);
+                    detach_and_close(self->previous_);
                 }
                 for (const auto& each : self->participants()) {
                     each->on_moved();
@@ -388,7 +388,7 @@ void cluster_connection::shut_down()
         each->on_shutdown();
     }
     send_queued();
-    let_go(active_); // It writes what is left before it closes.
+    detach_and_close(active_); // It writes what is left before it closes.
     set_server({});
     request_update();
 }

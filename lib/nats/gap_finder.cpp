@@ -11,7 +11,7 @@ std::uint64_t gap_finder::on_numbered(std::string_view publisher, std::uint64_t 
     is_in_outage_ = false;
     auto found = publishers_.find(publisher);
     if (found == publishers_.end()) {
-        // Those that die never say so.
+        // A publisher that crashes sends no end, so the table has a limit.
         constexpr std::uint64_t most = 4096;
         if (publishers_.size() == most) {
             const auto oldest = std::ranges::min_element(

@@ -23,9 +23,9 @@ public:
     /// True if no other publisher is known.
     [[nodiscard]] bool on_end(std::string_view publisher);
 
-    /// Messages of which only the count is known. That, unless numbers will tell.
+    /// For messages of which only the count is known. Zero if sequence numbers will show the gap.
     [[nodiscard]] std::uint64_t on_dropped_unseen(std::uint64_t count) const noexcept;
-    /// One, unless numbers will tell how many.
+    /// An outage counts as one message, unless sequence numbers will show the gap.
     [[nodiscard]] std::uint64_t on_outage() noexcept;
 
 private:

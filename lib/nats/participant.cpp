@@ -1,5 +1,7 @@
 #include "nats/participant.hpp"
 
+#include <act/channel/detail/send_queue.hpp>
+
 #include <cstring>
 
 namespace act::nats::detail {
@@ -14,7 +16,7 @@ participant::participant(const broker& through, const initiator& loop)
                      }
                  }},
       linger_limit_{loop, [this] { release(); }},
-      loop_gone_{loop, [this] { release(); }}
+      loop_closing_{loop, [this] { release(); }}
 {
     connection_->join(*this);
 }
@@ -66,8 +68,7 @@ act::error participant::publish_value(std::string_view subject, std::string_view
     try {
         value.write(queue.bytes());
         if (queue.bytes_held() - start > limits.max_message) [[unlikely]] {
-            throw explain(errc::too_large,
-                          fmt::format("message over the limit of {} bytes", limits.max_message));
+            throw system_error{act::detail::message_over_limit(limits.max_message)};
         }
     } catch (...) {
         queue.bytes().resize(start);
@@ -174,7 +175,7 @@ void participant::linger(timeout limit, act::detail::unique_function<void()> on_
         return;
     }
     linger_limit_.after(limit);
-    loop_gone_.at_close();
+    loop_closing_.at_close();
     flush_until_empty();
 }
 

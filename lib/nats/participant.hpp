@@ -102,7 +102,7 @@ private:
     std::shared_ptr<participant> lingering_;
     act::detail::unique_function<void()> on_released_;
     alarm linger_limit_;
-    alarm loop_gone_;
+    alarm loop_closing_;
 };
 
 /// Anyone can publish anything, so each payload is checked by itself. Its depth is one less than a

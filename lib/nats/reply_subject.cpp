@@ -109,7 +109,7 @@ timeout reply_subject::time_left(clock::duration waited, wall_time now, timeout 
     return std::chrono::duration<double>{std::bit_cast<float>(fields->first)} - spent;
 }
 
-timeout reply_subject::journey(clock::duration waited, wall_time now) const
+timeout reply_subject::transit_time(clock::duration waited, wall_time now) const
 {
     const auto fields = read_fields(times_);
     return fields ? time_since(fields->second, now) - inexact{waited} : inexact{};

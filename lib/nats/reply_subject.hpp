@@ -35,7 +35,7 @@ public:
     /// After it has `waited` here, by whichever clock leaves less. Not set if it does not say.
     [[nodiscard]] timeout time_left(clock::duration waited, wall_time now, timeout skew) const;
     /// How long it took to arrive, if the two wall clocks agree. Zero if it does not say.
-    [[nodiscard]] timeout journey(clock::duration waited, wall_time now) const;
+    [[nodiscard]] timeout transit_time(clock::duration waited, wall_time now) const;
 
 private:
     std::string_view key_;

@@ -39,7 +39,7 @@ void server_connection::set_in_use(bool in_use)
 {
     line().check_connection(); // The server may have gone while nothing was reading.
     is_in_use_ = in_use;
-    line().request_attention();
+    line().request_flush();
 }
 
 void server_connection::on_written()
@@ -59,7 +59,7 @@ void server_connection::on_message(std::string_view /*frame*/)
         return;
     }
     const auto keep = owner->shared_from_this();
-    complaint_ = {};
+    server_error_ = {};
     if (found_.verb == "INFO") {
         take_info(found_.text);
     } else if (found_.verb == "PING") {
@@ -72,12 +72,12 @@ void server_connection::on_message(std::string_view /*frame*/)
             done({});
         }
     } else if (found_.verb == "-ERR") {
-        complaint_ = explain(errc::failed, "the server said " + header_text(found_.text));
+        server_error_ = explain(errc::failed, "the server said " + header_text(found_.text));
         if (found_.text.find("Violation for Subscription") != std::string_view::npos ||
             found_.text.find("aximum subscriptions") != std::string_view::npos) {
-            refusal_ = complaint_;
+            refusal_ = server_error_;
         }
-        owner->note_error(complaint_);
+        owner->note_error(server_error_);
     } else if (found_.verb != "PONG" && found_.verb != "+OK") {
         throw explain(errc::malformed, "the peer does not speak NATS");
     }
@@ -117,7 +117,7 @@ void server_connection::take_info(std::string_view json)
 
 void server_connection::on_close(const act::error& reason)
 {
-    const std::string cause = (complaint_ ? complaint_ : reason).message();
+    const std::string cause = (server_error_ ? server_error_ : reason).message();
     const act::error error =
         explain(errc::disconnected,
                 cause.starts_with("cannot connect")

@@ -66,7 +66,7 @@ private:
     std::deque<flush_callback> flushes_;
     act::error refusal_;
     /// What the server said last, if that was an error: most likely why it then closes.
-    act::error complaint_;
+    act::error server_error_;
     bool has_tls_;
     bool has_sent_login_ = false;
     bool is_in_use_ = true;

@@ -68,7 +68,7 @@ public:
 
     bool defer(std::uint64_t id, token /*work*/) override
     {
-        remember(id, std::exchange(running_, {}));
+        add_call(id, std::exchange(running_, {}));
         return true;
     }
 
@@ -81,7 +81,7 @@ public:
                         : errc::overloaded;
         }
         if (!error) {
-            forget(id);
+            remove_call(id);
         }
         return error;
     }
@@ -89,7 +89,7 @@ public:
     void reply_error(std::uint64_t id, const act::error& error) override
     {
         refuse(route_of(id), error);
-        forget(id);
+        remove_call(id);
     }
 
     act::error send_item(std::uint64_t /*id*/, token /*work*/, payload /*item*/) override
@@ -142,7 +142,7 @@ public:
         if (request.subject == cancel_subject_) [[unlikely]] {
             if (const auto found = by_key_.find(request.data); found != by_key_.end()) {
                 const std::uint64_t id = found->second;
-                forget(id);
+                remove_call(id);
                 responder_.cancel(id);
             }
             return;
@@ -160,7 +160,7 @@ public:
             running_ = to;
             run(running_id_ = ++last_id_, request, now - slice_start_);
         } else {
-            remember(++last_id_, to);
+            add_call(++last_id_, to);
             waiting_size_ += waiting_.emplace_back(last_id_, stored_message{request, slice_start_})
                                  .second.size();
             next_slice_.at({});
@@ -241,9 +241,7 @@ private:
                                  : timeout::never();
         }
         const std::string_view params = request.data.empty() ? "\x90" : request.data;
-        if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
-            reply_error(id, explain(errc::timed_out, "timed out before it began"));
-        } else if (const act::error fault = check_payload_(params)) [[unlikely]] {
+        if (const act::error fault = check_payload_(params)) [[unlikely]] {
             reply_error(id, fault);
         } else if (call.method.starts_with(rpc::detail::reserved_prefix)) [[unlikely]] {
             responder_.refuse_unknown(call);
@@ -257,7 +255,7 @@ private:
         running_ = {};
     }
 
-    void remember(std::uint64_t id, const route& to)
+    void add_call(std::uint64_t id, const route& to)
     {
         if (!to.reply.empty()) {
             const open_call& kept =
@@ -278,7 +276,7 @@ private:
         return found != calls_.end() ? route{found->second.reply, found->second.arrived} : route{};
     }
 
-    void forget(std::uint64_t id)
+    void remove_call(std::uint64_t id)
     {
         if (id == running_id_ && !running_.reply.empty()) {
             running_ = {};
@@ -293,30 +291,31 @@ private:
     void refuse(const route& to, const act::error& error, std::uint64_t tag = 0)
     {
         if (!to.reply.empty() && queue.bytes_held() / 2 < limits_.max_queued) {
-            const service_error told{error == errc::timed_out ? with_clock_named(error, to)
+            const service_error told{error == errc::timed_out ? add_clock_skew_hint(error, to)
                                                               : error};
             publish({.subject = to.reply, .headers = {told.headers}, .data = told.body}, tag);
         }
     }
 
-    // A request that was held up looks just like one from a slow clock, and must not run. So the
-    // difference cannot be learnt and left out. But only in the second case is the caller there.
-    [[nodiscard]] act::error with_clock_named(const act::error& error, const route& to) const
+    // Delay and clock skew look the same, so both are refused. With skew the caller is still
+    // waiting, so the error names it.
+    [[nodiscard]] act::error add_clock_skew_hint(const act::error& error, const route& to) const
     {
-        const clock::duration journey = reply_subject{to.reply}
-                                            .journey(loop().now() - to.arrived, loop().wall_time())
-                                            .duration();
-        if (journey <= options_.max_clock_skew.duration()) {
+        const clock::duration transit_time =
+            reply_subject{to.reply}
+                .transit_time(loop().now() - to.arrived, loop().wall_time())
+                .duration();
+        if (transit_time <= options_.max_clock_skew.duration()) {
             return error;
         }
         return explain(
             errc::timed_out,
             fmt::format("{}: the request was held up for {} ms, or the responder's clock "
                         "is that far ahead of the caller's, which is over max_clock_skew",
-                        error.message(), journey / std::chrono::milliseconds{1}));
+                        error.message(), transit_time / std::chrono::milliseconds{1}));
     }
 
-    // The cause is short, but so may a server's limit be, and so it is tried only once.
+    // The error is tried only once, since it too may be over the server's limit.
     void on_too_large(const message& refused, std::uint64_t tries, act::error error) override
     {
         if (tries == 0) {

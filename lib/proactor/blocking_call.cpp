@@ -16,8 +16,8 @@ act::error blocking_call::run(const initiator& loop, starter start, options chos
     const auto call = std::make_shared<blocking_call>();
     call->deadline_ = chosen.timeout.after(clock::now());
     {
-        const end_notice::lock held = state->end_notice().acquire();
-        if (state->end_notice().is_given(held)) {
+        const shutdown_signal::lock held = state->shutdown_signal().acquire();
+        if (state->shutdown_signal().is_set(held)) {
             return errc::shut_down;
         }
         if (const act::error deadlock = check_may_block(loop)) {
@@ -26,10 +26,10 @@ act::error blocking_call::run(const initiator& loop, starter start, options chos
         asio::post(loop.get_executor(), [call, loop, start = std::move(start), chosen] {
             call->start_on(loop, start, chosen);
         });
-        state->end_notice().add(held, *call);
+        state->shutdown_signal().add(held, *call);
     }
     call->wait();
-    state->end_notice().remove(*call);
+    state->shutdown_signal().remove(*call);
 
     if (call->exception_) {
         std::rethrow_exception(std::exchange(call->exception_, nullptr));

@@ -22,13 +22,13 @@ queue_base::queue_base(const initiator& loop, std::size_t capacity)
     if (!loop.is_shut_down()) {
         own_producer_ = producer();
     }
-    end_notice& notice = loop.state()->end_notice();
+    shutdown_signal& notice = loop.state()->shutdown_signal();
     notice.add(notice.acquire(), *this);
 }
 
 void queue_base::detach() noexcept
 {
-    loop_.state()->end_notice().remove(*this);
+    loop_.state()->shutdown_signal().remove(*this);
     if (const auto shared = producer_.lock()) {
         shared->queue = nullptr;
     }

@@ -17,10 +17,10 @@ auto client_session(const initiator& loop, const shared_table& methods, const op
     if (remote.over() == endpoint::protocol::udp) {
         throw std::invalid_argument{"MessagePack-RPC needs a stream, and not UDP"};
     }
-    auto line =
+    auto mux =
         detail::make_session(loop, methods, chosen, detail::session::side::connecting, remote);
-    line->allow_holding();
-    return line;
+    mux->allow_holding();
+    return mux;
 }
 
 } // namespace
@@ -28,20 +28,20 @@ auto client_session(const initiator& loop, const shared_table& methods, const op
 client::client(const initiator& loop, const endpoint& remote, const options& chosen)
     : client{[&](const shared_table& methods) -> detail::owned_protocol {
           if (chosen.opener) {
-              if (auto other = chosen.opener(loop, remote, methods, chosen); other.calls) {
+              if (auto other = chosen.opener(loop, remote, methods, chosen); other.peer) {
                   return other;
               }
           }
-          const auto line = client_session(loop, methods, chosen, remote);
-          return {line->codec().share(), act::detail::dial(loop, line, remote)};
+          const auto mux = client_session(loop, methods, chosen, remote);
+          return {mux->codec().share(), act::detail::dial(loop, mux, remote)};
       }}
 {
 }
 
 client::client(const initiator& loop, std::unique_ptr<transport> connected, const options& chosen)
     : client{[&](const shared_table& methods) -> detail::owned_protocol {
-          const auto line = client_session(loop, methods, chosen, connected->remote());
-          return {line->codec().share(), act::detail::attach(loop, line, std::move(connected))};
+          const auto mux = client_session(loop, methods, chosen, connected->remote());
+          return {mux->codec().share(), act::detail::attach(loop, mux, std::move(connected))};
       }}
 {
 }
@@ -57,9 +57,9 @@ client& client::operator=(client&& other) noexcept
 
 client::~client()
 {
-    if (owned_.calls) {
-        table()->retired = true;
-        owned_.calls->close(errc::disconnected);
+    if (owned_.peer) {
+        table()->owner_destroyed = true;
+        owned_.peer->close(errc::disconnected);
     }
 }
 

@@ -29,24 +29,24 @@ private:
     responder& of_;
 };
 
-responder::responder(protocol& wire, std::shared_ptr<method_table> methods, std::size_t max_calls)
-    : wire_{wire},
+responder::responder(protocol& over, std::shared_ptr<method_table> methods, std::size_t max_calls)
+    : protocol_{over},
       methods_{std::move(methods)},
       max_calls_{max_calls},
-      calls_{wire.loop().random_bits()}
+      calls_{over.loop().random_bits()}
 {
 }
 
-std::shared_ptr<const bool> responder::owner_retired() const noexcept
+std::shared_ptr<const bool> responder::owner_destroyed() const noexcept
 {
-    return {methods_, &methods_->retired};
+    return {methods_, &methods_->owner_destroyed};
 }
 
 // Running methods
 
-void responder::serve(request& call, const act::detail::trace_context& cause)
+void responder::serve(request& call, const act::detail::trace_context& trace_parent)
 {
-    call.source = &wire_;
+    call.source = &protocol_;
     memory_.clear();
     {
         const user_code_guard guard{*this};
@@ -54,7 +54,7 @@ void responder::serve(request& call, const act::detail::trace_context& cause)
         if (loop().observer() == nullptr) [[likely]] {
             run(target, call);
         } else {
-            run_observed(target, call, cause);
+            run_observed(target, call, trace_parent);
         }
     }
     close_if_drained();
@@ -77,6 +77,10 @@ errc responder::run(method* target, request& call)
         reply_error(call.id, errc::shut_down);
         return errc::shut_down;
     }
+    if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
+        reply_error(call.id, explain(errc::timed_out, "timed out before it began"));
+        return errc::timed_out;
+    }
     try {
         target->invoke(*this, call);
     } catch (...) {
@@ -87,22 +91,22 @@ errc responder::run(method* target, request& call)
     return {};
 }
 
-void responder::run_observed(method* target, request& call, act::detail::trace_context cause)
+void responder::run_observed(method* target, request& call, act::detail::trace_context trace_parent)
 {
-    cause.foreign = target == nullptr || target->is_catch_all;
+    trace_parent.foreign = target == nullptr || target->is_catch_all;
     // A call that no operation stands for is reported by hand.
     act::detail::observation seen;
     const auto report_start = [&] {
         seen.name.assign(served_label, call.method);
-        seen.has_fixed_name = !cause.foreign;
-        loop().observer()->began(seen, cause);
+        seen.has_fixed_name = !trace_parent.foreign;
+        loop().observer()->began(seen, trace_parent);
     };
     const bool is_reported =
         (target == nullptr || target->answers_at_once) && loop().observer()->keeps_history();
     if (is_reported) {
         report_start();
     }
-    const act::detail::trace_scope traced{loop(), is_reported ? seen.own : cause};
+    const act::detail::trace_scope traced{loop(), is_reported ? seen.own : trace_parent};
     result_refused_ = {};
     const errc refusal = run(target, call);
     const errc outcome = refusal != errc{} ? refusal : result_refused_;
@@ -111,7 +115,7 @@ void responder::run_observed(method* target, request& call, act::detail::trace_c
     }
     if (call.token) {
         if (act::detail::observation* const operation = loop().observed(call.token)) {
-            operation->has_fixed_name = !cause.foreign;
+            operation->has_fixed_name = !trace_parent.foreign;
         }
     } else if (is_reported || outcome != errc{}) {
         if (!is_reported) { // It was refused before its operation began.
@@ -151,7 +155,7 @@ void responder::resume_all()
 void responder::on_item(call_id id, token stream, payload item)
 {
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {
-        if (const act::error error = wire_.send_item(*id, stream, item)) [[unlikely]] {
+        if (const act::error error = protocol_.send_item(*id, stream, item)) [[unlikely]] {
             abort(stream, error);
         }
     }
@@ -167,7 +171,7 @@ void responder::on_end(call_id id, token ended, const act::error& error, payload
         close_if_drained();
         return;
     }
-    const auto keep = wire_.share(); // The owner's hook may destroy the server.
+    const auto keep = protocol_.share(); // The owner's hook may destroy the server.
     const auto cause = aborted_.extract(ended);
     reply_error(id, cause ? cause.mapped() : error);
     close_if_drained();
@@ -175,13 +179,13 @@ void responder::on_end(call_id id, token ended, const act::error& error, payload
 
 void responder::reply_error(call_id id, const act::error& error)
 {
-    id ? wire_.reply_error(*id, error) : on_notification_error(error);
+    id ? protocol_.reply_error(*id, error) : on_notification_error(error);
 }
 
 void responder::refuse_result(std::uint64_t id, const act::error& error)
 {
     result_refused_ = kind_of(error);
-    wire_.reply_error(id, error);
+    protocol_.reply_error(id, error);
 }
 
 void responder::abort(token operation, const act::error& error)
@@ -201,7 +205,7 @@ void responder::on_open()
 {
     if (methods_ && methods_->on_open) {
         const user_code_guard guard{*this};
-        methods_->on_open(peer{wire_.share()});
+        methods_->on_open(peer{protocol_.share()});
     }
     close_if_drained();
 }
@@ -212,16 +216,16 @@ void responder::on_close(const act::error& reason)
     operations_.reset();
     calls_.clear();
     aborted_.clear();
-    if (methods_ && methods_->on_close && !methods_->retired) {
-        methods_->on_close(peer{wire_.share()}, reason);
+    if (methods_ && methods_->on_close && !methods_->owner_destroyed) {
+        methods_->on_close(peer{protocol_.share()}, reason);
     }
 }
 
 void responder::on_notification_error(const act::error& error)
 {
-    if (methods_ && methods_->on_notification_error && !methods_->retired) {
+    if (methods_ && methods_->on_notification_error && !methods_->owner_destroyed) {
         const user_code_guard guard{*this};
-        methods_->on_notification_error(peer{wire_.share()}, error);
+        methods_->on_notification_error(peer{protocol_.share()}, error);
     }
 }
 
@@ -245,7 +249,7 @@ void responder::drain()
 void responder::close_if_drained()
 {
     if (draining_ && user_code_depth_ == 0 && (!operations_ || operations_->empty())) [[unlikely]] {
-        wire_.close(errc::shut_down);
+        protocol_.close(errc::shut_down);
     }
 }
 

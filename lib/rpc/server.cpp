@@ -34,10 +34,10 @@ public:
 
     void adopt(std::unique_ptr<transport> connected)
     {
-        const auto line = detail::make_session(
+        const auto mux = detail::make_session(
             loop_, table_, options_, detail::session::side::accepting, connected->remote());
-        adopt(line->codec().share(), [&](act::detail::unique_function<void()> on_released) {
-            return act::detail::attach(loop_, line, std::move(connected), std::move(on_released));
+        adopt(mux->codec().share(), [&](act::detail::unique_function<void()> on_released) {
+            return act::detail::attach(loop_, mux, std::move(connected), std::move(on_released));
         });
     }
 
@@ -89,7 +89,7 @@ private:
         std::vector<std::shared_ptr<detail::protocol>> all;
         all.reserve(connections_.size());
         for (const auto& entry : connections_) {
-            all.push_back(entry.second.calls);
+            all.push_back(entry.second.peer);
         }
         return all;
     }
@@ -120,7 +120,7 @@ server::~server()
 {
     handle_.reset();
     alive_.reset();
-    table()->retired = true;
+    table()->owner_destroyed = true;
     state_->close();
 }
 

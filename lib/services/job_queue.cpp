@@ -40,8 +40,8 @@ job_queue::job_queue(const initiator& loop, std::size_t threads, std::size_t max
     : handle_{loop, *this},
       max_queued_{max_queued},
       thread_count_{threads != 0 ? threads : usable_cores()},
-      end_of_turn_{loop, [this] { hand_over(); }},
-      result_timer_{loop, [this] { hand_over(); }},
+      end_of_turn_{loop, [this] { propagate(); }},
+      result_timer_{loop, [this] { propagate(); }},
       closing_{loop, [this] { on_close(); }},
       fork_watch_{watch_for_fork(loop, [this] { end_of_turn_.at_end_of_turn(); })},
       threads_{std::make_shared<worker_threads>(loop, [this] { on_wake_up(); })},
@@ -85,7 +85,7 @@ bool job_queue::admits(any_ticket& work) noexcept
     }
     const auto is_full = [this] { return handed_over_ + staged_count_ >= max_queued_; };
     if (is_full()) [[unlikely]] {
-        hand_over();
+        propagate();
         if (is_full()) {
             std::move(work).fail(errc::overloaded);
             return false;
@@ -103,13 +103,13 @@ void job_queue::stage(job& added)
     staged_.push_back(added);
     unrecycled_.push_back(added);
     if (++staged_count_ == largest_batch) {
-        hand_over();
+        propagate();
     } else if (!end_of_turn_.is_set()) {
         end_of_turn_.at_end_of_turn();
     }
 }
 
-void job_queue::hand_over() noexcept
+void job_queue::propagate() noexcept
 {
     if (epoch_.is_inherited()) [[unlikely]] {
         fail_inherited_jobs();
@@ -144,7 +144,7 @@ void job_queue::on_wake_up() noexcept
     if (!epoch_.is_inherited() && threads_->is_destruction_deferred()) {
         delete this;
     } else {
-        hand_over();
+        propagate();
     }
 }
 

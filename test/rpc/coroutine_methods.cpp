@@ -12,13 +12,14 @@
 namespace act::test {
 namespace {
 
-/// Its method `lane` acts as it is told. One call of it waits throughout, so idle spawns are kept.
+/// Its method `worker` acts as it is told. One call of it waits throughout, so idle spawns are
+/// kept.
 class lane_fixture : public service_fixture {
 public:
     lane_fixture()
     {
-        server->bind("lane", [this](std::string_view how) { return act_out(how); });
-        begin_call(loop, client, "lane", array_of("wait"));
+        server->bind("worker", [this](std::string_view how) { return act_out(how); });
+        begin_call(loop, client, "worker", array_of("wait"));
         keeper = take_held();
     }
 
@@ -30,12 +31,12 @@ public:
     void check_next_call_is_fresh()
     {
         token issued;
-        const auto waiting = begin_call(loop, client, "lane", array_of("wait"), {}, &issued);
+        const auto waiting = begin_call(loop, client, "worker", array_of("wait"), {}, &issued);
         const ticket<rpc::value> work = take_held();
         CHECK_FALSE(work.stopped());
         loop.cancel(issued);
         CHECK(await_stop(work) == errc::cancelled);
-        CHECK(call(client, "lane", array_of("return")).value == rpc::value::of(1));
+        CHECK(call(client, "worker", array_of("return")).value == rpc::value::of(1));
         CHECK(went_on_after_cancel == 0);
     }
 
@@ -78,7 +79,7 @@ TEST_CASE_METHOD(lane_fixture, "a coroutine method is not affected by the one be
 {
     const std::string before = GENERATE("return", "throw", "go deaf", "leave the loop");
     for (int round = 0; round < 3; ++round) {
-        const event<rpc::value> ended = call(client, "lane", array_of(before));
+        const event<rpc::value> ended = call(client, "worker", array_of(before));
         CHECK(ended.error.message() == (before == "throw" ? "as told" : act::error{}.message()));
         check_next_call_is_fresh();
     }

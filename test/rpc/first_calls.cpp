@@ -44,7 +44,7 @@ TEST_CASE_METHOD(service_fixture, "a hello speaks for few calls, and stays withi
     }
 }
 
-TEST_CASE_METHOD(service_fixture, "announcements of another shape say nothing")
+TEST_CASE_METHOD(service_fixture, "call_metadata of another shape say nothing")
 {
     wire_peer remote{*this, *server};
     const rpc::value params =

@@ -169,7 +169,7 @@ public:
     void check_connection();
 
     /// Schedules a flush, in which the I/O driver also reads `listens()` and `is_serving()` again.
-    void request_attention() noexcept
+    void request_flush() noexcept
     {
         if (!flush_.is_set()) {
             flush_.at_end_of_turn();
@@ -250,7 +250,7 @@ private:
     template <class Encode>
     [[nodiscard, gnu::always_inline]] act::error append(Encode&& encode, std::uint64_t id = 0)
     {
-        request_attention();
+        request_flush();
         return output_.append(encode, id);
     }
 

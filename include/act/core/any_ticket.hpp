@@ -183,7 +183,7 @@ protected:
         }
         if (owner_->in_turn() && owner_->orphans().empty()) [[likely]] {
             detail::record& answered = own_record();
-            detail::prefetch_if_set(answered.extras); // Its delivery follows in this turn.
+            detail::prefetch_if_set(answered.side_record); // Its delivery follows in this turn.
             write(answered);
             std::exchange(owner_, nullptr)->take_ticket(answered);
         } else if (!by_pointer()) {

@@ -60,7 +60,7 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
     const options inherited{.timeout = upstream.time_left()};
     detail::observation* const seen = upstream.observed();
     const detail::trace_context cause =
-        seen != nullptr ? seen->hand_over() : detail::trace_context{};
+        seen != nullptr ? seen->propagate() : detail::trace_context{};
     upstream.hold();
     upstream.on_cancel([other, child] {
         asio::post(other.get_executor(), [other, child] { other.cancel(*child); });

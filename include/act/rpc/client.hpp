@@ -36,9 +36,9 @@ private:
     /// `open(table)` gives the protocol.
     template <std::invocable<const std::shared_ptr<detail::method_table>&> Open>
     explicit client(Open open, detail::owned_protocol opened = {})
-        : peer{(opened = open(table())).calls}, owned_{std::move(opened)}
+        : peer{(opened = open(table())).peer}, owned_{std::move(opened)}
     {
-        table()->watch(owned_.calls);
+        table()->watch(owned_.peer);
     }
 
     /// Apart from the base's handle, which a move into a plain `peer` empties.

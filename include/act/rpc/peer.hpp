@@ -30,7 +30,7 @@ public:
 
     [[nodiscard]] executor_type get_executor() const noexcept
     {
-        return wire()->loop().get_executor();
+        return get_protocol()->loop().get_executor();
     }
 
     /// Signature: `void(std::error_code, T)`. The params are copied or encoded before this returns,
@@ -53,15 +53,15 @@ public:
             std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
         auto held = [this] {
             if constexpr (starts_at_once<Token>) {
-                return wire_.get();
+                return protocol_.get();
             } else {
-                return wire_;
+                return protocol_;
             }
         }();
-        return wire()->loop().template async<T, terminal_only>(
+        return get_protocol()->loop().template async<T, terminal_only>(
             std::forward<Token>(token),
-            [wire = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
-                start_call(*wire, std::move(caller), called, act::detail::content_of(given));
+            [over = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
+                start_call(*over, std::move(caller), called, act::detail::content_of(given));
             },
             name{method}, static_cast<kept>(std::forward<Params>(params)));
     }
@@ -71,7 +71,7 @@ public:
     void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
     {
         check_call<T, Params>();
-        start_call(*wire(), std::move(caller), method, params);
+        start_call(*get_protocol(), std::move(caller), method, params);
     }
 
     /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
@@ -82,7 +82,7 @@ public:
     {
         check_call<T, Params>();
         return act::call_blocking<T>(
-            wire()->loop(),
+            get_protocol()->loop(),
             [&](blocking_tag<T> waiting) { async_call<T>(method, params, std::move(waiting)); },
             chosen);
     }
@@ -92,36 +92,42 @@ public:
     act::error notify(std::string_view method, const Params& params) const
     {
         detail::require_params<Params>();
-        return wire()->notify(method, detail::payload::arguments(params));
+        return get_protocol()->notify(method, detail::payload::arguments(params));
     }
 
     /// Ends the calls in flight as `errc::disconnected`, cancels those being served, sends what
     /// else is queued, and closes for good.
-    void close() const { wire()->close(errc::disconnected); }
+    void close() const { get_protocol()->close(errc::disconnected); }
 
-    [[nodiscard]] const endpoint& remote() const noexcept { return wire()->remote(); }
-    [[nodiscard]] bool is_connected() const noexcept { return wire()->state().is_connected; }
+    [[nodiscard]] const endpoint& remote() const noexcept { return get_protocol()->remote(); }
+    [[nodiscard]] bool is_connected() const noexcept
+    {
+        return get_protocol()->state().is_connected;
+    }
     /// Whether the peer is known to be `act` too.
-    [[nodiscard]] bool is_act() const noexcept { return wire()->state().peer_is_act; }
+    [[nodiscard]] bool is_act() const noexcept { return get_protocol()->state().peer_is_act; }
     /// Whether calls go through a broker, to any replica, with no notice if that one dies.
-    [[nodiscard]] bool is_brokered() const noexcept { return wire()->state().is_brokered; }
+    [[nodiscard]] bool is_brokered() const noexcept { return get_protocol()->state().is_brokered; }
     /// Why the last connection ended or could not be made.
-    [[nodiscard]] act::error close_reason() const noexcept { return wire()->close_reason(); }
+    [[nodiscard]] act::error close_reason() const noexcept
+    {
+        return get_protocol()->close_reason();
+    }
     /// Replies that were late, repeated or never asked for.
-    [[nodiscard]] std::uint64_t strays() const noexcept { return wire()->state().strays; }
+    [[nodiscard]] std::uint64_t strays() const noexcept { return get_protocol()->state().strays; }
 
     friend bool operator==(const peer&, const peer&) = default;
 
     /// For the library's own layers.
-    explicit peer(std::shared_ptr<detail::protocol> wire) noexcept : wire_{std::move(wire)} {}
+    explicit peer(std::shared_ptr<detail::protocol> over) noexcept : protocol_{std::move(over)} {}
 
 protected:
-    [[nodiscard]] const std::shared_ptr<detail::protocol>& wire() const noexcept
+    [[nodiscard]] const std::shared_ptr<detail::protocol>& get_protocol() const noexcept
     {
-        if (!wire_) [[unlikely]] {
+        if (!protocol_) [[unlikely]] {
             detail::refuse_moved_client();
         }
-        return wire_;
+        return protocol_;
     }
 
 private:
@@ -133,15 +139,15 @@ private:
     }
 
     template <class T, class Params>
-    static void start_call(detail::protocol& wire, ticket<T>&& caller, std::string_view method,
+    static void start_call(detail::protocol& over, ticket<T>&& caller, std::string_view method,
                            const Params& params)
     {
         caller.default_label("call ", method);
-        wire.call(std::move(caller), method, detail::payload::arguments(params),
+        over.call(std::move(caller), method, detail::payload::arguments(params),
                   detail::typed_result_reader<T>::instance);
     }
 
-    std::shared_ptr<detail::protocol> wire_;
+    std::shared_ptr<detail::protocol> protocol_;
 };
 
 } // namespace act::rpc

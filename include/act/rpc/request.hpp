@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace act::rpc {
@@ -24,7 +25,7 @@ struct request {
     value_view params;
     /// The protocol's number for the call, such as its `msgid`. A notification has none.
     std::optional<std::uint64_t> id;
-    /// What the caller said was left when it called.
+    /// What was left of the caller's time, as far as is known, when the method began.
     timeout time_left;
     /// The parent for work done on this call's behalf. Null for a method that answers at once.
     act::token token;
@@ -37,4 +38,30 @@ struct request {
     [[nodiscard]] peer caller() const;
 };
 
+namespace detail {
+
+/// A request that owns what it views, for a method that outlasts the protocol's input buffer.
+class owned_request {
+public:
+    explicit owned_request(const request& viewed) : request_{viewed}
+    {
+        bytes_.reserve(viewed.method.size() + viewed.params.bytes().size());
+        bytes_.append(viewed.method).append(viewed.params.bytes());
+    }
+
+    /// Valid until this object is moved or destroyed.
+    [[nodiscard]] request& view() noexcept
+    {
+        const std::string_view all = bytes_;
+        request_.params = value_view::trust(all.substr(request_.method.size()));
+        request_.method = all.substr(0, request_.method.size());
+        return request_;
+    }
+
+private:
+    request request_;
+    std::string bytes_;
+};
+
+} // namespace detail
 } // namespace act::rpc

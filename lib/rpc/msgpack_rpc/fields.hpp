@@ -2,6 +2,7 @@
 // envelope can be read before its message is known to be whole.
 #pragma once
 
+#include <act/core/timeout.hpp>
 #include <act/rpc/detail/encoding/reader.hpp>
 
 #include <cstdint>
@@ -22,6 +23,14 @@ namespace act::rpc::detail {
 [[gnu::always_inline]] inline bool read_name(reader& in, std::string_view& name) noexcept
 {
     return in.read_bytes(name);
+}
+
+/// Leaves `left` as it is unless the field is a number of microseconds.
+[[gnu::always_inline]] inline void read_time_left(reader in, timeout& left) noexcept
+{
+    if (std::uint64_t microseconds = 0; read_unsigned(in, microseconds)) {
+        left = std::chrono::duration<std::uint64_t, std::micro>{microseconds};
+    }
 }
 
 /// Steps into an array of at least `count` elements.

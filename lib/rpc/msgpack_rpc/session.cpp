@@ -138,10 +138,7 @@ void session::on_message(std::string_view bytes)
     const char* params_end = bytes.data() + bytes.size();
     if (found_.has_time) {
         params_end = bytes.data() + scanner_.last_element();
-        reader in{params_end};
-        if (std::uint64_t microseconds = 0; read_unsigned(in, microseconds)) {
-            call.time_left = std::chrono::duration<std::uint64_t, std::micro>{microseconds};
-        }
+        read_time_left(reader{params_end}, call.time_left);
     }
     call.params = value_view::trust({found_.rest.position(), params_end});
 
@@ -152,15 +149,15 @@ void session::on_message(std::string_view bytes)
     if (peer_kind_ == peer_kind::unknown && !says_hello_) [[unlikely]] {
         learn(peer_kind::plain);
     }
-    if (announced_.empty() || !call.id) [[likely]] {
+    if (metadata_.empty() || !call.id) [[likely]] {
         responder_.serve(call);
         return;
     }
-    const announcements::entry said = announced_.take(*call.id);
-    if (said.time_left.is_set()) {
-        call.time_left = said.time_left;
+    const call_metadata::entry given = metadata_.take(*call.id);
+    if (given.time_left.is_set()) {
+        call.time_left = given.time_left;
     }
-    responder_.serve(call, said.cause);
+    responder_.serve(call, given.cause);
 }
 
 inline void session::take_reply(std::string_view bytes, any_ticket& caller,
@@ -189,10 +186,10 @@ void session::take_extension(request& call)
     std::uint64_t credit = 0;
     if (call.id && call.method == wire::hello) {
         responder_.reply(call.id, payload::of(wire::hello_result));
-        announced_.read_hello(in);
+        metadata_.read_hello(in);
         learn(peer_kind::act);
     } else if (!call.id && call.method == wire::trace) {
-        announced_.read_trace(in);
+        metadata_.read_trace(in);
     } else if (call.id && call.method == wire::ping) {
         responder_.reply(call.id, payload::of(responder::nil));
     } else if (!call.id && call.method == wire::cancel) {
@@ -289,7 +286,7 @@ void session::on_close(const act::error& reason)
     scanner_.reset();
     early_cancels_.clear();
     hello_.clear();
-    announced_.clear();
+    metadata_.clear();
     credit_due_.clear();
     outgoing_streams_.clear();
     congested_streams_.clear();
@@ -307,7 +304,7 @@ void session::on_close(const act::error& reason)
 {
     const std::size_t before = out.size();
     if (hello_.has_room() || call.ticket.observed() != nullptr) [[unlikely]] {
-        announce(out, call);
+        write_metadata(out, call);
     }
     const std::size_t start = out.size();
     const timeout left = peer_is_act() ? call.ticket.time_left() : timeout{};
@@ -378,15 +375,15 @@ void session::reply_error(std::uint64_t id, const act::error& error)
         /*even_if_full=*/true));
 }
 
-void session::announce(byte_buffer& out, outgoing_call call)
+void session::write_metadata(byte_buffer& out, outgoing_call call)
 {
     act::detail::observation* const seen = call.ticket.observed();
     const bool is_traced = seen != nullptr && seen->own.trace != 0;
     if (hello_.has_room()) {
         hello_.add(call.id, call.ticket.time_left().after(loop().now()),
-                   is_traced ? seen->hand_over() : trace_context{});
+                   is_traced ? seen->propagate() : trace_context{});
     } else if (is_traced && peer_is_act()) {
-        write_trace(out, call.id, seen->hand_over());
+        write_trace(out, call.id, seen->propagate());
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rpc/msgpack_rpc/announcements.hpp"
+#include "rpc/msgpack_rpc/call_metadata.hpp"
 #include "rpc/msgpack_rpc/wire.hpp"
 
 #include <act/channel/multiplexer.hpp>
@@ -41,7 +41,7 @@ public:
     void reply_error(std::uint64_t id, const act::error& error) final;
     [[nodiscard]] act::error send_item(std::uint64_t id, token work, payload item) final;
 
-    void on_listening() noexcept final { line().request_attention(); }
+    void on_listening() noexcept final { line().request_flush(); }
     void drain() final { responder_.drain(); }
     void close(const act::error& reason) final;
 
@@ -93,7 +93,7 @@ private:
 
     void write_request(byte_buffer& out, outgoing_call call, std::string_view method,
                        payload arguments);
-    void announce(byte_buffer& out, outgoing_call call);
+    void write_metadata(byte_buffer& out, outgoing_call call);
     /// A trace and the request after it count as one message here, and the request matters more.
     void drop_trace_unless_it_fits(byte_buffer& out, std::size_t trace_at,
                                    std::size_t request_at) const;
@@ -129,7 +129,7 @@ private:
     /// Calls that were abandoned before it was known whether the peer can be told.
     std::vector<std::uint64_t> early_cancels_;
     queued_hello hello_;
-    announcements announced_;
+    call_metadata metadata_;
 
     /// For each incoming stream, the cost of the items since credit was last granted.
     std::unordered_map<std::uint64_t, std::int64_t> credit_due_;

@@ -27,8 +27,8 @@ template <class T, bool Plain>
         return make_event<T>(ended, loop.success(), &value_cell<T>::get(ended), false);
     } else {
         stored_value<T>* value = nullptr;
-        if (ended.extras != nullptr && ended.extras->forced) {
-            value = static_cast<stored_value<T>*>(ended.extras->forced->value.get());
+        if (ended.side_record != nullptr && ended.side_record->forced) {
+            value = static_cast<stored_value<T>*>(ended.side_record->forced->value.get());
         } else if (ended.answered && ended.has_value()) {
             value = &value_cell<T>::get(ended);
         }

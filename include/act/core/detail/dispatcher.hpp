@@ -1,11 +1,11 @@
 #pragma once
 
-#include <act/core/detail/end_notice.hpp>
 #include <act/core/detail/inbox.hpp>
 #include <act/core/detail/observer.hpp>
 #include <act/core/detail/operation_table.hpp>
 #include <act/core/detail/scheduler.hpp>
 #include <act/core/detail/scope_stack.hpp>
+#include <act/core/detail/shutdown_signal.hpp>
 #include <act/core/statistics.hpp>
 
 #include <memory>
@@ -35,7 +35,7 @@ public:
     /// Any thread.
     [[nodiscard]] detail::inbox& inbox() noexcept { return inbox_; }
     /// Any thread.
-    [[nodiscard]] detail::end_notice& end_notice() noexcept { return end_notice_; }
+    [[nodiscard]] detail::shutdown_signal& shutdown_signal() noexcept { return shutdown_signal_; }
 
     [[nodiscard]] std::uint64_t pending() const noexcept { return started_ - finished_; }
     [[nodiscard]] statistics stats() const noexcept;
@@ -148,8 +148,8 @@ public:
     [[nodiscard, gnu::always_inline]] bool finish(record& ended) noexcept
     {
         ++finished_;
-        if (ended.extras != nullptr) [[unlikely]] {
-            release_extras(ended);
+        if (ended.side_record != nullptr) [[unlikely]] {
+            release_side_record(ended);
         }
         if (!WasAnswered && ended.holder == holder::ticket) [[unlikely]] {
             ended.phase = phase::delivered;
@@ -194,7 +194,7 @@ private:
     void collect_messages() noexcept;
     void handle_unread() noexcept;
 
-    void release_extras(record& ended) noexcept;
+    void release_side_record(record& ended) noexcept;
     static void release_item_queue(record& ended) noexcept;
     void release_delivered(record& ended) noexcept;
 
@@ -216,7 +216,7 @@ private:
     const std::unique_ptr<detail::tracer> tracer_;
     const std::unique_ptr<reclaimer> reclaimer_;
     detail::inbox inbox_;
-    detail::end_notice end_notice_;
+    detail::shutdown_signal shutdown_signal_;
 };
 
 } // namespace act::detail

@@ -31,12 +31,12 @@ private:
     friend class dispatcher;
 
     /// False if the group is closing; `member` has joined all the same.
-    bool join(const dispatcher& starter, extras& member) noexcept;
-    void leave(extras& member) noexcept;
+    bool join(const dispatcher& starter, side_record& member) noexcept;
+    void leave(side_record& member) noexcept;
     void stop_members() noexcept;
 
     std::shared_ptr<dispatcher> owner_;
-    list<extras, member_tag> members_;
+    list<side_record, member_tag> members_;
     std::size_t size_ = 0;
     drain_gate gate_;
 };

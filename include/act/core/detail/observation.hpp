@@ -60,7 +60,7 @@ struct observation {
     operation_name name;
 
     /// The trace context for a child on another loop.
-    [[nodiscard]] trace_context hand_over() noexcept
+    [[nodiscard]] trace_context propagate() noexcept
     {
         exported = true;
         return {own.trace, own.span, true, own.foreign};

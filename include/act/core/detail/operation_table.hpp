@@ -37,24 +37,24 @@ public:
         ended.phase = phase::idle;
     }
 
-    extras& extras_of(record& owner)
+    side_record& side_record_of(record& owner)
     {
-        if (owner.extras == nullptr) {
-            owner.extras = pool_.make<extras>(owner);
+        if (owner.side_record == nullptr) {
+            owner.side_record = pool_.make<side_record>(owner);
         }
-        return *owner.extras;
+        return *owner.side_record;
     }
 
-    void destroy_extras(extras& unused, bool is_observed) noexcept
+    void destroy_side_record(side_record& unused, bool is_observed) noexcept
     {
-        is_observed ? pool_.destroy(static_cast<observed_extras*>(&unused))
+        is_observed ? pool_.destroy(static_cast<observed_side_record*>(&unused))
                     : pool_.destroy(&unused);
     }
 
-    void destroy_extras(record& owner) noexcept
+    void destroy_side_record(record& owner) noexcept
     {
-        if (extras* const unused = std::exchange(owner.extras, nullptr)) {
-            destroy_extras(*unused, owner.flags.observed);
+        if (side_record* const unused = std::exchange(owner.side_record, nullptr)) {
+            destroy_side_record(*unused, owner.flags.observed);
             owner.flags.observed = false;
         }
     }

@@ -39,7 +39,7 @@ namespace act::detail {
         prefetch(value);
     }
     prefetch_if_set(of.hook);
-    prefetch_if_set(of.extras);
+    prefetch_if_set(of.side_record);
 }
 
 } // namespace act::detail

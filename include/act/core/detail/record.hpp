@@ -37,13 +37,13 @@ struct sibling_tag;
 struct member_tag;
 
 /// An operation's parent, children, group and label. Few have any, so the record only points here.
-struct extras : list_node<sibling_tag>, list_node<member_tag> {
-    explicit extras(record& of) noexcept : owner{of} {}
+struct side_record : list_node<sibling_tag>, list_node<member_tag> {
+    explicit side_record(record& of) noexcept : owner{of} {}
 
     record& owner;
     /// Null once the parent has finished.
-    extras* parent = nullptr;
-    list<extras, sibling_tag> children;
+    side_record* parent = nullptr;
+    list<side_record, sibling_tag> children;
     /// How many children are, or have below them, operations that hold the caller's memory.
     std::uint32_t holding_children = 0;
     /// It is one of its parent's `holding_children`.
@@ -55,9 +55,9 @@ struct extras : list_node<sibling_tag>, list_node<member_tag> {
     std::unique_ptr<detail::forced_outcome> forced;
 };
 
-/// The extras of an operation that started while its loop had an observer.
-struct observed_extras : extras {
-    using extras::extras;
+/// The side record of an operation that started while its loop had an observer.
+struct observed_side_record : side_record {
+    using side_record::side_record;
 
     observation seen;
 };
@@ -101,12 +101,12 @@ struct record : task {
         bool paused : 1 = false;
         bool timed : 1 = false;    ///< `deadline` is set.
         bool stamped : 1 = false;  ///< `deadline` is a time, no longer a length.
-        bool observed : 1 = false; ///< `extras` is an `observed_extras`.
+        bool observed : 1 = false; ///< `side_record` is an `observed_side_record`.
     };
 
     act::token token;
     cancel_hook* hook = nullptr;
-    detail::extras* extras = nullptr;
+    detail::side_record* side_record = nullptr;
 
     // The ticket's fields, with `next_in_stack` and the value in `storage`.
     std::atomic<detail::item_queue*> items = nullptr;
@@ -142,7 +142,7 @@ struct record : task {
 
     [[nodiscard]] observation* observed() const noexcept
     {
-        return flags.observed ? &static_cast<observed_extras*>(extras)->seen : nullptr;
+        return flags.observed ? &static_cast<observed_side_record*>(side_record)->seen : nullptr;
     }
 
     [[nodiscard]] errc stop_reason() const noexcept { return stop.load(std::memory_order_relaxed); }
@@ -161,7 +161,7 @@ struct record : task {
 
     [[nodiscard]] bool has_holding_children() const noexcept
     {
-        return extras != nullptr && extras->holding_children != 0;
+        return side_record != nullptr && side_record->holding_children != 0;
     }
 
     [[nodiscard]] bool has_value() const noexcept

@@ -62,7 +62,7 @@ public:
     }
 
     /// Null once the scheduler is closed.
-    [[nodiscard]] driver* outside() const noexcept { return closed_ ? nullptr : &driver_; }
+    [[nodiscard]] driver* driver_if_open() const noexcept { return closed_ ? nullptr : &driver_; }
 
     [[nodiscard]] time_point now() const noexcept
     {

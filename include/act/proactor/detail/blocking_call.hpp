@@ -13,7 +13,7 @@ namespace act::detail {
 
 /// The state that a blocked thread shares with the loop. The loop uses the caller's stack from the
 /// start until the last claim is released, and never otherwise.
-class blocking_call final : end_notice::watcher {
+class blocking_call final : shutdown_signal::watcher {
 public:
     using starter = unique_function<void(const initiator&, blocking_call&, const options&)>;
 

@@ -35,7 +35,7 @@ struct queue_producer {
 /// back-pressure.
 ///
 /// The loop stages events with no lock, and publishes them once, when its turn ends.
-class queue_base : end_notice::watcher {
+class queue_base : shutdown_signal::watcher {
 public:
     queue_base(const queue_base&) = delete;
     queue_base& operator=(const queue_base&) = delete;

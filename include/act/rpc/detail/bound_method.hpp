@@ -4,7 +4,7 @@
 
 #include <act/asio.hpp>
 #include <act/rpc/detail/argument_reader.hpp>
-#include <act/rpc/detail/coroutine_lanes.hpp>
+#include <act/rpc/detail/coroutine_pool.hpp>
 #include <act/rpc/detail/method_signature.hpp>
 #include <act/rpc/detail/responder.hpp>
 
@@ -13,7 +13,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -86,14 +85,11 @@ private:
         if (work.stopped()) {
             return;
         }
-        if (!lanes_) [[unlikely]] {
-            lanes_ = std::make_shared<coroutine_lanes>(replies.loop(), replies.owner_retired());
+        if (!pool_) [[unlikely]] {
+            pool_ = std::make_shared<coroutine_pool>(replies.loop(), replies.owner_destroyed());
         }
-        std::string bytes;
-        bytes.reserve(call.method.size() + call.params.bytes().size());
-        bytes.append(call.method).append(call.params.bytes());
-        lanes_->start(replies.loop(), std::move(work), [&](any_ticket& kept) {
-            return run<T>(shared_from_this(), call.source->share(), call, std::move(bytes), kept);
+        pool_->start(replies.loop(), std::move(work), [&](any_ticket& kept) {
+            return run<T>(shared_from_this(), call.source->share(), owned_request{call}, kept);
         });
     }
 
@@ -101,14 +97,12 @@ private:
     // captures, the request, and the arguments.
     template <class T>
     static asio::awaitable<void> run(std::shared_ptr<method> self, std::shared_ptr<protocol> source,
-                                     request call, std::string bytes, any_ticket& work)
+                                     owned_request copy, any_ticket& work)
     {
-        call.params = value_view::trust(std::string_view{bytes}.substr(call.method.size()));
-        call.method = std::string_view{bytes}.substr(0, call.method.size());
         std::optional<act::detail::stored_value<T>> result;
         {
             arena memory;
-            arguments given = read_arguments(call, memory);
+            arguments given = read_arguments(copy.view(), memory);
             Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
             if constexpr (std::is_void_v<T>) {
                 co_await std::move(body);
@@ -126,7 +120,7 @@ private:
 
     Function function_;
     /// Only of a coroutine.
-    std::shared_ptr<coroutine_lanes> lanes_;
+    std::shared_ptr<coroutine_pool> pool_;
 };
 
 template <bool TakesAnyParams, class Function>

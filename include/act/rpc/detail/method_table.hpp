@@ -66,7 +66,7 @@ public:
     act::detail::unique_function<void(const peer&, act::error)> on_close;
     act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
     /// Its owner is being destroyed, so nothing here may be called.
-    bool retired = false;
+    bool owner_destroyed = false;
 
 private:
     struct name_hash : std::hash<std::string_view> {

@@ -88,9 +88,9 @@ private:
 
 /// What the owner of a connection keeps.
 struct owned_protocol {
-    std::shared_ptr<protocol> calls;
+    std::shared_ptr<protocol> peer;
     /// Keeps an idle connection open. It is apart, so that a `peer` does not.
-    std::shared_ptr<void> connection = {};
+    std::shared_ptr<void> keep_alive = {};
 };
 
 } // namespace act::rpc::detail

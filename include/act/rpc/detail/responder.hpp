@@ -1,9 +1,9 @@
 #pragma once
 
 #include <act/proactor/group.hpp>
+#include <act/rpc/detail/cancellable_calls.hpp>
 #include <act/rpc/detail/method_table.hpp>
 #include <act/rpc/detail/protocol.hpp>
-#include <act/rpc/detail/served_calls.hpp>
 
 #include <optional>
 #include <unordered_map>
@@ -17,12 +17,12 @@ public:
     using call_id = std::optional<std::uint64_t>;
 
     /// `max_calls` bounds the calls that are waiting for their answers.
-    responder(protocol& wire, std::shared_ptr<method_table> methods, std::size_t max_calls);
+    responder(protocol& over, std::shared_ptr<method_table> methods, std::size_t max_calls);
 
     // For a protocol
 
-    /// Runs the method that `call` names. `cause` is the caller's place in a trace.
-    void serve(request& call, const act::detail::trace_context& cause = {});
+    /// Runs the method that `call` names. `trace_parent` is the caller's place in a trace.
+    void serve(request& call, const act::detail::trace_context& trace_parent = {});
     /// Answers that there is no such method, even if there is a catch-all.
     void refuse_unknown(request& call);
     void cancel(std::uint64_t id);
@@ -49,19 +49,19 @@ public:
 
     // For methods
 
-    [[nodiscard]] const initiator& loop() const noexcept { return wire_.loop(); }
+    [[nodiscard]] const initiator& loop() const noexcept { return protocol_.loop(); }
     /// For what is decoded from the present message.
     [[nodiscard]] arena& memory() noexcept { return memory_; }
 
     /// Set, or destroyed, once the server or client that bound the methods is gone.
-    [[nodiscard]] std::shared_ptr<const bool> owner_retired() const noexcept;
+    [[nodiscard]] std::shared_ptr<const bool> owner_destroyed() const noexcept;
 
     void reply(call_id id, payload result)
     {
         if (!id) {
             return;
         }
-        if (const act::error error = wire_.reply(*id, result)) [[unlikely]] {
+        if (const act::error error = protocol_.reply(*id, result)) [[unlikely]] {
             refuse_result(*id, error);
         }
     }
@@ -78,7 +78,7 @@ public:
             options_for(call));
         call.token = work.token();
         work.default_label(served_label, call.method);
-        if (call.id && wire_.defer(*call.id, call.token)) {
+        if (call.id && protocol_.defer(*call.id, call.token)) {
             calls_.add(*call.id, call.token);
         }
         return work;
@@ -105,7 +105,7 @@ private:
 
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
     errc run(method* target, request& call);
-    void run_observed(method* target, request& call, act::detail::trace_context cause);
+    void run_observed(method* target, request& call, act::detail::trace_context trace_parent);
     [[nodiscard]] act::options options_for(const request& call);
 
     void on_item(call_id id, token stream, payload item);
@@ -116,7 +116,7 @@ private:
     void abort(token operation, const act::error& error);
     void close_if_drained();
 
-    protocol& wire_;
+    protocol& protocol_;
     std::shared_ptr<method_table> methods_;
     std::size_t max_calls_;
     arena memory_;
@@ -128,7 +128,7 @@ private:
     errc result_refused_{};
 
     /// The calls that the peer can cancel.
-    served_calls calls_;
+    cancellable_calls calls_;
     std::unordered_map<token, act::error> aborted_;
     std::optional<group> operations_;
 };

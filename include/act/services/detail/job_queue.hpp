@@ -42,7 +42,7 @@ public:
 private:
     [[nodiscard]] bool admits(any_ticket& work) noexcept;
     void stage(job& added);
-    void hand_over() noexcept;
+    void propagate() noexcept;
     void cancel(job& target, act::error reason) noexcept;
     void on_wake_up() noexcept;
     void on_close() noexcept;

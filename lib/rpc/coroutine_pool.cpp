@@ -1,5 +1,5 @@
 #include <act/proactor/detail/scope_executor.hpp>
-#include <act/rpc/detail/coroutine_lanes.hpp>
+#include <act/rpc/detail/coroutine_pool.hpp>
 
 #include <act/asio.hpp>
 
@@ -14,13 +14,13 @@
 namespace act::rpc::detail {
 
 /// A job whose handler is dropped never resumes. Asio then destroys its frames, on the loop.
-class coroutine_lanes::busy_lane {
+class coroutine_pool::busy_worker {
 public:
-    explicit busy_lane(coroutine_lanes& among) noexcept : all_{among} { ++all_.busy_; }
-    busy_lane(const busy_lane&) = delete;
-    busy_lane& operator=(const busy_lane&) = delete;
+    explicit busy_worker(coroutine_pool& among) noexcept : all_{among} { ++all_.busy_; }
+    busy_worker(const busy_worker&) = delete;
+    busy_worker& operator=(const busy_worker&) = delete;
 
-    ~busy_lane()
+    ~busy_worker()
     {
         if (--all_.busy_ == 0 && !all_.all_idle_.is_set()) {
             all_.all_idle_.at_end_of_turn();
@@ -28,34 +28,37 @@ public:
     }
 
 private:
-    coroutine_lanes& all_;
+    coroutine_pool& all_;
 };
 
-coroutine_lanes::coroutine_lanes(const issuer& loop, const std::shared_ptr<const bool>& retired)
+coroutine_pool::coroutine_pool(const issuer& loop,
+                               const std::shared_ptr<const bool>& owner_destroyed)
     : loop_{loop},
-      retired_{retired},
+      owner_destroyed_{owner_destroyed},
       all_idle_{loop,
                 [this] {
                     if (busy_ == 0) {
-                        dismiss_idle();
+                        stop_idle();
                     }
                 }},
-      loop_gone_{loop, [this] { dismiss_idle(); }}
+      loop_closing_{loop, [this] { stop_idle(); }}
 {
 }
 
-coroutine_lanes::lane::lane(const initiator& loop) : scope{act::detail::asio_scope::make(loop)} {}
+coroutine_pool::worker::worker(const initiator& loop) : scope{act::detail::asio_scope::make(loop)}
+{
+}
 
-void coroutine_lanes::lane::take(any_ticket&& next)
+void coroutine_pool::worker::take(any_ticket&& next)
 {
     next.hold();
     act::detail::asio_scope::begin(scope, std::move(next));
 }
 
-void coroutine_lanes::spawn(std::unique_ptr<lane> added)
+void coroutine_pool::spawn(std::unique_ptr<worker> added)
 {
-    lane& own = *added;
-    own.scope->stop_with(retired_.lock());
+    worker& own = *added;
+    own.scope->stop_with(owner_destroyed_.lock());
     asio::co_spawn(
         act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
         asio::bind_cancellation_slot(
@@ -66,12 +69,12 @@ void coroutine_lanes::spawn(std::unique_ptr<lane> added)
             }));
 }
 
-asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all, lane& own)
+asio::awaitable<void> coroutine_pool::run(std::shared_ptr<coroutine_pool> all, worker& own)
 {
     constexpr std::size_t most_idle = 1024;
     while (own.job.valid()) {
         {
-            const busy_lane counted{*all};
+            const busy_worker counted{*all};
             try {
                 co_await std::move(own.job);
             } catch (...) {
@@ -92,10 +95,10 @@ asio::awaitable<void> coroutine_lanes::run(std::shared_ptr<coroutine_lanes> all,
     }
 }
 
-asio::awaitable<void> coroutine_lanes::wait_idle(lane& own)
+asio::awaitable<void> coroutine_pool::wait_idle(worker& own)
 {
-    if (!loop_gone_.is_set()) {
-        loop_gone_.at_close();
+    if (!loop_closing_.is_set()) {
+        loop_closing_.at_close();
     }
     return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(
         [this, &own](auto resume) {
@@ -105,15 +108,15 @@ asio::awaitable<void> coroutine_lanes::wait_idle(lane& own)
         asio::use_awaitable);
 }
 
-void coroutine_lanes::resume_last_idle()
+void coroutine_pool::resume_last_idle()
 {
     const auto resume = std::move(idle_.back()->resume);
     idle_.pop_back();
     resume();
 }
 
-// A lane that is resumed with no job ends.
-void coroutine_lanes::dismiss_idle()
+// A worker that is resumed with no job ends.
+void coroutine_pool::stop_idle()
 {
     const auto keep = shared_from_this();
     while (!idle_.empty()) {

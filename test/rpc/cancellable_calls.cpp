@@ -1,6 +1,6 @@
 #include "support/catch.hpp"
 
-#include <act/rpc/detail/served_calls.hpp>
+#include <act/rpc/detail/cancellable_calls.hpp>
 
 #include <cstdint>
 #include <map>
@@ -11,7 +11,7 @@ TEST_CASE("served calls are found by any ids that a peer may choose")
     // Ids in a row, ids that all want one place, and ids that are only a little apart.
     const auto stride = GENERATE(as<std::uint64_t>{}, 1, std::uint64_t{1} << 40, 24);
     std::mt19937_64 random{stride};
-    act::rpc::detail::served_calls calls{random()};
+    act::rpc::detail::cancellable_calls calls{random()};
     std::map<std::uint64_t, act::token> model;
 
     for (std::uint64_t step = 1; step <= 5000; ++step) {

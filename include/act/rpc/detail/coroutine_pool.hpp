@@ -17,19 +17,19 @@ namespace act::rpc::detail {
 /// Runs coroutines as `asio::co_spawn` does, but has each spawn serve one after another: a spawn
 /// costs several times what the rest of a call does.
 ///
-/// A spawn keeps `io.run()` from returning, so idle lanes last only while another is busy.
-class coroutine_lanes : public std::enable_shared_from_this<coroutine_lanes> {
+/// A spawn keeps `io.run()` from returning, so idle workers last only while another is busy.
+class coroutine_pool : public std::enable_shared_from_this<coroutine_pool> {
 public:
-    /// Once `*retired` is set or destroyed, the coroutines are destroyed and not resumed.
-    coroutine_lanes(const issuer& loop, const std::shared_ptr<const bool>& retired);
+    /// Once `*owner_destroyed` is set or destroyed, the coroutines are destroyed and not resumed.
+    coroutine_pool(const issuer& loop, const std::shared_ptr<const bool>& owner_destroyed);
 
     /// Runs `make_job(ticket)`, a coroutine that is to complete the ticket. Its exception fails the
     /// ticket, whose stop reaches it as a terminal cancellation.
     template <class MakeJob>
     void start(const initiator& loop, any_ticket work, MakeJob make_job)
     {
-        std::unique_ptr<lane> added = idle_.empty() ? std::make_unique<lane>(loop) : nullptr;
-        lane& chosen = added ? *added : *idle_.back();
+        std::unique_ptr<worker> added = idle_.empty() ? std::make_unique<worker>(loop) : nullptr;
+        worker& chosen = added ? *added : *idle_.back();
         chosen.job = make_job(chosen.scope->work());
         chosen.take(std::move(work));
         added ? spawn(std::move(added)) : resume_last_idle();
@@ -37,34 +37,34 @@ public:
     }
 
 private:
-    struct lane {
-        explicit lane(const initiator& loop);
-        lane(const lane&) = delete;
-        lane& operator=(const lane&) = delete;
-        ~lane() { scope->end(); }
+    struct worker {
+        explicit worker(const initiator& loop);
+        worker(const worker&) = delete;
+        worker& operator=(const worker&) = delete;
+        ~worker() { scope->end(); }
 
         void take(any_ticket&& next);
 
         std::shared_ptr<act::detail::asio_scope> scope;
         asio::awaitable<void> job;
-        /// While idle. It owns the lane, through the spawn's completion handler.
+        /// While idle. It owns the worker, through the spawn's completion handler.
         act::detail::unique_function<void()> resume;
     };
 
-    class busy_lane;
+    class busy_worker;
 
-    void spawn(std::unique_ptr<lane> added);
-    static asio::awaitable<void> run(std::shared_ptr<coroutine_lanes> all, lane& own);
-    [[nodiscard]] asio::awaitable<void> wait_idle(lane& own);
+    void spawn(std::unique_ptr<worker> added);
+    static asio::awaitable<void> run(std::shared_ptr<coroutine_pool> all, worker& own);
+    [[nodiscard]] asio::awaitable<void> wait_idle(worker& own);
     void resume_last_idle();
-    void dismiss_idle();
+    void stop_idle();
 
     issuer loop_;
-    std::weak_ptr<const bool> retired_;
-    std::vector<lane*> idle_;
+    std::weak_ptr<const bool> owner_destroyed_;
+    std::vector<worker*> idle_;
     std::size_t busy_ = 0;
     alarm all_idle_;
-    alarm loop_gone_;
+    alarm loop_closing_;
 };
 
 } // namespace act::rpc::detail

@@ -1,11 +1,11 @@
-#include <act/rpc/detail/served_calls.hpp>
+#include <act/rpc/detail/cancellable_calls.hpp>
 
 #include <algorithm>
 #include <utility>
 
 namespace act::rpc::detail {
 
-void served_calls::add(std::uint64_t id, token serving)
+void cancellable_calls::add(std::uint64_t id, token serving)
 {
     if (entry_of(id) != nullptr) [[unlikely]] {
         return;
@@ -18,7 +18,7 @@ void served_calls::add(std::uint64_t id, token serving)
     ++size_;
 }
 
-void served_calls::remove(std::uint64_t id, token ended) noexcept
+void cancellable_calls::remove(std::uint64_t id, token ended) noexcept
 {
     entry* const found = entry_of(id);
     if (found == nullptr || found->token != ended) {
@@ -32,7 +32,7 @@ void served_calls::remove(std::uint64_t id, token ended) noexcept
     }
 }
 
-void served_calls::clear() noexcept
+void cancellable_calls::clear() noexcept
 {
     ring_ = std::vector<entry>{};
     place_mask_ = 0;
@@ -40,7 +40,7 @@ void served_calls::clear() noexcept
     displaced_.clear();
 }
 
-std::vector<token> served_calls::tokens() const
+std::vector<token> cancellable_calls::tokens() const
 {
     std::vector<token> all;
     for (const entry& place : ring_) {
@@ -54,7 +54,7 @@ std::vector<token> served_calls::tokens() const
     return all;
 }
 
-served_calls::entry* served_calls::entry_of(std::uint64_t id) noexcept
+cancellable_calls::entry* cancellable_calls::entry_of(std::uint64_t id) noexcept
 {
     if (size_ == 0) {
         return nullptr;
@@ -66,8 +66,8 @@ served_calls::entry* served_calls::entry_of(std::uint64_t id) noexcept
     return found != displaced_.end() ? &found->second : nullptr;
 }
 
-// Ids that differ modulo one size still differ modulo its double.
-void served_calls::grow()
+// Doubling the ring cannot make two entries collide.
+void cancellable_calls::grow()
 {
     const std::size_t places = std::max<std::size_t>(2 * ring_.size(), 4);
     const std::vector<entry> old = std::exchange(ring_, std::vector<entry>(places));

@@ -8,7 +8,7 @@ namespace act::detail {
 
 /// Tells threads that wait for a loop that it is shut down or destroyed, since it may never take
 /// another turn. Any thread.
-class end_notice {
+class shutdown_signal {
 public:
     using lock = std::unique_lock<std::mutex>;
 
@@ -21,10 +21,10 @@ public:
         ~watcher() = default;
     };
 
-    /// While this is held and the notice is not given, the loop and its executor stay alive.
+    /// While this is held and the signal is not set, the loop and its executor stay alive.
     [[nodiscard]] lock acquire() { return lock{mutex_}; }
 
-    [[nodiscard]] bool is_given(const lock& /*held*/) const noexcept { return given_; }
+    [[nodiscard]] bool is_set(const lock& /*held*/) const noexcept { return set_; }
 
     void add(const lock& /*held*/, watcher& added) noexcept { watchers_.push_back(added); }
 
@@ -34,17 +34,17 @@ public:
         removed.unlink();
     }
 
-    void give() noexcept
+    void notify_all() noexcept
     {
         const lock held = acquire();
-        given_ = true;
+        set_ = true;
         watchers_.for_each([](watcher& each) { each.loop_ending(); });
     }
 
 private:
     std::mutex mutex_;
     list<watcher> watchers_;
-    bool given_ = false;
+    bool set_ = false;
 };
 
 } // namespace act::detail

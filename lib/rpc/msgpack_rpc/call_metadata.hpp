@@ -14,7 +14,7 @@ namespace act::rpc::detail {
 using act::detail::trace_context;
 
 /// The most calls that one hello speaks for. The peer's limits are not known, and may be small.
-inline constexpr std::size_t max_announced = 8;
+inline constexpr std::size_t max_calls_in_hello = 8;
 
 /// `[2, "act.trace", [id, trace, span]]`, which goes right before its request.
 void write_trace(byte_buffer& out, std::uint64_t id, const trace_context& cause);
@@ -48,7 +48,7 @@ private:
 };
 
 /// What the peer has said of requests that are yet to be read.
-class announcements {
+class call_metadata {
 public:
     struct entry {
         std::uint64_t id = 0;

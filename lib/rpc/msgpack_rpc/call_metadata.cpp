@@ -1,4 +1,4 @@
-#include "rpc/msgpack_rpc/announcements.hpp"
+#include "rpc/msgpack_rpc/call_metadata.hpp"
 
 #include "rpc/msgpack_rpc/fields.hpp"
 #include "rpc/msgpack_rpc/wire.hpp"
@@ -42,8 +42,8 @@ void queued_hello::begin(byte_buffer& out, std::uint64_t id, std::size_t max_byt
     const auto spare = [](std::size_t limit) { return limit - std::min(limit, bare_hello); };
     write_hello_head(out, id, 0);
     id_ = id;
-    room_ = std::min(
-        {max_announced, spare(max_bytes) / bytes_per_call, spare(max_items) / fields_per_call});
+    room_ = std::min({max_calls_in_hello, spare(max_bytes) / bytes_per_call,
+                      spare(max_items) / fields_per_call});
 }
 
 void queued_hello::add(std::uint64_t id, time_point deadline, const trace_context& cause)
@@ -83,7 +83,7 @@ void queued_hello::clear() noexcept
     calls_ = std::vector<early_call>{};
 }
 
-void announcements::read_hello(reader params)
+void call_metadata::read_hello(reader params)
 {
     entries_.clear();
     const head array = params.step();
@@ -91,13 +91,11 @@ void announcements::read_hello(reader params)
         return;
     }
     params.skip();
-    const auto calls = std::min<std::uint64_t>((array.number - 1) / fields_per_call, max_announced);
+    const auto calls =
+        std::min<std::uint64_t>((array.number - 1) / fields_per_call, max_calls_in_hello);
     for (entry next; entries_.size() < calls && read_unsigned(params, next.id); next = {}) {
-        reader time = params;
+        read_time_left(params, next.time_left);
         params.skip();
-        if (std::uint64_t microseconds = 0; read_unsigned(time, microseconds)) {
-            next.time_left = std::chrono::duration<std::uint64_t, std::micro>{microseconds};
-        }
         if (!read_trace_context(params, next.cause)) {
             return;
         }
@@ -105,7 +103,7 @@ void announcements::read_hello(reader params)
     }
 }
 
-void announcements::read_trace(reader params)
+void call_metadata::read_trace(reader params)
 {
     entries_.clear();
     if (entry next; enter_array(params, 3) && read_unsigned(params, next.id) &&
@@ -115,12 +113,12 @@ void announcements::read_trace(reader params)
 }
 
 // Lower ids belong to calls that were withdrawn. They must not meet a later call when ids wrap.
-announcements::entry announcements::take(std::uint64_t id)
+call_metadata::entry call_metadata::take(std::uint64_t id)
 {
     const auto found = std::ranges::find(entries_, id, &entry::id);
-    const entry said = found != entries_.end() ? *found : entry{};
+    const entry given = found != entries_.end() ? *found : entry{};
     std::erase_if(entries_, [id](const entry& each) { return each.id <= id; });
-    return said;
+    return given;
 }
 
 } // namespace act::rpc::detail

@@ -9,13 +9,13 @@
 
 namespace act::rpc::detail {
 
-/// The calls being served for one peer, by the ids that it chose.
+/// The calls being served for a peer that can cancel them, by their ids.
 ///
 /// A peer that counts its ids fills a ring in order, which is kind to the cache. An id whose place
 /// is taken goes to a salted hash table, so that no choice of ids makes this slow.
-class served_calls {
+class cancellable_calls {
 public:
-    explicit served_calls(std::uint64_t salt) : displaced_{0, salted_hash{salt}} {}
+    explicit cancellable_calls(std::uint64_t salt) : displaced_{0, salted_hash{salt}} {}
 
     [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
