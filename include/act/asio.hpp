@@ -29,7 +29,8 @@
 #endif
 // clang-format on
 
-namespace ACT_ASIO_NAMESPACE {}
+namespace ACT_ASIO_NAMESPACE {
+}
 
 namespace act {
 
