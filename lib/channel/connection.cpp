@@ -65,6 +65,7 @@ connection::~connection()
 
 void connection::start()
 {
+    loop_closing_.at_close();
     mux_->set_driver(this);
     if (transport_->async_handshake(handler_for(step::handshake))) {
         timer_.after(mux_->options().connect_timeout);
@@ -396,9 +397,7 @@ void connection::close()
     if (loop_.is_closed() || epoch_.is_inherited() ||
         (stage_ < stage::open && !mux_->needs_connection())) {
         drop(errc::disconnected);
-    } else if (stage_ == stage::handshaking) {
-        loop_closing_.at_close();
-    } else {
+    } else if (stage_ != stage::handshaking) {
         finish(errc::disconnected);
     }
 }
@@ -409,7 +408,6 @@ void connection::finish(act::error reason)
     stage_ = stage::closing;
     watch_.cancel();
     timer_.after(linger_period);
-    loop_closing_.at_close();
     detach(reason, &last_output_);
     linger();
 }
@@ -463,6 +461,7 @@ void connection::linger()
 
 void connection::release()
 {
+    loop_closing_.cancel();
     stage_ = stage::released;
     timer_.cancel();
     watch_.cancel();

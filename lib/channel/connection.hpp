@@ -110,7 +110,7 @@ private:
     /// For the present stage: its deadline, or its next step.
     alarm timer_;
     alarm watch_;
-    /// A closing connection is owned only by its pending operations, so this must end them.
+    /// Once the proactor is gone, a pending read or write would keep `io.run()` going.
     alarm loop_closing_;
 
     process_epoch epoch_;

@@ -158,6 +158,7 @@ public:
             std::move(caller).fail(fault);
         } else {
             responder_.memory().clear();
+            // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is one whole value.
             result.complete(value.data(), responder_.memory(), caller);
         }
     }

@@ -6,13 +6,14 @@
 
 namespace act::detail {
 
-// The cancel is posted after the start, so the token has been issued by the time that it runs.
 void moved_start_canceller::operator()(asio::cancellation_type type) const
 {
     if (const std::shared_ptr<asio_driver> driver = driver_.lock();
         driver && !!(type & supported_)) {
-        asio::post(driver->executor(),
-                   [loop = driver->state(), target = target_] { loop->cancel(*target); });
+        asio::post(driver->executor(), [loop = driver->state(), target = target_] {
+            target->is_cancelled = true;
+            loop->cancel(target->issued);
+        });
     }
 }
 

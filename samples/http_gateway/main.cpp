@@ -10,8 +10,11 @@
 #include <boost/asio/cancel_after.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
+
+#include <poll.h>
 
 #include <chrono>
 #include <optional>
@@ -119,10 +122,16 @@ private:
         const act::options in_time{.timeout = transfer_timeout};
         check(std::get<0>(
             co_await http::async_read_header(socket_, input_, incoming, within(in_time))));
+        // Beast would take the body of another encoding for the next request.
+        if (incoming.get().count(http::field::transfer_encoding) != 0 && !incoming.chunked()) {
+            incoming.get().keep_alive(false);
+            throw refusal{http::status::bad_request, "the only transfer encoding is chunked"};
+        }
         if (incoming.is_done()) {
             co_return;
         }
-        if (boost::beast::iequals(incoming.get()[http::field::expect], "100-continue")) {
+        if (incoming.get().version() >= 11 &&
+            boost::beast::iequals(incoming.get()[http::field::expect], "100-continue")) {
             response go_on{http::status::continue_, incoming.get().version()};
             co_await write(go_on);
         }
@@ -131,7 +140,7 @@ private:
 
     static void check(const boost::system::error_code& error)
     {
-        if (error == http::error::body_limit) {
+        if (error == http::error::body_limit || error == http::error::buffer_overflow) {
             throw refusal{http::status::payload_too_large,
                           fmt::format("the body is over {} bytes", max_body)};
         }
@@ -168,7 +177,15 @@ private:
                 co_return;
             }
         }
-        co_await socket_.async_wait(asio::socket_base::wait_error, no_throw);
+        // No more is read, and Asio has no wait for a close behind unread input.
+        asio::steady_timer pause{socket_.get_executor()};
+        for (pollfd closed{socket_.native_handle(), POLLRDHUP, 0}; ::poll(&closed, 1, 0) <= 0;) {
+            pause.expires_after(100ms);
+            const auto [cancelled] = co_await pause.async_wait(no_throw);
+            if (cancelled) {
+                break;
+            }
+        }
     }
 
     /// Asio times this write, since the loop refuses work after a drain that ran out of time, and
@@ -182,6 +199,7 @@ private:
     asio::awaitable<void> linger()
     {
         socket_.shutdown(asio::socket_base::shutdown_send);
+        input_.clear();
         const act::time_point deadline = gateway_.loop.now() + linger_timeout;
         boost::system::error_code error;
         while (!error && gateway_.loop.now() < deadline) {
@@ -193,7 +211,7 @@ private:
 
     gateway& gateway_;
     act::stream_socket socket_;
-    boost::beast::flat_buffer input_;
+    boost::beast::flat_buffer input_{max_read_ahead + read_size};
 };
 
 class server {

@@ -37,6 +37,9 @@ std::string method_of(std::string_view target)
 
 act::rpc::value params_of(const std::string& body)
 {
+    if (body.find('\0') != std::string::npos) { // The parser would take it for the end.
+        throw refusal{http::status::bad_request, "the body is not valid JSON: it has a null byte"};
+    }
     json params;
     try {
         params = body.empty() ? json::array() : json::parse(body);
@@ -128,11 +131,16 @@ response to_response(const act::error& error, const act::rpc::value& result)
         return error_response(status_of(error), error.message());
     }
     try {
-        return json_response(http::status::ok, json::from_msgpack(result.bytes()));
-    } catch (const json::exception&) {
-        return error_response(http::status::bad_gateway,
-                              "the result has a map whose keys are not strings, which JSON lacks");
+        // What JSON lacks either throws here, or does not come back from its text as it was.
+        const json converted = json::from_msgpack(result.bytes());
+        if (json::parse(converted.dump()) == converted) {
+            return json_response(http::status::ok, converted);
+        }
+    } catch (const json::exception&) { // NOLINT(bugprone-empty-catch): it is reported below.
     }
+    return error_response(http::status::bad_gateway,
+                          "the result has no JSON form: it has binary data, a time, a number that "
+                          "is not finite, invalid UTF-8, or a map whose keys are not strings");
 }
 
 response error_response(http::status status, std::string_view text)

@@ -71,7 +71,8 @@ TEST_CASE_METHOD(calling_fixture, "nats: a rolling restart of a cluster fails no
     std::move(shop.held.at(0)).complete(7);
     run_until([&] { return ended == started && lasting.size() == 1; });
 
-    CHECK(failures == std::vector<std::string>{});
+    CAPTURE(failures);
+    CHECK(failures.empty());
     CHECK(lasting.only().value.as<int>() == 7);
     CHECK(std::cmp_equal(shop.noted.size(), started));
     CHECK(std::set<int>{shop.noted.begin(), shop.noted.end()}.size() == shop.noted.size());

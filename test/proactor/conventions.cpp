@@ -141,6 +141,10 @@ TEST_CASE("Asio's codes and exceptions keep their identity in an act::error")
         const act::error kept = code;
         CHECK(kept.asio_code() == code);
     }
+#ifdef ACT_USE_BOOST_ASIO
+    CHECK(act::error{errc::cancelled} == boost::system::errc::operation_canceled);
+    CHECK(act::error{errc::failed} != boost::system::errc::operation_canceled);
+#endif
     const asio_system_error aborted{asio::error::operation_aborted, "while reading"};
     CHECK(to_error(std::make_exception_ptr(aborted)) == errc::cancelled);
     CHECK(to_error(std::make_exception_ptr(aborted)).message() == "while reading");

@@ -296,6 +296,22 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
     test.run_until([&] { return thread_count() <= threads; });
 }
 
+TEST_CASE_METHOD(loop_fixture, "connections: one does not keep io.run() going after its proactor")
+{
+    const silent_server silent{loop};
+    asio::io_context own_io;
+    std::optional<proactor> own{std::in_place, own_io};
+    const rpc::client client{*own, silent.door.local()};
+    client.async_call<int>("m", std::tuple{}, own->by_index([](const event<int>&) {}));
+    run_until([&] {
+        own_io.poll();
+        return client.is_connected();
+    });
+    own.reset();
+    own_io.run_for(patience);
+    CHECK(own_io.stopped());
+}
+
 TEST_CASE_METHOD(service_fixture, "connections: a descriptor's number is used again at once")
 {
     using unix_socket = asio::local::stream_protocol::socket;

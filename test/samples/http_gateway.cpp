@@ -142,6 +142,8 @@ TEST_CASE_METHOD(gateway_fixture, "http_gateway: each error has its status and s
     check(post("add", "[1]"), 400, "argument");
     check(post("fail", R"(["no tea"])"), 500, "no tea");
     check(post("act.ping", "[]"), 404, "reserved");
+    check(post("echo", std::string{"[1]\0junk", 8}), 400, "null byte");
+    check(post("stats", "", {"--header", "Transfer-Encoding: gzip"}), 400, "chunked");
     check(post("", "[]"), 400, "/METHOD");
     check(post("add?a=1", "[]"), 400, "/METHOD");
     check(post("add", "[]", {"--request", "GET"}), 405, "use POST");
@@ -180,6 +182,16 @@ TEST_CASE_METHOD(gateway_fixture, "http_gateway: pipelined requests are answered
     CHECK_THAT(all, contains("\"first\"\nHTTP/1.1 405"));
     CHECK_THAT(all, !contains("error"));
     CHECK(all.ends_with("\"last\"\n"));
+}
+
+TEST_CASE_METHOD(gateway_fixture, "http_gateway: a client that leaves behind unread input cancels")
+{
+    auto socket = send("POST /sleep HTTP/1.1\r\nContent-Length: 11\r\n\r\n[3600000,0]");
+    await_pending(true);
+    asio::write(socket, asio::buffer(std::string(70'000, 'x')));
+    socket.close();
+    await_pending(false);
+    CHECK(back_end_count("cancelled") != 0);
 }
 
 TEST_CASE_METHOD(gateway_fixture, "http_gateway: the back end has the request's deadline")

@@ -66,11 +66,15 @@ void release(const explanation& shared) noexcept;
 template <class Code>
 concept boost_code = std::same_as<Code, asio_error_code> && !std::same_as<Code, std::error_code>;
 
-/// One of Boost.Asio's enumerators, such as `asio::error::eof`.
+/// One of Boost's enumerators, such as `asio::error::eof` or `boost::system::errc::timed_out`.
 template <class Enum>
-concept boost_code_enum = std::is_enum_v<Enum> && requires(Enum code) {
+concept boost_enum = std::is_enum_v<Enum> && requires(Enum code) {
     { make_error_code(code) } -> boost_code;
 };
+
+/// One that is a code, and not a condition.
+template <class Enum>
+concept boost_code_enum = boost_enum<Enum> && std::is_constructible_v<asio_error_code, Enum>;
 
 } // namespace detail
 
@@ -162,10 +166,14 @@ public:
                (right == std::errc::operation_canceled && left.code() == errc::cancelled);
     }
 
-    template <detail::boost_code_enum Enum>
+    template <detail::boost_enum Enum>
     friend bool operator==(const error& left, Enum right) noexcept
     {
-        return left.code() == error{right}.code();
+        if constexpr (detail::boost_code_enum<Enum>) {
+            return left.code() == error{right}.code();
+        } else {
+            return left.asio_code() == right;
+        }
     }
 
 private:

@@ -43,10 +43,16 @@ private:
     bool on_other_executor_;
 };
 
+/// Only the loop touches it. A cancel can get there before the start does.
+struct moved_start {
+    token issued;
+    bool is_cancelled = false;
+};
+
 /// The same for an operation whose start is on its way to the loop.
 class moved_start_canceller {
 public:
-    moved_start_canceller(std::weak_ptr<asio_driver> driver, std::shared_ptr<token> target,
+    moved_start_canceller(std::weak_ptr<asio_driver> driver, std::shared_ptr<moved_start> target,
                           asio::cancellation_type supported) noexcept
         : driver_{std::move(driver)}, target_{std::move(target)}, supported_{supported}
     {
@@ -56,7 +62,7 @@ public:
 
 private:
     std::weak_ptr<asio_driver> driver_;
-    std::shared_ptr<token> target_;
+    std::shared_ptr<moved_start> target_;
     asio::cancellation_type supported_;
 };
 
@@ -95,17 +101,20 @@ public:
     static void start_on_loop(const Initiator& loop, Handler&& handler, const options& chosen,
                               asio::cancellation_type supported, Serve serve)
     {
-        const auto issued = std::make_shared<token>();
+        const auto moved = std::make_shared<moved_start>();
         if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
-            slot.template emplace<moved_start_canceller>(loop.driver(), issued, supported);
+            slot.template emplace<moved_start_canceller>(loop.driver(), moved, supported);
         }
         asio::post(loop.get_executor(),
-                   [loop, chosen, issued, serve = std::move(serve),
+                   [loop, chosen, moved, serve = std::move(serve),
                     completion = asio_completion{*loop.driver(), std::move(handler)}]() mutable {
                        loop.run_in_turn([&] {
                            ticket<value_type> started =
                                loop.template start<value_type>(std::move(completion), chosen);
-                           *issued = started.token();
+                           moved->issued = started.token();
+                           if (moved->is_cancelled) {
+                               loop.cancel(moved->issued);
+                           }
                            serve(std::move(started));
                        });
                    });

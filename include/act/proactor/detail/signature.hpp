@@ -15,6 +15,19 @@
 
 // Only declared: a program that uses one has included it.
 namespace ACT_ASIO_NAMESPACE {
+namespace detail {
+template <class Signature>
+struct redirect_error_signature;
+
+/// Asio would let the error through, and leave the variable that it was to go to at success.
+template <class Result, class... Args>
+struct redirect_error_signature<Result(act::error, Args...)> {
+    static_assert(!std::is_void_v<Result>,
+                  "act: give redirect_error to the operation itself, not to its deferred result");
+    using type = Result(act::error, Args...);
+};
+} // namespace detail
+
 class detached_t;
 struct partial_as_tuple;
 template <class Executor>

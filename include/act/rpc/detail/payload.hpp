@@ -22,7 +22,7 @@ public:
     template <class T>
     [[nodiscard]] static payload of(const T& content) noexcept
     {
-        return {&content, type_of<T, false>};
+        return {static_cast<const void*>(&content), type_of<T, false>};
     }
 
     /// A call's arguments, which must pack as an array.
