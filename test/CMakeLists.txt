@@ -79,6 +79,7 @@ target_link_libraries(test_inspect PRIVATE nlohmann_json::nlohmann_json)
 if(TARGET test_samples)
     target_link_libraries(test_samples PRIVATE nlohmann_json::nlohmann_json)
     add_dependencies(test_samples samples)
+    set_tests_properties(samples PROPERTIES COST 100) # The longest starts first.
     target_compile_definitions(test_samples PRIVATE
         ACT_SAMPLES_DIR="${PROJECT_BINARY_DIR}/samples")
     if(TARGET act::nats)
