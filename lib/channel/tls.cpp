@@ -1,6 +1,7 @@
 #include "channel/read_file.hpp"
 
 #include <act/channel/tls.hpp>
+#include <act/core/error.hpp>
 
 #include <act/asio.hpp>
 

@@ -1,4 +1,5 @@
 #include <act/core/driver.hpp>
+#include <act/core/error.hpp>
 
 #include <unistd.h>
 
