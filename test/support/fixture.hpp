@@ -49,11 +49,14 @@ public:
     {
         const auto give_up = std::chrono::steady_clock::now() + patience;
         const auto keep_running = asio::make_work_guard(io);
-        while (!done() && std::chrono::steady_clock::now() < give_up) {
+        // It is not asked again once it holds, since another thread could make it false again.
+        auto is_done = static_cast<bool>(done());
+        while (!is_done && std::chrono::steady_clock::now() < give_up) {
             io.restart();
             io.run_one_for(std::chrono::milliseconds{2});
+            is_done = static_cast<bool>(done());
         }
-        REQUIRE(done());
+        REQUIRE(is_done);
     }
 
     asio::io_context io;
