@@ -419,11 +419,11 @@ void multiplexer::close(act::error reason)
     }
 }
 
-void multiplexer::fail_calls()
+void multiplexer::fail_calls(const act::error& error)
 {
     for (detail::call_table::entry& ended : calls_.take_all()) {
         static_cast<void>(output_.withdraw(ended.position, ended.size));
-        std::move(ended.caller).fail(errc::disconnected);
+        std::move(ended.caller).fail(error);
     }
 }
 

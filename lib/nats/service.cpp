@@ -53,6 +53,10 @@ public:
     std::shared_ptr<protocol> share() override { return {shared_from_this(), this}; }
     [[nodiscard]] status state() const noexcept override { return {!closed_, true, true, 0}; }
     [[nodiscard]] act::error close_reason() const noexcept override { return closed_; }
+    [[nodiscard]] std::shared_ptr<act::detail::memory_budget> budget() const override
+    {
+        return responder_.budget();
+    }
 
     void call(any_ticket&& caller, std::string_view method, payload arguments,
               const rpc::detail::result_reader& /*result*/) override

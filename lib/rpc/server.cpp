@@ -114,6 +114,7 @@ private:
 server::server(const initiator& loop, const options& chosen)
     : handle_{loop, *this}, state_{std::make_shared<state>(loop, table(), chosen)}
 {
+    table()->budget = std::make_shared<act::detail::memory_budget>(chosen.max_memory);
 }
 
 server::~server()

@@ -202,6 +202,9 @@ public:
     /// The connection has ended. Frames that are not calls go to `unsent`, if it is given.
     void lost(act::error reason, byte_buffer* unsent = nullptr);
 
+    /// Ends every call with `error`, and takes back those that are queued. Other frames stay.
+    void fail_calls(const act::error& error = errc::disconnected);
+
     /// Takes in whole frames until it is congested, and returns how many bytes they had. If the
     /// input is invalid it sets `fault`. On datagrams, `input` is one datagram.
     [[nodiscard]] virtual std::size_t receive(std::string_view input, act::error& fault) = 0;
@@ -295,7 +298,6 @@ private:
     void remove_barrier(std::uint64_t serial) noexcept;
 
     void flush();
-    void fail_calls();
     void report_end(act::error reason);
 
     issuer loop_;

@@ -30,6 +30,9 @@ struct options {
 
     /// Of a server. One more is closed at once, with `errc::overloaded` as its reason.
     std::size_t max_connections = 65'536;
+    /// Of a server, and shared by its threads: the bytes that it holds for all of its peers. Near
+    /// it, the peers that hold the most have to wait.
+    std::size_t max_memory = std::size_t{1} << 30;
 
     /// Whether a client opens with the one ordinary call by which two `act` peers find each other.
     /// Without it, remaining time, cancellation, streams and probes do not travel.

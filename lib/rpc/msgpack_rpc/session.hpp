@@ -31,6 +31,10 @@ public:
     [[nodiscard]] std::shared_ptr<protocol> share() final;
     [[nodiscard]] status state() const noexcept final;
     [[nodiscard]] act::error close_reason() const noexcept final { return line().close_reason(); }
+    [[nodiscard]] std::shared_ptr<act::detail::memory_budget> budget() const final
+    {
+        return responder_.budget();
+    }
 
     void call(any_ticket&& caller, std::string_view method, payload arguments,
               const result_reader& result) final;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/detail/memory_budget.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/rpc/request.hpp>
 
@@ -65,6 +66,8 @@ public:
     act::detail::unique_function<void(const peer&)> on_open;
     act::detail::unique_function<void(const peer&, act::error)> on_close;
     act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
+    /// A server's, from its construction. A client has none.
+    std::shared_ptr<act::detail::memory_budget> budget;
     /// Its owner is being destroyed, so nothing here may be called.
     bool owner_destroyed = false;
 

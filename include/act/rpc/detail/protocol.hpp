@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/detail/memory_budget.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/proactor/initiator.hpp>
 #include <act/rpc/detail/payload.hpp>
@@ -41,6 +42,9 @@ public:
     [[nodiscard]] virtual status state() const noexcept = 0;
     /// Why the last connection ended or could not be made.
     [[nodiscard]] virtual act::error close_reason() const noexcept = 0;
+
+    /// What the bytes that are held for this peer count against. Null at a client.
+    [[nodiscard]] virtual std::shared_ptr<act::detail::memory_budget> budget() const { return {}; }
 
     // Calling
 

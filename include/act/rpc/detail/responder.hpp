@@ -47,6 +47,11 @@ public:
     /// Whether the owner wants to hear from the peer.
     [[nodiscard]] bool listens() const noexcept { return methods_ && methods_->listens(); }
 
+    [[nodiscard]] std::shared_ptr<act::detail::memory_budget> budget() const
+    {
+        return methods_ ? methods_->budget : nullptr;
+    }
+
     // For methods
 
     [[nodiscard]] const initiator& loop() const noexcept { return protocol_.loop(); }

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace act::detail {
+
+/// The bytes that a server may hold for all of its peers. Its threads share it.
+///
+/// A peer may grow only while it holds less than is still free, as in a switch's shared buffer. So
+/// one peer gets at most half, any number of them leave some over, and those that hold the most are
+/// the first to wait.
+class memory_budget {
+public:
+    explicit memory_budget(std::size_t limit) noexcept : limit_{limit} {}
+
+    [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
+    [[nodiscard]] std::size_t used() const noexcept { return used_; }
+
+    /// Whether a peer may hold `bytes` of one kind, such as calls that wait.
+    [[nodiscard]] bool allows(std::size_t bytes) const noexcept
+    {
+        return bytes <= always_allowed || bytes < share();
+    }
+
+    /// Whether so little is free that peers are waiting, or soon will.
+    [[nodiscard]] bool is_tight() const noexcept { return used() >= limit_ / 2; }
+    [[nodiscard]] bool is_exceeded() const noexcept { return used() >= limit_; }
+
+    /// Lets a peer finish one message of up to `size` bytes beyond its share. Otherwise messages
+    /// that are all half received could fill the budget, and none would ever end.
+    [[nodiscard]] bool take_overdraft(std::size_t size) noexcept;
+    void return_overdraft(std::size_t size) noexcept { overdrawn_ -= size; }
+
+    /// Whether much has been freed that the allocator may be keeping from the system.
+    [[nodiscard]] bool has_shrunk() const noexcept;
+    void return_freed_memory() noexcept;
+
+private:
+    friend class memory_charge;
+
+    /// Small calls are served whatever others hold.
+    static constexpr std::size_t always_allowed = 8 << 10;
+
+    [[nodiscard]] std::size_t share() const noexcept;
+    void add(std::size_t bytes) noexcept;
+
+    std::size_t limit_;
+    std::atomic<std::size_t> used_ = 0;
+    std::atomic<std::size_t> overdrawn_ = 0;
+    /// Since memory was last returned.
+    std::atomic<std::size_t> peak_ = 0;
+};
+
+/// Some bytes that count against a budget, until this is destroyed. One thread uses it at a time.
+class memory_charge {
+public:
+    /// With no budget, it only counts.
+    explicit memory_charge(std::shared_ptr<memory_budget> against = {}) noexcept
+        : budget_{std::move(against)}
+    {
+    }
+
+    memory_charge(const memory_charge&) = delete;
+    memory_charge& operator=(const memory_charge&) = delete;
+    ~memory_charge();
+
+    [[nodiscard]] const std::shared_ptr<memory_budget>& budget() const noexcept { return budget_; }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+    /// Whether the budget allows this charge to grow by `bytes`.
+    [[nodiscard]] bool has_room(std::size_t bytes = 0) const noexcept
+    {
+        return !budget_ || budget_->allows(size_ + bytes);
+    }
+
+    void add(std::size_t bytes) noexcept { resize(size_ + bytes); }
+    void remove(std::size_t bytes) noexcept { resize(size_ - bytes); }
+
+    void resize(std::size_t bytes) noexcept
+    {
+        size_ = bytes;
+        if (bytes / step != reported_ / step) [[unlikely]] {
+            report();
+        }
+    }
+
+private:
+    /// The budget is told in steps, so that a small call needs no atomic operation.
+    static constexpr std::size_t step = 4 << 10;
+
+    void report() noexcept;
+
+    std::shared_ptr<memory_budget> budget_;
+    std::size_t size_ = 0;
+    std::size_t reported_ = 0;
+};
+
+} // namespace act::detail
