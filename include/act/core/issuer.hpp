@@ -132,6 +132,16 @@ public:
     /// Counts an answer that came for no pending operation, in `statistics::stale`.
     void count_stale() const noexcept { dispatcher_->count_stale(); }
 
+    /// Counts a call that a server refused as overloaded, in `statistics::shed`.
+    void count_shed() const noexcept { dispatcher_->count_shed(); }
+
+    /// Moves `statistics::bytes_in_use` up or down.
+    void count_bytes(std::int64_t change) const noexcept { dispatcher_->count_bytes(change); }
+
+    /// How many more operations may start before `limits::max_pending` refuses one. Zero after a
+    /// shutdown.
+    [[nodiscard]] std::size_t room() const noexcept { return dispatcher_->room(); }
+
     /// Random numbers from the loop's driver, which makes them repeatable in a simulation.
     void fill_random(std::span<std::byte> bytes) const { dispatcher_->fill_random(bytes); }
     [[nodiscard]] std::uint64_t random_bits() const { return dispatcher_->random_bits(); }

@@ -13,6 +13,9 @@ struct statistics {
     std::uint64_t cancelled = 0; ///< Finished as `errc::cancelled`.
     std::uint64_t abandoned = 0; ///< Finished as `errc::abandoned`.
     std::uint64_t stale = 0;     ///< Completions refused as late, repeated, made up or mistyped.
+    std::uint64_t shed = 0;      ///< Calls that a server on this loop refused as overloaded.
+    /// The bytes that this loop's servers hold for their peers now.
+    std::uint64_t bytes_in_use = 0;
 };
 
 } // namespace act

@@ -40,6 +40,18 @@ public:
     [[nodiscard]] std::uint64_t pending() const noexcept { return started_ - finished_; }
     [[nodiscard]] statistics stats() const noexcept;
     void count_stale() noexcept { ++counts_.stale; }
+    void count_shed() noexcept { ++counts_.shed; }
+
+    void count_bytes(std::int64_t change) noexcept
+    {
+        counts_.bytes_in_use += static_cast<std::uint64_t>(change);
+    }
+
+    [[nodiscard]] std::size_t room() const noexcept
+    {
+        return pending() < max_pending_ ? max_pending_ - pending() : 0;
+    }
+
     [[nodiscard]] bool has_ready_work() const noexcept;
 
     [[nodiscard]] detail::observer* observer() const noexcept { return observer_; }
