@@ -23,7 +23,11 @@ std::size_t skew_for(const void* owner) noexcept
 
 void byte_buffer::grow(std::size_t needed)
 {
-    const std::size_t capacity = std::max({needed, 2 * capacity_, std::size_t{256}});
+    reallocate(std::max({needed, 2 * capacity_, std::size_t{256}}));
+}
+
+void byte_buffer::reallocate(std::size_t capacity)
+{
     // A capacity that would overflow is left for `new` to refuse.
     const bool is_skewed = capacity >= smallest_skewed && capacity + page_size > capacity;
     const std::size_t spare = is_skewed ? page_size : 0;
@@ -48,6 +52,11 @@ void byte_buffer::trim() noexcept
     if (empty()) {
         bytes_.reset();
         capacity_ = 0;
+    } else if (size_ < capacity_ / 4) {
+        try {
+            reallocate(2 * size_);
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): it keeps what it has.
+        }
     }
 }
 

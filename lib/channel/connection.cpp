@@ -17,9 +17,17 @@ using namespace std::chrono_literals;
 /// Reads start small, for servers with many quiet connections, and double while they are filled.
 constexpr std::size_t first_read_size = 2048;
 constexpr std::size_t last_read_size = 32 << 10;
+/// While calls wait, the socket is emptied quickly, so that the age of each is known.
+constexpr std::size_t backlog_read_size = 1 << 20;
 constexpr std::size_t datagram_read_size = 64 << 10;
-/// A buffer over this is given back once the connection is quiet.
-constexpr std::size_t large_buffer = 256 << 10;
+/// Buffers that come to more than this are given back once the connection is quiet.
+constexpr std::size_t large_buffers = 128 << 10;
+/// The same for a client that has nothing in flight, and so has no timer.
+constexpr std::size_t largest_idle_buffers = 8 << 20;
+
+/// After this long with no read, what comes next may have lain in the socket.
+constexpr auto pause_in_reading = 10ms;
+constexpr auto memory_retry = 20ms;
 
 /// How long to go on reading for replies that no caller waits for.
 constexpr auto late_reply_wait = 250ms;
@@ -49,8 +57,11 @@ connection::connection(const initiator& loop, std::shared_ptr<multiplexer> mux,
       observer_{std::move(notify)},
       read_size_{mux_->carries_datagrams() ? datagram_read_size : first_read_size},
       peer_{*mux_},
+      memory_{mux_->budget(), mux_->options().max_message},
       timer_{loop, [this] { shared_from_this()->on_timer(); }},
       watch_{loop, [this] { shared_from_this()->check_liveness(); }},
+      memory_check_{loop, [this] { shared_from_this()->check_memory(); }},
+      memory_retry_{loop, [this] { mux_->request_flush(); }},
       loop_closing_{loop, [this] { shared_from_this()->release(); }},
       fork_watch_{watch_for_fork(loop, [this] { shared_from_this()->leave_to_parent(); })}
 {
@@ -139,6 +150,9 @@ void connection::on_timer()
         write_error_ ? drop(write_error_) : flush();
         break;
     case stage::ending:
+        if (mux_->waiting_input() == codec::backlog::owed) {
+            break; // A later flush comes back here.
+        }
         finish(input_.empty()
                    ? act::error{errc::disconnected}
                    : explain(errc::disconnected, "disconnected in the middle of a message"));
@@ -151,7 +165,20 @@ void connection::on_timer()
 
 void connection::flush()
 {
-    if (stage_ != stage::open) {
+    try {
+        move_bytes();
+    } catch (const std::bad_alloc&) {
+        drop(to_error(std::current_exception()));
+    }
+}
+
+void connection::move_bytes()
+{
+    if (stage_ == stage::open && input_blocked_ && !mux_->is_blocked()) [[unlikely]] {
+        take_input();
+    }
+    const bool is_ending = stage_ == stage::ending && !timer_.is_set();
+    if (stage_ != stage::open && !is_ending) {
         return;
     }
     if (write_error_) {
@@ -164,8 +191,13 @@ void connection::flush()
             write();
         }
     }
-    update_reading();
+    if (!is_ending) [[likely]] {
+        update_reading();
+    } else if (mux_->waiting_input() != codec::backlog::owed) {
+        timer_.at({});
+    }
     watch();
+    count_buffers();
 }
 
 // If the peer closed while this side was idle, the next call must reconnect instead of failing.
@@ -219,6 +251,7 @@ void connection::on_write(act::error error, std::size_t bytes)
     }
     lingered_for_ = {};
     written_ += bytes;
+    memory_.moved(bytes);
     peer_.wrote(written_ < output_.size());
     if (written_ < output_.size()) {
         write();
@@ -232,9 +265,6 @@ void connection::on_write(act::error error, std::size_t bytes)
     }
     mux_->request_flush();
     mux_->output_written();
-    if (input_blocked_ && stage_ == stage::open) {
-        take_input();
-    }
 }
 
 // Reading
@@ -270,7 +300,12 @@ void connection::update_reading()
 // After a failed write, the peer's last input has already arrived. A short silence ends the wait.
 void connection::read_last_input()
 {
-    if (mux_->wants_input() != multiplexer::read_interest::wanted || input_blocked_) {
+    if (mux_->is_input_paused() && !mux_->is_congested() && !input_ended_) {
+        timer_.cancel(); // Its notifications are still run.
+        return;
+    }
+    if (mux_->wants_input() != multiplexer::read_interest::wanted || input_blocked_ ||
+        input_ended_) {
         drop(write_error_);
         return;
     }
@@ -284,6 +319,11 @@ void connection::read_last_input()
 
 void connection::read()
 {
+    if (input_.size() >= last_read_size && input_.capacity() - input_.size() < read_size_ &&
+        !memory_.allows_input(2 * input_.capacity())) [[unlikely]] {
+        memory_retry_.after(memory_retry);
+        return;
+    }
     // The buffer grows by what has arrived, never by what a message claims. But a read stops soon
     // after the claimed end, since what it brings of the next message must be moved to the front.
     const std::size_t missing = mux_->take_missing();
@@ -291,8 +331,8 @@ void connection::read()
         std::max(read_size_, missing != 0 ? missing + first_read_size : input_.size());
     const std::span<char> room = input_.room(read_size_);
     reading_ = true;
-    transport_->async_read_some(asio::buffer(room.data(), std::min(room.size(), wanted)),
-                                handler_for(step::read));
+    read_room_ = std::min(room.size(), wanted);
+    transport_->async_read_some(asio::buffer(room.data(), read_room_), handler_for(step::read));
 }
 
 void connection::on_read(act::error error, std::size_t bytes)
@@ -319,10 +359,25 @@ void connection::on_read(act::error error, std::size_t bytes)
         has_received_ = true;
         peer_.received();
         input_.resize(input_.size() + bytes);
-        if (bytes >= read_size_ && read_size_ < last_read_size) {
+        memory_.moved(bytes);
+        note_arrival(bytes == read_room_);
+        const bool reads_ahead = mux_->waiting_input() != codec::backlog::none &&
+                                 !memory_.is_short(4 * backlog_read_size);
+        if (bytes >= read_size_ &&
+            read_size_ < (reads_ahead ? backlog_read_size : last_read_size)) {
             read_size_ *= 2;
         }
         take_input();
+    }
+}
+
+void connection::note_arrival(bool has_more)
+{
+    if (mux_->listens()) {
+        const time_point now = loop_.now();
+        const bool follows_pause = now - std::exchange(last_read_, now) > pause_in_reading;
+        mux_->set_last_read(
+            {follows_pause ? now - transport_->input_age() : now, follows_pause, has_more});
     }
 }
 
@@ -340,7 +395,10 @@ void connection::take_input()
         return;
     }
     input_.erase_front(mux_->carries_datagrams() ? input_.size() : used);
-    input_blocked_ = mux_->is_congested();
+    input_blocked_ = mux_->is_blocked();
+    if (used != 0) {
+        memory_.end_overdraft();
+    }
     if (fault) {
         finish(fault);
     } else if (is_idle_client()) { // The peer may close while this turn's handlers run.
@@ -351,18 +409,12 @@ void connection::take_input()
 
 // Watching the peer
 
-bool connection::holds_large_buffers() const noexcept
-{
-    return std::max({input_.capacity(), output_.capacity(), mux_->capacity()}) > large_buffer;
-}
-
 // A quiet connection is not watched, so that an idle server uses no CPU. TCP keep-alive covers it.
 void connection::watch()
 {
     if (reads_paused_ && !writing_) {
         watch_.cancel();
-    } else if (!watch_.is_set() &&
-               (writing_ || !input_.empty() || mux_->depends_on_peer() || holds_large_buffers())) {
+    } else if (!watch_.is_set() && (writing_ || !input_.empty() || mux_->depends_on_peer())) {
         watch_.after(peer_.period());
     }
 }
@@ -372,21 +424,66 @@ void connection::check_liveness()
     if (stage_ != stage::open) {
         return;
     }
-    const bool was_silent = peer_.is_silent();
     if (const act::error death = peer_.check({.write = writing_,
                                               .rest_of_message = reading_ && !input_.empty(),
                                               .answer = reading_ && mux_->depends_on_peer()})) {
         drop(death);
         return;
     }
-    if (was_silent && !writing_ && holds_large_buffers()) {
-        output_.trim();
-        mux_->trim();
-        if (input_.empty() && input_.capacity() > large_buffer) {
-            transport_->cancel(); // The read uses the buffer, so `on_read` trims it.
-        }
-    }
     watch();
+}
+
+// Memory
+
+void connection::count_buffers()
+{
+    mux_->count_buffers(input_.capacity() + output_.capacity());
+    const std::size_t held = mux_->buffer_bytes();
+    const bool is_idle = reads_paused_ && !writing_;
+    if (held <= large_buffers || is_idle) [[likely]] {
+        memory_check_.cancel();
+    } else if (!memory_check_.is_set()) {
+        memory_check_.after(memory_watch::period);
+    }
+    if (held > large_buffers && (is_idle ? held > largest_idle_buffers : memory_.is_short(held)))
+        [[unlikely]] {
+        trim_buffers();
+    }
+}
+
+void connection::check_memory()
+{
+    const bool waits_for_peer = writing_ || (reading_ && input_.size() >= last_read_size);
+    switch (memory_.check(waits_for_peer)) {
+    case memory_watch::advice::drop:
+        drop(explain(errc::overloaded, "the peer stalled while it held memory that was needed"));
+        return;
+    case memory_watch::advice::trim:
+        trim_buffers();
+        break;
+    case memory_watch::advice::keep:
+        break;
+    }
+    if (mux_->buffer_bytes() > large_buffers) {
+        memory_check_.after(memory_watch::period);
+    }
+}
+
+void connection::trim_buffers()
+{
+    if (!writing_) {
+        output_.trim();
+    }
+    mux_->trim();
+    if (!mux_->carries_datagrams()) {
+        read_size_ = std::min(read_size_, last_read_size);
+    }
+    if (!reading_) {
+        input_.trim();
+    } else if (!writing_ && input_.capacity() > std::max(2 * last_read_size, 4 * input_.size())) {
+        transport_->cancel(); // The read uses the buffer, so `on_read` trims it.
+    }
+    mux_->count_buffers(input_.capacity() + output_.capacity());
 }
 
 // Ending
@@ -407,6 +504,8 @@ void connection::finish(act::error reason)
     const auto keep = shared_from_this();
     stage_ = stage::closing;
     watch_.cancel();
+    memory_check_.cancel();
+    memory_retry_.cancel();
     timer_.after(linger_period);
     detach(reason, &last_output_);
     linger();
@@ -465,6 +564,12 @@ void connection::release()
     stage_ = stage::released;
     timer_.cancel();
     watch_.cancel();
+    memory_check_.cancel();
+    memory_retry_.cancel();
+    memory_.end_overdraft();
+    if (mux_->budget()) { // A handle to the peer may keep the multiplexer for long.
+        mux_->release_buffers();
+    }
     if (epoch_.is_inherited()) {
         transport_->disown();
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "memory_watch.hpp"
 #include "peer_watch.hpp"
 
 #include <act/channel/detail/link.hpp>
@@ -56,6 +57,7 @@ private:
     void on_timer();
     [[nodiscard]] bool is_idle_client() const noexcept;
 
+    void move_bytes();
     void write();
     void on_write(act::error error, std::size_t bytes);
 
@@ -63,11 +65,15 @@ private:
     void read_last_input();
     void read();
     void on_read(act::error error, std::size_t bytes);
+    void note_arrival(bool has_more);
     void take_input();
 
     void watch();
     void check_liveness();
-    [[nodiscard]] bool holds_large_buffers() const noexcept;
+
+    void count_buffers();
+    void check_memory();
+    void trim_buffers();
 
     void finish(act::error reason);
     void detach(act::error reason, byte_buffer* unsent);
@@ -87,11 +93,13 @@ private:
     std::size_t read_size_;
     bool reading_ = false;
     bool input_ended_ = false;
-    /// Whole frames wait in `input_` until the peer reads its replies.
+    /// Whole frames wait in `input_` until the peer reads its replies, or the codec resumes.
     bool input_blocked_ = false;
     /// No input is wanted, so no read is pending and `io.run()` can return.
     bool reads_paused_ = false;
     bool has_received_ = false;
+    std::size_t read_room_ = 0;
+    time_point last_read_;
     /// When the last call in flight was answered.
     time_point idle_since_;
 
@@ -106,10 +114,14 @@ private:
     clock::duration lingered_for_{};
 
     peer_watch peer_;
+    memory_watch memory_;
 
     /// For the present stage: its deadline, or its next step.
     alarm timer_;
     alarm watch_;
+    alarm memory_check_;
+    /// Asks again whether the input buffer may grow.
+    alarm memory_retry_;
     /// Once the proactor is gone, a pending read or write would keep `io.run()` going.
     alarm loop_closing_;
 

@@ -359,13 +359,59 @@ void multiplexer::remove_barrier(std::uint64_t serial) noexcept
     }
 }
 
+// Memory and back-pressure
+
+void multiplexer::set_budget(std::shared_ptr<detail::memory_budget> shared) noexcept
+{
+    buffers_.emplace(std::move(shared));
+}
+
+void multiplexer::count_buffers(std::size_t of_driver) noexcept
+{
+    constexpr std::size_t connection_itself = 4 << 10;
+    driver_buffers_ = of_driver;
+    buffers_->resize(connection_itself + of_driver + capacity());
+    if (budget()) {
+        const std::size_t share =
+            std::max(budget()->share(), detail::memory_budget::always_allowed);
+        unread_allowance_ = std::min(options_.max_unread_replies, share);
+        unread_allowance_if_awaiting_ = std::min(options_.max_queued, share);
+    }
+}
+
+void multiplexer::release_buffers() noexcept
+{
+    trim();
+    buffers_->resize(0);
+}
+
+void multiplexer::pause_input(bool is_paused) noexcept
+{
+    is_input_paused_ = is_paused;
+    if (!closed_) {
+        request_flush();
+    }
+}
+
 // The connection
+
+void multiplexer::drop_soon(const act::error& reason) noexcept
+{
+    if (open_) {
+        drop_reason_ = reason;
+        request_flush();
+    }
+}
 
 void multiplexer::flush()
 {
     const auto keep = shared_from_this();
     if (calls_.needs_reset() && open_ && !carries_datagrams() && driver_ != nullptr) {
         driver_->drop(explain(errc::overloaded, "the peer has left most ids unanswered"));
+    }
+    if (const act::error reason = std::exchange(drop_reason_, {});
+        reason && open_ && driver_ != nullptr) [[unlikely]] {
+        driver_->drop(reason);
     }
     if (driver_ != nullptr) {
         driver_->flush();

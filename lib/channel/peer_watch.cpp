@@ -37,7 +37,8 @@ act::error peer_watch::check(waits awaited)
             silent_for_ = limit / 3;
         }
     }
-    const bool counts = awaited.rest_of_message || awaited.answer || !is_silent();
+    const bool counts =
+        awaited.rest_of_message || awaited.answer || silent_for_ == clock::duration{};
     silent_for_ = counts ? silent_for_ + period() : clock::duration{};
     blocked_for_ = awaited.write ? blocked_for_ + period() : clock::duration{};
     return {};

@@ -35,9 +35,6 @@ public:
         }
     }
 
-    /// Whether nothing has been received since the last check.
-    [[nodiscard]] bool is_silent() const noexcept { return silent_for_ != clock::duration{}; }
-
     /// Once a period. Probes the peer if that is due, and returns why to drop it, if it is dead.
     [[nodiscard]] act::error check(waits awaited);
 

@@ -79,6 +79,16 @@ bool peer_has_closed(int descriptor) noexcept
     return ::poll(&question, 1, 0) > 0;
 }
 
+clock::duration since_last_arrival(int descriptor) noexcept
+{
+    constexpr std::uint32_t longest_tick = 10; // The kernel counts in ticks, and may round up.
+    tcp_info state{};
+    socklen_t size = sizeof state;
+    static_cast<void>(::getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &state, &size));
+    return std::chrono::milliseconds{std::max(state.tcpi_last_data_recv, longest_tick) -
+                                     longest_tick};
+}
+
 std::size_t unacknowledged_bytes(int descriptor) noexcept
 {
     int count = 0;

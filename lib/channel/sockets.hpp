@@ -49,6 +49,8 @@ void disown_descriptor(int descriptor) noexcept;
 void tune(stream_socket& socket, const channel_options& options) noexcept;
 
 [[nodiscard]] bool peer_has_closed(int descriptor) noexcept;
+/// Zero for a socket that is not TCP.
+[[nodiscard]] clock::duration since_last_arrival(int descriptor) noexcept;
 [[nodiscard]] std::size_t unacknowledged_bytes(int descriptor) noexcept;
 [[nodiscard]] endpoint to_endpoint(const socket_address& address);
 
@@ -69,6 +71,8 @@ public:
     }
 
     bool peer_has_closed() noexcept override { return detail::peer_has_closed(descriptor()); }
+
+    clock::duration input_age() noexcept override { return since_last_arrival(descriptor()); }
 
     void disown() noexcept override { disown_descriptor(descriptor()); }
 

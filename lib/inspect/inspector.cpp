@@ -116,6 +116,8 @@ metrics inspector::metrics() const
     act::metrics counted;
     counted.pending = state_->loop.is_closed() ? 0 : counts.pending;
     counted.stale = counts.stale;
+    counted.shed = counts.shed;
+    counted.bytes_in_use = counts.bytes_in_use;
     if (state_->labels) {
         counted.by_label = state_->labels->read();
     }

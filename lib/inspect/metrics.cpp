@@ -32,6 +32,8 @@ metrics& metrics::operator+=(const metrics& other)
     }
     pending += other.pending;
     stale += other.stale;
+    shed += other.shed;
+    bytes_in_use += other.bytes_in_use;
     return *this;
 }
 

@@ -39,13 +39,19 @@ std::string to_prometheus(const metrics& counted)
         series[detail::quote_for_prometheus(detail::or_unlabelled(label))] += each;
     }
 
-    constexpr std::string_view pending = "act_pending_operations";
-    std::string text = family(pending, "gauge", "Operations whose handler has yet to run.");
-    text += fmt::format("{} {}\n", pending, counted.pending);
-
-    constexpr std::string_view stale = "act_stale_completions_total";
-    text += family(stale, "counter", "Completions refused as late, repeated or made up.");
-    text += fmt::format("{} {}\n", stale, counted.stale);
+    std::string text;
+    const auto add = [&text](std::string_view name, std::string_view type, std::uint64_t value,
+                             std::string_view help) {
+        text += family(name, type, help) + fmt::format("{} {}\n", name, value);
+    };
+    add("act_pending_operations", "gauge", counted.pending,
+        "Operations whose handler has yet to run.");
+    add("act_stale_completions_total", "counter", counted.stale,
+        "Completions refused as late, repeated or made up.");
+    add("act_shed_calls_total", "counter", counted.shed,
+        "Calls that a server refused as overloaded.");
+    add("act_server_memory_bytes", "gauge", counted.bytes_in_use,
+        "Bytes that servers hold for their peers.");
 
     constexpr std::string_view finished = "act_operations_total";
     text += family(finished, "counter", "Finished operations.");

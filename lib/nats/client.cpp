@@ -30,7 +30,7 @@ public:
           inbox_{fmt::format("{}.{}.", connection().options().inbox_prefix, random_name(loop, 6))},
           calls_{loop, id_policy::random(64), limits_.max_calls},
           check_payload_{chosen},
-          responder_{*this, std::move(hooks), 0},
+          responder_{*this, std::move(hooks), {}},
           opening_{loop, [this] {
                        const auto keep = share();
                        responder_.on_open();

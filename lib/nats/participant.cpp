@@ -146,6 +146,7 @@ void participant::send_to(server_connection& server)
     if (constexpr std::size_t large = 16 << 20; sending_.capacity() > large) {
         sending_.trim();
     }
+    on_sent();
     if (const std::size_t count = flushes_.size() - std::exchange(flushes_sent_, flushes_.size())) {
         server.flush([weak = weak_from_this(), count](const act::error& error) {
             if (const auto self = weak.lock()) {

@@ -44,6 +44,8 @@ protected:
                                            std::uint64_t tag, rpc::detail::payload value,
                                            const channel_options& limits);
 
+    /// The queue has gone to a server. This must run no user's code.
+    virtual void on_sent() {}
     /// The last step before a queued message is sent.
     virtual void prepare(message& /*outgoing*/, std::uint64_t /*tag*/) {}
     /// A queued message was over the server's limit. This must run no user's code.

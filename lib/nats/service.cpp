@@ -13,8 +13,8 @@ namespace detail {
 /// Hands a server the requests on its subjects, and publishes its replies. Calls go on when a NATS
 /// server is lost, as their callers may be on another.
 ///
-/// Requests run as they are read, for a slice of time. The rest wait here while reading goes on, so
-/// a cancel can overtake them, and the NATS server does not drop this side as a slow consumer.
+/// A NATS server drops a client that does not read, so this side cannot push back. It refuses the
+/// requests that have no room to wait.
 class replier final : public participant, public rpc::detail::protocol {
     using payload = rpc::detail::payload;
 
@@ -27,7 +27,8 @@ public:
           limits_{server.settings().channel},
           cancel_subject_{fmt::format("{}.{}", subject, cancel_method)},
           check_payload_{server.settings()},
-          responder_{*this, server.table(), limits_.max_calls}
+          replies_{server.table()->budget},
+          responder_{*this, server.table(), server.settings()}
     {
     }
 
@@ -72,7 +73,9 @@ public:
 
     bool defer(std::uint64_t id, token /*work*/) override
     {
-        add_call(id, std::exchange(running_, {}));
+        if (id == running_id_) {
+            add_call(id, std::exchange(running_, {}));
+        }
         return true;
     }
 
@@ -80,9 +83,11 @@ public:
     {
         act::error error;
         if (const route to = route_of(id); !to.reply.empty()) {
-            error = queue.bytes_held() < limits_.max_queued
-                        ? publish_value(to.reply, {}, 0, result, limits_)
-                        : errc::overloaded;
+            const std::size_t before = queue.bytes_held();
+            error = before < limits_.max_queued ? publish_value(to.reply, {}, 0, result, limits_)
+                                                : errc::overloaded;
+            responder_.on_reply_size(queue.bytes_held() - before);
+            replies_.resize(queue.bytes_held());
         }
         if (!error) {
             remove_call(id);
@@ -99,6 +104,25 @@ public:
     act::error send_item(std::uint64_t /*id*/, token /*work*/, payload /*item*/) override
     {
         return explain(errc::unsupported, "the method streams, which NATS cannot carry");
+    }
+
+    bool has_room_for_replies() override
+    {
+        replies_.resize(queue.bytes_held());
+        const bool has_room = queue.size() <= limits_.max_unread_replies && replies_.has_room();
+        if (!has_room && !std::exchange(awaits_room_, true)) {
+            flush([this](const act::error& /*error*/) {
+                awaits_room_ = false;
+                responder_.on_sent();
+            });
+        }
+        return has_room;
+    }
+
+    void on_sent() override
+    {
+        replies_.resize(queue.bytes_held());
+        responder_.on_sent();
     }
 
     // Each method has its own subscription, so services that share a subject get only what they
@@ -135,7 +159,6 @@ public:
         while (!calls_.empty()) {
             reply_error(calls_.begin()->first, errc::shut_down);
         }
-        waiting_.clear();
         linger(limits_.close_timeout, std::move(on_released_));
         responder_.on_close(reason);
         responder_.release_methods();
@@ -156,19 +179,20 @@ public:
             request.reply.size() > 3 * max_subject) [[unlikely]] {
             return;
         }
-        const time_point now = begin_slice();
-        const route to{request.reply, slice_start_};
-        if (closed_ || waiting_size_ >= max_unread_) [[unlikely]] {
-            refuse(to, closed_ ? errc::shut_down : errc::overloaded);
-        } else if (waiting_.empty() && can_run(now)) [[likely]] {
-            running_ = to;
-            run(running_id_ = ++last_id_, request, now - slice_start_);
-        } else {
-            add_call(++last_id_, to);
-            waiting_size_ += waiting_.emplace_back(last_id_, stored_message{request, slice_start_})
-                                 .second.size();
-            next_slice_.at({});
+        if (!batch_end_.is_set()) {
+            batch_start_ = loop().now();
+            batch_end_.at_end_of_turn();
+            // A backlog at the NATS server shows only in the wall clock, which `time_left` reads.
+            responder_.on_input({batch_start_});
         }
+        const route to{request.reply, batch_start_};
+        if (closed_) [[unlikely]] {
+            refuse(to, errc::shut_down);
+            return;
+        }
+        running_ = to;
+        run(running_id_ = ++last_id_, request);
+        add_call(running_id_, std::exchange(running_, {})); // It waits, unless it was answered.
     }
 
 private:
@@ -183,72 +207,26 @@ private:
         time_point arrived;
     };
 
-    /// Returns the time.
-    time_point begin_slice()
-    {
-        const time_point now = loop().now();
-        if (!slice_end_.is_set()) {
-            slice_start_ = now;
-            slice_end_.at_end_of_turn();
-        }
-        return now;
-    }
-
-    [[nodiscard]] bool is_backed_up() const noexcept
-    {
-        return queue.size() > limits_.max_unread_replies;
-    }
-
-    [[nodiscard]] bool can_run(time_point now) const noexcept
-    {
-        return now - slice_start_ < std::chrono::milliseconds{1} && !is_backed_up();
-    }
-
-    void run_waiting()
-    {
-        const auto keep = share();
-        for (time_point now = begin_slice(); !waiting_.empty() && can_run(now);
-             now = loop().now()) {
-            const auto [id, request] = std::move(waiting_.front());
-            waiting_.pop_front();
-            waiting_size_ -= request.size();
-            if (request.reply.empty() || calls_.contains(id)) { // Or it was cancelled.
-                run(id, request.view(), now - request.arrived);
-            }
-        }
-        if (waiting_.empty()) {
-            return;
-        }
-        if (!is_backed_up()) {
-            next_slice_.at({}); // Behind the input that is ready.
-        } else if (!std::exchange(awaits_room_, true)) {
-            flush([this](const act::error& /*error*/) {
-                awaits_room_ = false;
-                next_slice_.at({});
-            });
-        }
-    }
-
-    void run(std::uint64_t id, const message& request, clock::duration waited)
+    void run(std::uint64_t id, const message& request)
     {
         rpc::request call;
         call.method = request.subject.substr(remote().host().size() + 1);
         if (!request.reply.empty()) {
             call.id = id;
-            call.time_left = reply_subject{request.reply}.time_left(waited, loop().wall_time(),
+            call.time_left = reply_subject{request.reply}.time_left({}, loop().wall_time(),
                                                                     options_.max_clock_skew);
         }
         // A plain requester sends neither a deadline nor a cancel, so nothing else would end it.
         if (!call.time_left.is_set()) {
-            call.time_left = call.id && limits_.call_timeout.is_finite()
-                                 ? limits_.call_timeout.duration() - waited
-                                 : timeout::never();
+            call.time_left = call.id ? limits_.call_timeout : timeout::never();
         }
         const std::string_view params = request.data.empty() ? "\x90" : request.data;
         if (const act::error fault = check_payload_(params)) [[unlikely]] {
             reply_error(id, fault);
         } else if (call.method.starts_with(rpc::detail::reserved_prefix)) [[unlikely]] {
             responder_.refuse_unknown(call);
+        } else if (responder_.is_full() || responder_.waiting_bytes() >= max_unread_) [[unlikely]] {
+            responder_.refuse(call, errc::overloaded);
         } else {
             call.params = rpc::value_view::trust(params);
             const std::uint64_t trace = request.headers.number(trace_header).value_or(0);
@@ -256,7 +234,6 @@ private:
                                     .span = request.headers.number(span_header).value_or(0),
                                     .remote = trace != 0});
         }
-        running_ = {};
     }
 
     void add_call(std::uint64_t id, const route& to)
@@ -343,14 +320,12 @@ private:
     std::map<std::uint64_t, open_call> calls_;
     std::map<std::string_view, std::uint64_t> by_key_;
 
-    std::deque<std::pair<std::uint64_t, stored_message>> waiting_;
-    std::size_t waiting_size_ = 0;
+    act::detail::memory_charge replies_;
     bool awaits_room_ = false;
-    time_point slice_start_;
+    time_point batch_start_;
 
     rpc::detail::responder responder_;
-    alarm slice_end_{loop(), [] {}};
-    alarm next_slice_{loop(), [this] { run_waiting(); }};
+    alarm batch_end_{loop(), [] {}};
     alarm opening_{loop(), [this] {
                        const auto keep = share();
                        responder_.on_open();

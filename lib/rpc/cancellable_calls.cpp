@@ -24,8 +24,9 @@ void cancellable_calls::remove(std::uint64_t id, token ended) noexcept
     if (found == nullptr || found->token != ended) {
         return;
     }
-    --size_;
-    if (found == &place_of(id)) [[likely]] {
+    if (constexpr std::size_t burst = 32'768; --size_ == 0 && ring_.size() > burst) [[unlikely]] {
+        clear();
+    } else if (found == &place_of(id)) [[likely]] {
         found->token = {};
     } else {
         displaced_.erase(id);

@@ -75,10 +75,12 @@ multicore_server::multicore_server(const initiator& loop, std::size_t threads,
         throw std::invalid_argument{"a multicore_server needs at least one thread"};
     }
     options share = chosen;
-    share.max_connections =
-        chosen.max_connections / threads + (chosen.max_connections % threads != 0 ? 1 : 0);
+    for (std::size_t* const limit : {&share.max_connections, &share.max_concurrent}) {
+        *limit = (*limit / threads) + (*limit % threads != 0 ? 1 : 0);
+    }
     for (std::size_t count = 0; count < threads; ++count) {
         worker& added = *workers_.emplace_back(std::make_unique<worker>(share));
+        added.server.table()->budget->share_with(*workers_.front()->server.table()->budget);
         set_up(added.loop, added.server);
     }
     for (const auto& each : workers_) {

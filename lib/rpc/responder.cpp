@@ -1,6 +1,10 @@
+#include "rpc/admission/admission.hpp"
+
 #include <act/core/detail/trace_scope.hpp>
 #include <act/rpc/detail/responder.hpp>
 #include <act/rpc/peer.hpp>
+
+#include <fmt/format.h>
 
 namespace act::rpc {
 
@@ -10,6 +14,17 @@ peer request::caller() const
 }
 
 namespace detail {
+namespace {
+
+/// `errc::overloaded` tells a caller that nothing was done, so that it is safe to call again.
+act::error after_running(const act::error& error)
+{
+    return error != errc::overloaded
+               ? error
+               : explain(errc::failed, fmt::format("the method ran, but: {}", error.message()));
+}
+
+} // namespace
 
 class responder::user_code_guard {
 public:
@@ -29,13 +44,17 @@ private:
     responder& of_;
 };
 
-responder::responder(protocol& over, std::shared_ptr<method_table> methods, std::size_t max_calls)
+responder::responder(protocol& over, std::shared_ptr<method_table> methods, const options& chosen)
     : protocol_{over},
       methods_{std::move(methods)},
-      max_calls_{max_calls},
+      max_calls_{chosen.channel.max_calls},
+      max_waiting_bytes_{chosen.channel.max_queued},
+      max_concurrent_{chosen.max_concurrent},
       calls_{over.loop().random_bits()}
 {
 }
+
+responder::~responder() = default;
 
 std::shared_ptr<const bool> responder::owner_destroyed() const noexcept
 {
@@ -44,28 +63,20 @@ std::shared_ptr<const bool> responder::owner_destroyed() const noexcept
 
 // Running methods
 
-void responder::serve(request& call, const act::detail::trace_context& trace_parent)
+void responder::begin_batch()
 {
-    call.source = &protocol_;
-    memory_.clear();
-    {
-        const user_code_guard guard{*this};
-        method* const target = methods_->find(call.method);
-        if (loop().observer() == nullptr) [[likely]] {
-            run(target, call);
-        } else {
-            run_observed(target, call, trace_parent);
+    if (!admission_) [[unlikely]] {
+        if (!methods_->load) {
+            methods_->load = std::make_shared<server_load>(loop(), max_concurrent_, nullptr);
         }
+        admission_ = std::make_unique<admission>(*this, protocol_, *methods_, max_calls_,
+                                                 max_waiting_bytes_);
     }
-    close_if_drained();
+    admission_->begin_batch(*std::exchange(input_, std::nullopt));
 }
 
-void responder::refuse_unknown(request& call)
-{
-    run(nullptr, call);
-}
-
-errc responder::run(method* target, request& call)
+[[gnu::always_inline]] inline errc responder::run(method* target, request& call,
+                                                  const act::error& refusal)
 {
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
@@ -73,25 +84,97 @@ errc responder::run(method* target, request& call)
         }
         return errc::unknown_method;
     }
-    if (draining_) [[unlikely]] {
-        reply_error(call.id, errc::shut_down);
-        return errc::shut_down;
+    if (refusal) [[unlikely]] {
+        if (refusal == errc::overloaded) {
+            loop().count_shed();
+        }
+        reply_error(call.id, refusal);
+        return kind_of(refusal);
     }
     if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
         reply_error(call.id, explain(errc::timed_out, "timed out before it began"));
         return errc::timed_out;
     }
+    errc outcome{};
+    invoked_ = target;
+    replying_ = &target->load;
     try {
         target->invoke(*this, call);
     } catch (...) {
-        const act::error error = to_error(std::current_exception());
-        call.token ? abort(call.token, error) : reply_error(call.id, error);
-        return kind_of(error);
+        outcome = on_exception(call);
     }
-    return {};
+    if (opened_) {
+        end_invocation(call);
+    }
+    admission_->scheduler().count_call(*admission_, target->load);
+    return outcome;
 }
 
-void responder::run_observed(method* target, request& call, act::detail::trace_context trace_parent)
+void responder::serve(request& call, const act::detail::trace_context& trace_parent)
+{
+    call.source = &protocol_;
+    if (input_) [[unlikely]] {
+        begin_batch();
+    }
+    method* const target = methods_->find(call.method);
+    if (draining_) [[unlikely]] {
+        dispatch(target, call, trace_parent, errc::shut_down);
+    } else if (target == nullptr || admission_->is_plain(*target) ||
+               call.time_left.duration() == clock::duration{}) [[likely]] {
+        dispatch(target, call, trace_parent, loop().success());
+    } else {
+        admission_->admit(*target, call, trace_parent);
+    }
+}
+
+void responder::refuse(request& call, const act::error& error)
+{
+    dispatch(methods_->find(call.method), call, {}, error);
+}
+
+void responder::refuse_unknown(request& call)
+{
+    run(nullptr, call, {});
+}
+
+void responder::dispatch(method* target, request& call,
+                         const act::detail::trace_context& trace_parent, const act::error& refusal)
+{
+    memory_.clear();
+    {
+        const user_code_guard guard{*this};
+        if (loop().observer() == nullptr) [[likely]] {
+            run(target, call, refusal);
+        } else {
+            run_observed(target, call, trace_parent, refusal);
+        }
+    }
+    close_if_drained();
+}
+
+errc responder::on_exception(request& call)
+{
+    const act::error error = to_error(std::current_exception());
+    if (call.token) {
+        abort(call.token, error);
+    } else {
+        reply_error(call.id, error);
+    }
+    return kind_of(error);
+}
+
+void responder::end_invocation(const request& call)
+{
+    const std::uint32_t number = *std::exchange(opened_, std::nullopt);
+    if (!call.token) [[unlikely]] { // Its operation could not be started.
+        admission_->running().remove(number, errc::failed, loop());
+    } else if (loop().is_waiting(call.token)) {
+        admission_->running()[number].is_under_way = true;
+    }
+}
+
+void responder::run_observed(method* target, request& call, act::detail::trace_context trace_parent,
+                             const act::error& refusal)
 {
     trace_parent.foreign = target == nullptr || target->is_catch_all;
     // A call that no operation stands for is reported by hand.
@@ -108,8 +191,8 @@ void responder::run_observed(method* target, request& call, act::detail::trace_c
     }
     const act::detail::trace_scope traced{loop(), is_reported ? seen.own : trace_parent};
     result_refused_ = {};
-    const errc refusal = run(target, call);
-    const errc outcome = refusal != errc{} ? refusal : result_refused_;
+    const errc failure = run(target, call, refusal);
+    const errc outcome = failure != errc{} ? failure : result_refused_;
     if (loop().observer() == nullptr) { // The method may have ended it.
         return;
     }
@@ -125,22 +208,61 @@ void responder::run_observed(method* target, request& call, act::detail::trace_c
     }
 }
 
-act::options responder::options_for(const request& call)
+act::options responder::open(const request& call)
 {
     if (!operations_) {
         operations_.emplace(loop());
     }
-    if (operations_->size() >= max_calls_) [[unlikely]] {
-        throw system_error{errc::overloaded};
-    }
+    opened_ =
+        admission_->running().add(call.id, invoked_->load, admission::bytes_kept(*invoked_, call));
+    invoked_->load.decoded_size = 0;
+    add_decoded(*opened_, memory_.decoded_size());
     return {.timeout = call.time_left, .group = *operations_};
+}
+
+void responder::track(request& call, token operation)
+{
+    call.token = operation;
+    admission_->running()[*opened_].work.operation = operation;
+    if (call.id && protocol_.defer(*call.id, operation)) {
+        calls_.add(*call.id, operation);
+    }
+}
+
+void responder::add_decoded(std::uint32_t number, std::size_t bytes) noexcept
+{
+    admission_->running()[number].work.load->decoded_size = bytes;
+    admission_->running().add_bytes(number, bytes);
 }
 
 void responder::cancel(std::uint64_t id)
 {
     if (const token work = calls_.find(id)) {
         loop().cancel(work);
+    } else if (admission_) {
+        admission_->withdraw(id);
     }
+}
+
+void responder::on_sent()
+{
+    if (user_code_depth_ == 0) {
+        memory_.clear();
+    }
+    if (admission_) {
+        admission_->resume();
+        admission_->server().note_activity();
+    }
+}
+
+std::size_t responder::waiting_bytes() const noexcept
+{
+    return admission_ ? admission_->waiting().bytes().size() : 0;
+}
+
+bool responder::is_full() const noexcept
+{
+    return admission_ && admission_->is_full();
 }
 
 void responder::resume_all()
@@ -152,28 +274,40 @@ void responder::resume_all()
 
 // Answering
 
-void responder::on_item(call_id id, token stream, payload item)
+void responder::on_item(std::uint32_t number, token stream, payload item)
 {
+    running_calls::call& streaming = admission_->running()[number];
+    streaming.place = 0;            // How long a stream lasts says nothing of a queue.
+    streaming.is_under_way = false; // And its items have told the caller that it ran.
+    const call_id id = streaming.id;
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {
         if (const act::error error = protocol_.send_item(*id, stream, item)) [[unlikely]] {
-            abort(stream, error);
+            abort(stream, after_running(error));
         }
     }
 }
 
-void responder::on_end(call_id id, token ended, const act::error& error, payload result)
+void responder::on_end(std::uint32_t number, const act::error& error, payload result)
 {
-    if (id) {
-        calls_.remove(*id, ended);
+    const running_calls::call ended = admission_->running().remove(number, error, loop());
+    const token operation = ended.work.operation;
+    if (ended.id) {
+        calls_.remove(*ended.id, operation);
     }
-    if (!error && (aborted_.empty() || !aborted_.contains(ended))) [[likely]] {
-        reply(id, result);
+    if (!admission_->waiting().empty() || !ended.id) [[unlikely]] {
+        on_sent();
+    }
+    if (!error && (aborted_.empty() || !aborted_.contains(operation))) [[likely]] {
+        replying_ = ended.work.load;
+        reply(ended.id, result);
         close_if_drained();
         return;
     }
     const auto keep = protocol_.share(); // The owner's hook may destroy the server.
-    const auto cause = aborted_.extract(ended);
-    reply_error(id, cause ? cause.mapped() : error);
+    const auto cause = aborted_.extract(operation);
+    reply_error(ended.id, cause                ? cause.mapped()
+                          : ended.is_under_way ? after_running(error)
+                                               : error);
     close_if_drained();
 }
 
@@ -184,8 +318,9 @@ void responder::reply_error(call_id id, const act::error& error)
 
 void responder::refuse_result(std::uint64_t id, const act::error& error)
 {
-    result_refused_ = kind_of(error);
-    protocol_.reply_error(id, error);
+    const act::error told = after_running(error);
+    result_refused_ = kind_of(told);
+    protocol_.reply_error(id, told);
 }
 
 void responder::abort(token operation, const act::error& error)
@@ -215,6 +350,14 @@ void responder::on_close(const act::error& reason)
     const user_code_guard guard{*this};
     operations_.reset();
     calls_.clear();
+    opened_.reset();
+    replying_ = nullptr;
+    if (admission_) {
+        admission_->clear();
+    }
+    if (methods_ && methods_->load) {
+        methods_->load->note_activity();
+    }
     aborted_.clear();
     if (methods_ && methods_->on_close && !methods_->owner_destroyed) {
         methods_->on_close(peer{protocol_.share()}, reason);
@@ -248,7 +391,8 @@ void responder::drain()
 // A method that asks for the drain has yet to answer, and `serve` comes back here after it.
 void responder::close_if_drained()
 {
-    if (draining_ && user_code_depth_ == 0 && (!operations_ || operations_->empty())) [[unlikely]] {
+    if (draining_ && user_code_depth_ == 0 && (!operations_ || operations_->empty()) &&
+        waiting_bytes() == 0) [[unlikely]] {
         protocol_.close(errc::shut_down);
     }
 }

@@ -1,3 +1,4 @@
+#include "rpc/admission/server_load.hpp"
 #include "rpc/msgpack_rpc/session.hpp"
 
 #include <act/channel/detail/link.hpp>
@@ -17,7 +18,11 @@ public:
     {
     }
 
-    void reopen() noexcept { gate_.reopen(); }
+    void reopen() noexcept
+    {
+        gate_.reopen();
+        table_->load->reopen();
+    }
 
     endpoint listen(const endpoint& local)
     {
@@ -97,6 +102,7 @@ private:
     void report_if_drained()
     {
         if (connections_.empty()) {
+            gate_.is_closed() ? table_->load->settle() : table_->load->note_activity();
             gate_.notify_idle();
         }
     }
@@ -115,6 +121,8 @@ server::server(const initiator& loop, const options& chosen)
     : handle_{loop, *this}, state_{std::make_shared<state>(loop, table(), chosen)}
 {
     table()->budget = std::make_shared<act::detail::memory_budget>(chosen.max_memory);
+    table()->load =
+        std::make_shared<detail::server_load>(loop, chosen.max_concurrent, table()->budget);
 }
 
 server::~server()
@@ -123,6 +131,7 @@ server::~server()
     alive_.reset();
     table()->owner_destroyed = true;
     state_->close();
+    table()->load->settle();
 }
 
 endpoint server::listen(const endpoint& local)
@@ -153,6 +162,11 @@ const options& server::settings() const noexcept
 std::size_t server::connections() const noexcept
 {
     return state_->connections();
+}
+
+std::size_t server::bytes_in_use() const noexcept
+{
+    return table()->budget->used();
 }
 
 void server::reopen()

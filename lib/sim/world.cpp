@@ -65,6 +65,9 @@ bool world::run_until(const std::function<bool()>& done, timeout max_wait)
 
 bool world::step(time_point limit)
 {
+    if (now() > limit) { // A handler has spent the time.
+        return false;
+    }
     // Time moves on by 1 ms after this many steps at one instant. Otherwise no deadline could end
     // work that keeps restarting itself.
     constexpr unsigned steps_in_a_millisecond = 4096;

@@ -54,7 +54,7 @@ public:
 
     void erase_front(std::size_t count) noexcept;
 
-    /// Gives back the memory, if the buffer is empty.
+    /// Gives back the memory, if the buffer is empty or mostly unused.
     void trim() noexcept;
 
     void swap(byte_buffer& other) noexcept
@@ -73,6 +73,7 @@ private:
     };
 
     void grow(std::size_t needed);
+    void reallocate(std::size_t capacity);
 
     std::unique_ptr<char, free_block> bytes_;
     std::size_t size_ = 0;

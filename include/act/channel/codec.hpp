@@ -114,6 +114,8 @@ public:
     /// The connection has ended, or could not be made. Forget any half-scanned frame.
     void on_close(act::error /*reason*/) {}
 
+    /// Comes before the frames of each read, with all the input that is there.
+    void on_batch(std::string_view /*input*/) noexcept {}
     void on_message(std::string_view /*frame*/) {}
     /// The reply to `multiplexer::ask`, `log_in` or `confirm`. To throw closes the connection.
     void on_answer(std::string_view /*frame*/) {}
@@ -126,6 +128,10 @@ public:
     [[nodiscard]] static bool listens() noexcept { return false; }
     /// Whether work is being done for the peer, so that it matters if the peer has died.
     [[nodiscard]] static bool is_serving() noexcept { return false; }
+    /// Messages that the codec has taken in and yet to act on. The connection then reads in larger
+    /// pieces. If they are `owed`, it outlasts the end of its input until there are none.
+    enum class backlog : std::uint8_t { none, droppable, owed };
+    [[nodiscard]] static backlog waiting_input() noexcept { return backlog::none; }
     /// Asks a silent peer for a sign of life. False if the protocol has no way to.
     static bool probe() noexcept { return false; }
 

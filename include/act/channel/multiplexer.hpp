@@ -1,12 +1,14 @@
 #pragma once
 
 #include <act/channel/codec.hpp>
+#include <act/channel/detail/memory_budget.hpp>
 #include <act/channel/detail/pending_calls.hpp>
 #include <act/channel/detail/send_queue.hpp>
 #include <act/channel/options.hpp>
 #include <act/core/alarm.hpp>
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace act {
@@ -50,6 +52,15 @@ public:
         /// Only replies that no caller waits for are due.
         late_replies,
         wanted,
+    };
+
+    struct read_timing {
+        /// As early as is known.
+        time_point arrived = time_point::max();
+        /// Nothing was read for a while before.
+        bool follows_pause = false;
+        /// It filled the buffer.
+        bool has_more = false;
     };
 
     multiplexer(const issuer& loop, channel_options options, id_policy ids, framing frames);
@@ -108,13 +119,25 @@ public:
     template <class Encode>
     [[nodiscard]] act::error send_reply(Encode&& encode, bool even_if_full = false)
     {
-        if (!has_room() && (closed_ || !even_if_full)) [[unlikely]] {
+        if (!has_room_for_reply() && (closed_ || !even_if_full)) [[unlikely]] {
             return refusal();
         }
         const std::size_t before = output_.size();
         act::error error = append(encode);
         output_.count_reply(output_.size() - before);
+        if (output_.unsent_replies() > unread_allowance_) [[unlikely]] {
+            count_buffers(driver_buffers_);
+        }
         return error;
+    }
+
+    /// Replies to calls that were let in are queued even beyond this peer's share of the budget,
+    /// but not once the whole of it is used.
+    [[nodiscard]] bool has_room_for_reply() const noexcept
+    {
+        constexpr std::size_t always_queued = 1 << 20;
+        return has_room() &&
+               (output_.unsent_replies() <= always_queued || !budget() || !budget()->is_exceeded());
     }
 
     /// Sends `encode(buffer, id)`, a request of the codec's own. Its reply goes to `on_answer`.
@@ -154,9 +177,24 @@ public:
     /// reads for longer, or two peers that call each other could both stop.
     [[nodiscard]] bool is_congested() const noexcept
     {
-        return output_.unsent_replies() >
-               (awaited() == 0 ? options_.max_unread_replies : options_.max_queued);
+        return output_.unsent_replies() > unread_allowance_ &&
+               (awaited() == 0 || output_.unsent_replies() > unread_allowance_if_awaiting_);
     }
+
+    /// Holds back the frames after the present one, and the reads that would follow them.
+    void pause_input(bool is_paused) noexcept;
+    [[nodiscard]] bool is_input_paused() const noexcept { return is_input_paused_; }
+    [[nodiscard]] const read_timing& last_read() const noexcept { return last_read_; }
+
+    /// Has the connection's buffers count against `shared`. Call it before the first connection.
+    void set_budget(std::shared_ptr<detail::memory_budget> shared) noexcept;
+    [[nodiscard]] const std::shared_ptr<detail::memory_budget>& budget() const noexcept
+    {
+        return buffers_->budget();
+    }
+
+    /// Ends the present connection at the end of this turn.
+    void drop_soon(const act::error& reason) noexcept;
 
     /// Ends the calls in flight as `errc::disconnected`, sends what else is queued, and closes for
     /// good.
@@ -205,7 +243,14 @@ public:
     /// Ends every call with `error`, and takes back those that are queued. Other frames stay.
     void fail_calls(const act::error& error = errc::disconnected);
 
-    /// Takes in whole frames until it is congested, and returns how many bytes they had. If the
+    void set_last_read(const read_timing& read) noexcept { last_read_ = read; }
+    /// Counts the output, and the bytes that the driver holds, against the budget.
+    void count_buffers(std::size_t of_driver) noexcept;
+    void release_buffers() noexcept;
+    [[nodiscard]] std::size_t buffer_bytes() const noexcept { return buffers_->size(); }
+    [[nodiscard]] bool is_blocked() const noexcept { return is_input_paused_ || is_congested(); }
+
+    /// Takes in whole frames until it is blocked, and returns how many bytes they had. If the
     /// input is invalid it sets `fault`. On datagrams, `input` is one datagram.
     [[nodiscard]] virtual std::size_t receive(std::string_view input, act::error& fault) = 0;
 
@@ -225,6 +270,7 @@ public:
     [[nodiscard]] read_interest wants_reply(std::uint64_t id) noexcept;
     [[nodiscard]] virtual bool listens() const noexcept = 0;
     [[nodiscard]] bool depends_on_peer() const noexcept { return awaited() != 0 || is_serving(); }
+    [[nodiscard]] virtual codec::backlog waiting_input() const noexcept = 0;
     virtual bool probe() = 0;
 
 protected:
@@ -312,7 +358,16 @@ private:
     std::size_t greeting_size_ = 0;
     std::uint64_t strays_ = 0;
     std::size_t missing_ = 0;
+    read_timing last_read_;
 
+    std::optional<detail::memory_charge> buffers_{std::in_place};
+    std::size_t driver_buffers_ = 0;
+    /// The options' limits on unread replies, or this peer's share of the budget if that is less.
+    std::size_t unread_allowance_ = options_.max_unread_replies;
+    std::size_t unread_allowance_if_awaiting_ = options_.max_queued;
+    act::error drop_reason_;
+
+    bool is_input_paused_ = false;
     bool is_active_ = false;
     bool greeted_ = false;
     bool open_ = false;
@@ -354,7 +409,8 @@ public:
     std::size_t receive(std::string_view input, act::error& fault) override
     {
         std::string_view rest = input;
-        while (!rest.empty() && is_open() && !is_congested()) {
+        codec_.on_batch(input);
+        while (!rest.empty() && is_open() && !is_blocked()) {
             const std::size_t used = take_frame(codec_.scan(rest), rest, fault);
             if (used == 0) {
                 break;
@@ -362,6 +418,11 @@ public:
             rest.remove_prefix(used);
         }
         return input.size() - rest.size();
+    }
+
+    [[nodiscard]] act::codec::backlog waiting_input() const noexcept override
+    {
+        return codec_.waiting_input();
     }
 
     bool probe() override { return codec_.probe(); }

@@ -3,6 +3,7 @@
 #include <act/asio.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/core/error.hpp>
+#include <act/core/timeout.hpp>
 
 #include ACT_ASIO_HEADER(any_io_executor.hpp)
 #include ACT_ASIO_HEADER(buffer.hpp)
@@ -69,6 +70,8 @@ public:
 
     /// Whether the peer is known to have closed, without reading.
     [[nodiscard]] virtual bool peer_has_closed() noexcept { return false; }
+    /// For how long the input that was just read had been waiting, at least.
+    [[nodiscard]] virtual clock::duration input_age() noexcept { return {}; }
     /// Tells the peer at once that nothing more will be written. No write is pending. It is called
     /// again for as long as it returns false.
     [[nodiscard]] virtual bool end_output() { return true; }

@@ -126,6 +126,13 @@ public:
         return dispatcher_->slots().find(token) != nullptr;
     }
 
+    /// Whether that operation has yet to be answered or ended.
+    [[nodiscard]] bool is_waiting(token token) const noexcept
+    {
+        const detail::record* const found = dispatcher_->slots().find(token);
+        return found != nullptr && found->is_open();
+    }
+
     /// Takes in the tickets that were given back outside a turn, and destroys their cancel hooks.
     void collect_tickets() const noexcept { dispatcher_->collect(); }
 

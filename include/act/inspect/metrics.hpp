@@ -35,6 +35,8 @@ struct metrics {
     /// As in the loop's `statistics`.
     std::uint64_t pending = 0;
     std::uint64_t stale = 0;
+    std::uint64_t shed = 0;
+    std::uint64_t bytes_in_use = 0;
 
     /// Adds those of another loop.
     metrics& operator+=(const metrics& other);

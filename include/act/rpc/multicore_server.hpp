@@ -20,7 +20,8 @@ public:
     using executor_type = initiator::executor_type;
 
     /// Calls `set_up` once for each thread, before any starts, to bind that thread's methods. What
-    /// they capture is destroyed before their proactor. `max_connections` is shared out evenly.
+    /// they capture is destroyed before their proactor. `max_connections` and `max_concurrent` are
+    /// shared out evenly, and all draw on one `max_memory`.
     multicore_server(const initiator& loop, std::size_t threads,
                      const std::function<void(const initiator&, server&)>& set_up,
                      const options& chosen = {});

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <memory>
 
 namespace act::rpc {
@@ -30,6 +31,9 @@ struct options {
 
     /// Of a server. One more is closed at once, with `errc::overloaded` as its reason.
     std::size_t max_connections = 65'536;
+    /// Calls that have started and will be answered later, by ticket or by a coroutine. One more is
+    /// refused as `errc::overloaded`.
+    std::size_t max_concurrent = std::numeric_limits<std::size_t>::max();
     /// Of a server, and shared by its threads: the bytes that it holds for all of its peers. Near
     /// it, the peers that hold the most have to wait.
     std::size_t max_memory = std::size_t{1} << 30;

@@ -47,6 +47,8 @@ public:
     }
     [[nodiscard]] const options& settings() const noexcept;
     [[nodiscard]] std::size_t connections() const noexcept;
+    /// What counts against `options::max_memory` now, on all the threads that share it.
+    [[nodiscard]] std::size_t bytes_in_use() const noexcept;
 
     /// Stops listening, refuses new calls as `errc::shut_down`, and completes once the calls being
     /// served are answered and every connection has closed.

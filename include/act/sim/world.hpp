@@ -55,6 +55,10 @@ public:
     /// Calls `action()` after `delay`, outside any proactor's turn.
     void after(timeout delay, act::detail::unique_function<void()> action);
 
+    /// Moves the clock on, as if the handler that calls this computed for so long. Every proactor
+    /// of the world stands still meanwhile.
+    void spend(timeout length) noexcept { timeline_.move_to(length.after(now())); }
+
     /// Runs until nothing more can happen. An operation that is pending then is stuck.
     void run();
 

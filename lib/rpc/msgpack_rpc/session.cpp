@@ -21,9 +21,10 @@ std::shared_ptr<coded_multiplexer<session>> make_session(const initiator& loop,
                                                          const options& chosen, session::side role,
                                                          const endpoint& remote)
 {
-    return std::make_shared<coded_multiplexer<session>>(loop, chosen.channel,
-                                                        multiplexer::framing::stream, loop,
-                                                        std::move(methods), chosen, role, remote);
+    auto made = std::make_shared<coded_multiplexer<session>>(
+        loop, chosen.channel, multiplexer::framing::stream, loop, methods, chosen, role, remote);
+    made->set_budget(methods->budget);
+    return made;
 }
 
 session::session(const initiator& loop, std::shared_ptr<method_table> methods,
@@ -33,7 +34,7 @@ session::session(const initiator& loop, std::shared_ptr<method_table> methods,
       says_hello_{chosen.hello && role == side::connecting},
       bounds_{scanner::bounds::of(chosen)},
       scanner_{bounds_},
-      responder_{*this, std::move(methods), chosen.channel.max_calls}
+      responder_{*this, std::move(methods), chosen}
 {
 }
 
@@ -126,6 +127,29 @@ frame session::classify_item(std::size_t size)
     return frame::item(size, found_.id);
 }
 
+// After a pause of this loop, calls may have been given up while they lay in the socket.
+void session::on_batch(std::string_view input) noexcept
+{
+    constexpr std::size_t longest_search = 64 << 10;
+    const multiplexer::read_timing& read = line().last_read();
+    responder_.on_input(
+        {read.arrived, read.follows_pause && listens() && input.size() <= longest_search &&
+                           (read.has_more || input.find(wire::cancel) != std::string_view::npos)});
+}
+
+void session::pause_input(bool is_paused) noexcept
+{
+    line().pause_input(is_paused);
+}
+
+// An act peer that closes has given up its calls. Another may have closed only its own half.
+codec::backlog session::waiting_input() const noexcept
+{
+    return responder_.waiting_bytes() == 0 ? backlog::none
+           : peer_is_act()                 ? backlog::droppable
+                                           : backlog::owed;
+}
+
 void session::on_message(std::string_view bytes)
 {
     request call;
@@ -148,6 +172,9 @@ void session::on_message(std::string_view bytes)
     }
     if (peer_kind_ == peer_kind::unknown && !says_hello_) [[unlikely]] {
         learn(peer_kind::plain);
+    }
+    if (peer_kind_ == peer_kind::plain && call.id) [[unlikely]] {
+        call.time_left = line().options().call_timeout; // It has no way to give up.
     }
     if (metadata_.empty() || !call.id) [[likely]] {
         responder_.serve(call);
@@ -361,18 +388,23 @@ act::error session::reply(std::uint64_t id, payload result)
         wire::begin_result(out, id);
         result.write(out);
         check_bounds(out.view().substr(start), result, 1);
+        responder_.on_reply_size(out.size() - start);
     });
 }
 
 void session::reply_error(std::uint64_t id, const act::error& error)
 {
     outgoing_streams_.erase(id);
-    // It fails only if the connection has closed, which tells the caller as much.
-    static_cast<void>(line().send_reply(
+    // Without room, the kind must do. An error's text can be as long as a result.
+    const act::error told = line().has_room_for_reply() ? error : act::error{kind_of(error)};
+    const act::error failure = line().send_reply(
         [&](byte_buffer& out) {
-            wire::write_error(out, id, error, peer_is_act(), line().options().max_message);
+            wire::write_error(out, id, told, peer_is_act(), line().options().max_message);
         },
-        /*even_if_full=*/true));
+        /*even_if_full=*/true);
+    if (failure) [[unlikely]] { // Out of memory. The close tells the caller.
+        line().drop_soon(failure);
+    }
 }
 
 void session::write_metadata(byte_buffer& out, outgoing_call call)

@@ -45,6 +45,9 @@ public:
     void reply_error(std::uint64_t id, const act::error& error) final;
     [[nodiscard]] act::error send_item(std::uint64_t id, token work, payload item) final;
 
+    [[nodiscard]] bool has_room_for_replies() final { return !line().is_congested(); }
+    void pause_input(bool is_paused) noexcept final;
+
     void on_listening() noexcept final { line().request_flush(); }
     void drain() final { responder_.drain(); }
     void close(const act::error& reason) final;
@@ -56,12 +59,14 @@ public:
     void on_greeting(byte_buffer& output, std::size_t size);
     void on_open() { responder_.on_open(); }
     void on_close(const act::error& reason);
+    void on_batch(std::string_view input) noexcept;
     void on_message(std::string_view bytes);
     void on_answer(std::string_view bytes);
     void on_abandoned(std::uint64_t id);
     void on_written();
     [[nodiscard]] bool listens() const noexcept;
     [[nodiscard]] bool is_serving() const noexcept { return responder_.is_serving(); }
+    [[nodiscard]] backlog waiting_input() const noexcept;
     bool probe();
 
 private:

@@ -48,6 +48,7 @@ void session::add_credit(std::uint64_t id, std::uint64_t credit)
 
 void session::on_written()
 {
+    responder_.on_sent();
     if (!congested_streams_.empty() && !line().is_congested()) {
         for (const std::uint64_t id : std::exchange(congested_streams_, {})) {
             add_credit(id, 0);

@@ -14,10 +14,14 @@ namespace act::detail {
 /// the first to wait.
 class memory_budget {
 public:
-    explicit memory_budget(std::size_t limit) noexcept : limit_{limit} {}
+    explicit memory_budget(std::size_t limit) : limit_{limit} {}
+
+    /// Makes this one thread's part of `other`. Nothing may be charged to it yet.
+    void share_with(const memory_budget& other) noexcept { all_ = other.all_; }
 
     [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
-    [[nodiscard]] std::size_t used() const noexcept { return used_; }
+    [[nodiscard]] std::size_t used() const noexcept { return all_->used; }
+    [[nodiscard]] std::size_t used_here() const noexcept { return used_here_; }
 
     /// Whether a peer may hold `bytes` of one kind, such as calls that wait.
     [[nodiscard]] bool allows(std::size_t bytes) const noexcept
@@ -25,33 +29,46 @@ public:
         return bytes <= always_allowed || bytes < share();
     }
 
+    /// How many that is, beyond those that are always allowed.
+    [[nodiscard]] std::size_t share() const noexcept;
+
     /// Whether so little is free that peers are waiting, or soon will.
     [[nodiscard]] bool is_tight() const noexcept { return used() >= limit_ / 2; }
+    /// Whether only what is kept for small peers and for overdrafts is left.
+    [[nodiscard]] bool is_exhausted() const noexcept { return used() >= shared_part(); }
     [[nodiscard]] bool is_exceeded() const noexcept { return used() >= limit_; }
 
     /// Lets a peer finish one message of up to `size` bytes beyond its share. Otherwise messages
     /// that are all half received could fill the budget, and none would ever end.
     [[nodiscard]] bool take_overdraft(std::size_t size) noexcept;
-    void return_overdraft(std::size_t size) noexcept { overdrawn_ -= size; }
+    void return_overdraft(std::size_t size) noexcept { all_->overdrawn -= size; }
 
-    /// Whether much has been freed that the allocator may be keeping from the system.
-    [[nodiscard]] bool has_shrunk() const noexcept;
+    /// Whether enough has been in use to make `return_freed_memory` worth a call.
+    [[nodiscard]] bool has_been_large() const noexcept { return all_->peak > worth_returning; }
+    /// If much has been freed, has the allocator give it back to the system.
     void return_freed_memory() noexcept;
-
-private:
-    friend class memory_charge;
 
     /// Small calls are served whatever others hold.
     static constexpr std::size_t always_allowed = 8 << 10;
 
-    [[nodiscard]] std::size_t share() const noexcept;
-    void add(std::size_t bytes) noexcept;
+private:
+    friend class memory_charge;
+
+    struct totals {
+        std::atomic<std::size_t> used = 0;
+        std::atomic<std::size_t> overdrawn = 0;
+        /// Since memory was last returned.
+        std::atomic<std::size_t> peak = 0;
+    };
+
+    static constexpr std::size_t worth_returning = 4 << 20;
+
+    [[nodiscard]] std::size_t shared_part() const noexcept { return limit_ - (limit_ / 4); }
+    void replace(std::size_t before, std::size_t after) noexcept;
 
     std::size_t limit_;
-    std::atomic<std::size_t> used_ = 0;
-    std::atomic<std::size_t> overdrawn_ = 0;
-    /// Since memory was last returned.
-    std::atomic<std::size_t> peak_ = 0;
+    std::shared_ptr<totals> all_ = std::make_shared<totals>();
+    std::atomic<std::size_t> used_here_ = 0;
 };
 
 /// Some bytes that count against a budget, until this is destroyed. One thread uses it at a time.

@@ -27,19 +27,20 @@ class bound_method<Function, std::function<Result(Params...)>, TakesAnyParams> f
     : public method {
     static constexpr std::size_t tickets = ticket_count<Params...>;
     static constexpr std::size_t on_wire = wire_count<Params...>;
-    static constexpr bool is_coroutine = is_awaitable<Result>;
+    static constexpr bool returns_awaitable = is_awaitable<Result>;
 
     using arguments = std::tuple<decltype(std::declval<argument_reader&>().next<Params>())...>;
 
 public:
     explicit bound_method(Function function)
-        : method{tickets == 0 && !is_coroutine, TakesAnyParams}, function_(std::move(function))
+        : method{tickets == 0 && !returns_awaitable, returns_awaitable, TakesAnyParams},
+          function_(std::move(function))
     {
     }
 
     void invoke(responder& replies, request& call) override
     {
-        if constexpr (is_coroutine) {
+        if constexpr (returns_awaitable) {
             spawn<typename Result::value_type>(replies, call);
         } else {
             arguments given = read_arguments(call, replies.memory());
@@ -89,7 +90,8 @@ private:
             pool_ = std::make_shared<coroutine_pool>(replies.loop(), replies.owner_destroyed());
         }
         pool_->start(replies.loop(), std::move(work), [&](any_ticket& kept) {
-            return run<T>(shared_from_this(), call.source->share(), owned_request{call}, kept);
+            return run<T>(shared_from_this(), call.source->share(), owned_request{call}, kept,
+                          replies.last_begun());
         });
     }
 
@@ -97,12 +99,13 @@ private:
     // captures, the request, and the arguments.
     template <class T>
     static asio::awaitable<void> run(std::shared_ptr<method> self, std::shared_ptr<protocol> source,
-                                     owned_request copy, any_ticket& work)
+                                     owned_request copy, any_ticket& work, responder::begun counted)
     {
         std::optional<act::detail::stored_value<T>> result;
         {
             arena memory;
             arguments given = read_arguments(copy.view(), memory);
+            counted.add_decoded(memory.decoded_size(), work);
             Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
             if constexpr (std::is_void_v<T>) {
                 co_await std::move(body);

@@ -2,6 +2,7 @@
 
 #include <act/channel/detail/memory_budget.hpp>
 #include <act/core/detail/unique_function.hpp>
+#include <act/rpc/detail/method_load.hpp>
 #include <act/rpc/request.hpp>
 
 #include <functional>
@@ -16,11 +17,12 @@
 namespace act::rpc::detail {
 
 class responder;
+class server_load;
 
 class method : public std::enable_shared_from_this<method> {
 public:
-    method(bool at_once, bool catch_all) noexcept
-        : answers_at_once{at_once}, is_catch_all{catch_all}
+    method(bool at_once, bool coroutine, bool catch_all) noexcept
+        : answers_at_once{at_once}, is_coroutine{coroutine}, is_catch_all{catch_all}
     {
     }
     method(const method&) = delete;
@@ -32,7 +34,9 @@ public:
 
     /// It starts no operation to stand for the call.
     const bool answers_at_once;
+    const bool is_coroutine;
     const bool is_catch_all;
+    method_load load;
 };
 
 /// Names that start so belong to the protocols.
@@ -68,6 +72,8 @@ public:
     act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
     /// A server's, from its construction. A client has none.
     std::shared_ptr<act::detail::memory_budget> budget;
+    /// A client's is made when it is first called.
+    std::shared_ptr<server_load> load;
     /// Its owner is being destroyed, so nothing here may be called.
     bool owner_destroyed = false;
 

@@ -65,6 +65,12 @@ public:
     /// Sends an item ahead of the reply, and pauses `work` for as long as the peer has no room.
     [[nodiscard]] virtual act::error send_item(std::uint64_t id, token work, payload item) = 0;
 
+    /// False while the peer leaves too many replies unread. `responder::on_sent` follows.
+    [[nodiscard]] virtual bool has_room_for_replies() { return true; }
+    /// While it is paused, no more of the peer's messages are handed over. A protocol that cannot
+    /// hold its peer back asks `responder::is_full` instead.
+    virtual void pause_input(bool /*is_paused*/) noexcept {}
+
     // The owner's methods
 
     /// A method is being bound; no name stands for the catch-all. To throw refuses the binding.

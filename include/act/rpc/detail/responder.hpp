@@ -4,11 +4,21 @@
 #include <act/rpc/detail/cancellable_calls.hpp>
 #include <act/rpc/detail/method_table.hpp>
 #include <act/rpc/detail/protocol.hpp>
+#include <act/rpc/options.hpp>
 
 #include <optional>
 #include <unordered_map>
 
 namespace act::rpc::detail {
+
+class admission;
+
+/// What a protocol knows of the requests that it has just read.
+struct arrival {
+    time_point time = time_point::max();
+    /// They may have been held up, so that their cancels are right behind them.
+    bool may_be_cancelled = false;
+};
 
 /// Runs one peer's calls, whatever their protocol, and answers each exactly once.
 class responder {
@@ -16,18 +26,41 @@ public:
     /// A notification has none.
     using call_id = std::optional<std::uint64_t>;
 
-    /// `max_calls` bounds the calls that are waiting for their answers.
-    responder(protocol& over, std::shared_ptr<method_table> methods, std::size_t max_calls);
+    responder(protocol& over, std::shared_ptr<method_table> methods, const options& chosen);
+    responder(const responder&) = delete;
+    responder& operator=(const responder&) = delete;
+    ~responder();
 
     // For a protocol
 
-    /// Runs the method that `call` names. `trace_parent` is the caller's place in a trace.
+    /// Comes before the requests of each read.
+    void on_input(const arrival& input) noexcept { input_ = input; }
+    /// Runs the method that `call` names, now or in its turn, or refuses it. `trace_parent` is the
+    /// caller's place in a trace.
     void serve(request& call, const act::detail::trace_context& trace_parent = {});
+    /// Answers `call` with `error`, and counts it as a call of its method.
+    void refuse(request& call, const act::error& error);
     /// Answers that there is no such method, even if there is a catch-all.
     void refuse_unknown(request& call);
     void cancel(std::uint64_t id);
     /// Resumes the streams of all the calls that the peer can cancel.
     void resume_all();
+
+    /// Replies have gone out.
+    void on_sent();
+    /// The reply that is being queued has so many bytes.
+    void on_reply_size(std::size_t size) noexcept
+    {
+        if (size > act::detail::memory_budget::always_allowed && replying_ != nullptr)
+            [[unlikely]] {
+            replying_->reply_size = size;
+        }
+    }
+
+    /// The bytes of the calls that wait for their turn.
+    [[nodiscard]] std::size_t waiting_bytes() const noexcept;
+    /// Whether no more calls should wait.
+    [[nodiscard]] bool is_full() const noexcept;
 
     /// Runs the owner's hook.
     void on_open();
@@ -75,24 +108,39 @@ public:
     template <class T>
     [[nodiscard]] ticket<T> begin(request& call)
     {
+        const act::options chosen = open(call);
         auto work = loop().start<T>(
-            [this, id = call.id](event<T>&& done) {
-                done.more ? on_item(id, done.token, result_of(done))
-                          : on_end(id, done.token, done.error, result_of(done));
+            [this, number = *opened_](event<T>&& done) {
+                done.more ? on_item(number, done.token, result_of(done))
+                          : on_end(number, done.error, result_of(done));
             },
-            options_for(call));
-        call.token = work.token();
+            chosen);
         work.default_label(served_label, call.method);
-        if (call.id && protocol_.defer(*call.id, call.token)) {
-            calls_.add(*call.id, call.token);
-        }
+        track(call, work.token());
         return work;
     }
+
+    /// Lets a coroutine say what its arguments took, once it has read them.
+    struct begun {
+        responder* by;
+        std::uint32_t number;
+
+        void add_decoded(std::size_t bytes, const any_ticket& work) const noexcept
+        {
+            if (bytes != 0 && !work.stopped()) {
+                by->add_decoded(number, bytes);
+            }
+        }
+    };
+
+    [[nodiscard]] begun last_begun() noexcept { return {this, *opened_}; }
 
     /// What a method that returns nothing answers.
     static constexpr msgpack::type::nil_t nil{};
 
 private:
+    friend class admission;
+
     static constexpr label served_label = "serve ";
 
     /// Keeps the methods alive while one of them, or a hook, runs and perhaps closes.
@@ -108,13 +156,24 @@ private:
         }
     }
 
+    void begin_batch();
+    /// Runs `target`, unless there is a `refusal`.
+    void dispatch(method* target, request& call, const act::detail::trace_context& trace_parent,
+                  const act::error& refusal);
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
-    errc run(method* target, request& call);
-    void run_observed(method* target, request& call, act::detail::trace_context trace_parent);
-    [[nodiscard]] act::options options_for(const request& call);
+    errc run(method* target, request& call, const act::error& refusal);
+    [[nodiscard]] errc on_exception(request& call);
+    void end_invocation(const request& call);
+    void run_observed(method* target, request& call, act::detail::trace_context trace_parent,
+                      const act::error& refusal);
 
-    void on_item(call_id id, token stream, payload item);
-    void on_end(call_id id, token ended, const act::error& error, payload result);
+    /// Counts `call` as running, under the number `opened_`.
+    [[nodiscard]] act::options open(const request& call);
+    void track(request& call, token operation);
+    void add_decoded(std::uint32_t number, std::size_t bytes) noexcept;
+
+    void on_item(std::uint32_t number, token stream, payload item);
+    void on_end(std::uint32_t number, const act::error& error, payload result);
     void reply_error(call_id id, const act::error& error);
     void refuse_result(std::uint64_t id, const act::error& error);
     /// Cancels an operation, and has `error` be its reply.
@@ -124,6 +183,16 @@ private:
     protocol& protocol_;
     std::shared_ptr<method_table> methods_;
     std::size_t max_calls_;
+    std::size_t max_waiting_bytes_;
+    std::size_t max_concurrent_;
+    /// Made for the first request.
+    std::unique_ptr<admission> admission_;
+    /// Of a batch whose first request is yet to come.
+    std::optional<arrival> input_ = arrival{};
+    /// The method that is running, and the number of the call that it has begun.
+    method* invoked_ = nullptr;
+    std::optional<std::uint32_t> opened_;
+    method_load* replying_ = nullptr;
     arena memory_;
     /// How many methods and hooks are on the stack.
     unsigned user_code_depth_ = 0;

@@ -58,6 +58,9 @@ T decode_element(reader& in, arena& memory, std::size_t index)
     }
 }
 
+/// What a node of a list, set or map takes besides its element.
+inline constexpr std::size_t node_overhead = 48;
+
 /// Decoding in place saves moving a large value.
 template <class T>
 concept made_in_place = read_in_place<T> && std::is_default_constructible_v<T>;
@@ -78,6 +81,9 @@ struct decoder<Sequence> {
             // much memory.
             constexpr std::size_t most_reserved = (std::size_t{64} << 10) / sizeof(element);
             target.reserve(std::is_arithmetic_v<element> ? count : std::min(count, most_reserved));
+            memory.add_decoded(count * sizeof(element));
+        } else {
+            memory.add_decoded(count * (sizeof(element) + node_overhead));
         }
         for_each_element(count, [&](std::size_t /*index*/) {
             memory.charge<sizeof(element)>(in.position());
@@ -100,6 +106,7 @@ struct decoder<std::forward_list<T, Allocator>> {
         auto last = target.before_begin();
         for_each_element(enter(in, msgpack::type::ARRAY), [&](std::size_t /*index*/) {
             memory.charge<sizeof(T)>(in.position());
+            memory.add_decoded(sizeof(T) + node_overhead);
             last = target.insert_after(last, decode<T>(in, memory));
         });
     }
@@ -142,6 +149,7 @@ struct decoder<Map> {
     {
         const std::size_t count = enter(in, msgpack::type::MAP);
         target.clear();
+        memory.add_decoded(count * (sizeof(typename Map::value_type) + node_overhead));
         for (std::size_t index = 0; index != count; ++index) {
             const char* const packed_key = in.position();
             memory.charge<sizeof(typename Map::value_type)>(packed_key);
@@ -251,6 +259,7 @@ struct decoder<std::unique_ptr<T>> {
             return nullptr;
         }
         memory.charge<sizeof(T)>(in.position());
+        memory.add_decoded(sizeof(T));
         // NOLINTNEXTLINE(modernize-make-unique): this needs no move, which a `T` may not have.
         return std::unique_ptr<T>{new T(decode<std::remove_const_t<T>>(in, memory))};
     }
@@ -265,6 +274,7 @@ struct decoder<std::shared_ptr<T>> {
                 return nullptr;
             }
             memory.charge<sizeof(T)>(in.position());
+            memory.add_decoded(sizeof(T));
             auto made = std::make_shared<T>();
             decode_into(in, memory, *made);
             return made;

@@ -32,6 +32,10 @@ public:
         }
     }
 
+    /// About how much the elements of containers have taken since `clear()`.
+    [[nodiscard]] std::size_t decoded_size() const noexcept { return decoded_size_; }
+    void add_decoded(std::size_t bytes) noexcept { decoded_size_ += bytes; }
+
     template <class T>
     [[nodiscard]] T* allocate(std::size_t count)
     {
@@ -39,12 +43,13 @@ public:
             zone_ = std::make_unique<msgpack::zone>();
         }
         used_ = true;
+        decoded_size_ += count * sizeof(T);
         return static_cast<T*>(zone_->allocate_align(count * sizeof(T), alignof(T)));
     }
 
     void clear()
     {
-        if (std::exchange(used_, false)) {
+        if (std::exchange(decoded_size_, 0) != 0 && std::exchange(used_, false)) {
             zone_->clear();
         }
     }
@@ -58,6 +63,7 @@ private:
 
     const char* start_ = nullptr;
     std::size_t charged_ = 0;
+    std::size_t decoded_size_ = 0;
     std::unique_ptr<msgpack::zone> zone_;
     bool used_ = false;
 };

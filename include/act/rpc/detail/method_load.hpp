@@ -1,0 +1,117 @@
+#pragma once
+
+#include <act/core/timeout.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace act::rpc::detail {
+
+/// Finds out whether a method's calls queue behind one another once they have started, as they do
+/// on a pool or at a database, and predicts the latency of the next.
+///
+/// The sign of a queue is a latency that grows in step with the number of calls in flight. A method
+/// that is merely slow, or waits for events, does not show it, and so is never refused.
+class latency_model {
+public:
+    [[nodiscard]] std::size_t in_flight() const noexcept { return in_flight_; }
+
+    /// Returns the call's place among those in flight, from 1; or 0 if it need not be timed.
+    [[nodiscard]] std::size_t begin() noexcept
+    {
+        ++in_flight_;
+        return in_flight_ <= 8 || ++untimed_ % 8 == 0 ? in_flight_ : 0;
+    }
+
+    /// The call's work is over, which can be long after its deadline.
+    void end() noexcept
+    {
+        if (--in_flight_ == 0) {
+            latest_ = {};
+        }
+    }
+
+    void add_success(std::size_t place, clock::duration latency) noexcept;
+    /// A call was given up after `latency`, so it would have taken longer.
+    void add_miss(std::size_t place, clock::duration latency) noexcept;
+
+    [[nodiscard]] bool has_queue() const noexcept { return evidence_ >= enough && in_flight_ > 1; }
+    [[nodiscard]] clock::duration predict() const noexcept;
+    /// The latency with no queue.
+    [[nodiscard]] clock::duration shortest() const noexcept;
+
+private:
+    struct sample {
+        std::size_t place = 0;
+        clock::duration latency{};
+    };
+
+    static constexpr int enough = 3;
+
+    [[nodiscard]] sample with_fewer_than(std::size_t place) const noexcept;
+
+    std::size_t in_flight_ = 0;
+    unsigned untimed_ = 0;
+    int evidence_ = 0;
+    /// The latency that each call in flight adds.
+    clock::duration per_call_{};
+    /// Zero until a call has ended since the method was last idle.
+    clock::duration latest_{};
+    /// The latest success for each power of two of places.
+    std::array<sample, 25> by_place_{};
+};
+
+/// Spaces out the starts of a method that takes the loop's time after it has returned, as a
+/// coroutine does once it is resumed. Slices cannot bound that time, but it makes the loop late.
+///
+/// A quota of calls may start in each millisecond. While calls wait for it, the quota doubles if
+/// the loop is on time, and shrinks if not.
+class start_pacer {
+public:
+    /// `time_in_methods` is a running total of the loop's time that slices do account for.
+    [[nodiscard]] bool has_room(time_point now, clock::duration time_in_methods) noexcept
+    {
+        return started_ < quota_ || begin_window(now, time_in_methods);
+    }
+
+    void count_start() noexcept { ++started_; }
+    [[nodiscard]] time_point window_end() const noexcept { return window_start_ + window; }
+    /// Between starts, when calls last had to wait.
+    [[nodiscard]] clock::duration interval() const noexcept { return interval_; }
+
+private:
+    static constexpr std::chrono::milliseconds window{1};
+
+    [[nodiscard]] bool begin_window(time_point now, clock::duration time_in_methods) noexcept;
+    void adapt(clock::duration lag) noexcept;
+
+    clock::rep quota_ = 4;
+    clock::rep started_ = quota_;
+    bool is_holding_back_ = false;
+    time_point window_start_;
+    clock::duration time_in_methods_{};
+    clock::duration unavoidable_lag_{};
+    clock::duration interval_{};
+};
+
+/// What a method's recent calls have cost, from which a server decides on the next.
+struct method_load {
+    /// The loop's time for one call.
+    clock::duration cost = std::chrono::microseconds{100};
+    bool is_timed = false;
+    /// Zero if the replies are small.
+    std::size_t reply_size = 0;
+    /// Of the latest arguments that were kept.
+    std::size_t decoded_size = 0;
+    latency_model latency;
+    start_pacer pacer;
+
+    /// By how much one more waiting call delays those behind it.
+    [[nodiscard]] clock::duration turn_length() const noexcept
+    {
+        return std::max(cost, pacer.interval());
+    }
+};
+
+} // namespace act::rpc::detail

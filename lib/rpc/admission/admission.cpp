@@ -1,0 +1,257 @@
+#include "rpc/admission/admission.hpp"
+
+#include <algorithm>
+
+namespace act::rpc::detail {
+namespace {
+
+/// A call that has waited for less than this has met no queue.
+constexpr std::chrono::milliseconds shortest_wait{2};
+constexpr std::chrono::milliseconds memory_retry{20};
+/// To copy or refuse a call that is cheaper than this saves nothing.
+constexpr std::chrono::microseconds cheap_call{2};
+
+/// Less the time that its reply may need to get back.
+clock::duration usable(timeout time) noexcept
+{
+    return time.duration() -
+           std::min<clock::duration>(time.duration() / 16, std::chrono::milliseconds{10});
+}
+
+/// The longest queue that a call may join while others like it are being shed.
+clock::duration queue_target(timeout time) noexcept
+{
+    return time.duration() / 4;
+}
+
+} // namespace
+
+admission::admission(responder& owner, protocol& over, const method_table& methods,
+                     std::size_t max_calls, std::size_t max_waiting_bytes)
+    : owner_{owner},
+      protocol_{over},
+      server_{methods.load},
+      scheduler_{server_->scheduler()},
+      max_calls_{max_calls},
+      max_waiting_bytes_{max_waiting_bytes},
+      waiting_{methods.budget},
+      running_{server_, methods.budget},
+      retry_{over.loop(), [this] {
+                 server_->collect_returned(1024);
+                 resume();
+             }}
+{
+}
+
+void admission::begin_batch(const arrival& input) noexcept
+{
+    scheduler_.begin_batch(*this);
+    input_ = {std::min(input.time, scheduler_.now()), input.may_be_cancelled};
+    is_fresh_ = !input.may_be_cancelled && age_of(input_.time) < shortest_wait &&
+                protocol_.has_room_for_replies();
+}
+
+clock::duration admission::age_of(time_point arrived) const noexcept
+{
+    return std::max(scheduler_.now() - arrived, clock::duration{});
+}
+
+// Deciding
+
+void admission::admit(method& target, request& call, const act::detail::trace_context& trace_parent)
+{
+    if (waiting_.empty() && !input_.may_be_cancelled && scheduler_.has_time_for(target.load) &&
+        protocol_.has_room_for_replies() && has_memory_for(target, call) && is_on_pace(target))
+        [[likely]] {
+        start_or_refuse(target, call, age_of(input_.time), trace_parent);
+    } else if (is_queue_too_long(target, call)) {
+        server_->note_shed(call.time_left);
+        owner_.dispatch(&target, call, trace_parent, errc::overloaded);
+    } else {
+        waiting_.push({&target, owned_request{call}, input_.time, trace_parent});
+        reads_ahead_ = reads_ahead_ || input_.may_be_cancelled;
+        on_queue_changed();
+        scheduler_.request_turn(*this);
+    }
+}
+
+std::size_t admission::bytes_kept(const method& target, const request& call) noexcept
+{
+    // Measured: the operation, and the entries that find it. A coroutine also has its frames, and a
+    // copy of the request.
+    constexpr std::size_t for_a_ticket = 384;
+    constexpr std::size_t for_a_coroutine = 2048;
+    const std::size_t params = call.params.bytes().size();
+    return target.load.reply_size +
+           (target.is_coroutine ? for_a_coroutine + (2 * params) : for_a_ticket + params);
+}
+
+bool admission::has_memory_for(const method& target, const request& call) noexcept
+{
+    server_->collect_returned(4);
+    const act::detail::memory_charge& held = running_.work().bytes;
+    const method_load& load = target.load;
+    if (target.answers_at_once) {
+        if (!held.budget() || held.budget()->allows(load.reply_size)) {
+            return true;
+        }
+    } else if (held.has_room(bytes_kept(target, call) + load.decoded_size)) {
+        return true;
+    } else if (running_.work().calls != 0) {
+        return false;
+    }
+    // One call at a time may go beyond a share. If it adds little to its request, it always may.
+    return !held.budget()->is_exceeded() ||
+           load.reply_size + load.decoded_size <= call.params.bytes().size();
+}
+
+bool admission::is_on_pace(method& target) const noexcept
+{
+    return target.answers_at_once ||
+           target.load.pacer.has_room(scheduler_.now(), scheduler_.time_in_methods());
+}
+
+bool admission::is_queue_too_long(const method& target, const request& call) const noexcept
+{
+    if (!call.time_left.is_finite() || !server_->is_shedding(call.time_left)) {
+        return false;
+    }
+    // Peers take turns, so each of the others is ahead by no more than this one's own calls.
+    const auto peers = static_cast<clock::rep>(server_->waiting_peers);
+    const clock::duration ahead =
+        std::min(server_->backlog, (waiting_.cost() + target.load.turn_length()) * peers);
+    return age_of(input_.time) + ahead > queue_target(call.time_left);
+}
+
+act::error admission::check_time(const method& target, const request& call,
+                                 clock::duration waited) noexcept
+{
+    const timeout time = call.time_left;
+    const latency_model& latency = target.load.latency;
+    if (!time.is_finite() || (waited < shortest_wait && !latency.has_queue())) [[likely]] {
+        return {};
+    }
+    const clock::duration needed =
+        waited +
+        std::max(target.load.cost, latency.has_queue() ? latency.predict() : waited.zero());
+    const bool is_refused =
+        needed > usable(time) ||
+        (latency.has_queue() && server_->is_shedding(time) && server_->is_heavy(running_.work()) &&
+         latency.predict() > std::max(queue_target(time), 2 * latency.shortest()));
+    if (!is_refused) {
+        return {};
+    }
+    server_->note_shed(time);
+    return errc::overloaded;
+}
+
+void admission::start_or_refuse(method& target, request& call, clock::duration waited,
+                                const act::detail::trace_context& trace_parent)
+{
+    act::error refusal = check_time(target, call, waited);
+    if (!refusal && !target.answers_at_once &&
+        (running_.work().calls >= max_calls_ || !server_->has_room_for(running_.work())))
+        [[unlikely]] {
+        server_->collect_returned(64);
+        if (running_.work().calls >= max_calls_ || !server_->has_room_for(running_.work())) {
+            refusal = errc::overloaded;
+        }
+    }
+    if (!refusal) [[likely]] {
+        target.load.pacer.count_start();
+        if (call.time_left.is_finite()) {
+            call.time_left = call.time_left.duration() - waited;
+        }
+        target.load.reply_size -=
+            (target.load.reply_size + 7) / 8; // A large reply raises it again.
+    }
+    owner_.dispatch(&target, call, trace_parent, refusal);
+}
+
+// Waiting
+
+bool admission::is_full() const noexcept
+{
+    return waiting_.bytes().size() >= max_waiting_bytes_ || !waiting_.bytes().has_room();
+}
+
+void admission::on_queue_changed() noexcept
+{
+    server_->backlog += waiting_.cost() - std::exchange(backlog_, waiting_.cost());
+    if (has_waiting_ == waiting_.empty()) {
+        has_waiting_ = !has_waiting_;
+        has_waiting_ ? ++server_->waiting_peers : --server_->waiting_peers;
+    }
+    reads_ahead_ = reads_ahead_ && has_waiting_;
+    // Nothing may overtake a notification, and only back-pressure can slow them.
+    const bool pauses = !waiting_.empty() &&
+                        (waiting_.has_notification() || is_full() ||
+                         (!reads_ahead_ &&
+                          waiting_.cost() < static_cast<clock::rep>(waiting_.size()) * cheap_call));
+    if (std::exchange(is_input_paused_, pauses) != pauses) {
+        protocol_.pause_input(pauses);
+    }
+}
+
+void admission::take_turn()
+{
+    const auto keep = protocol_.share();
+    try {
+        run_waiting();
+    } catch (...) { // As when a call is run while it is read.
+        protocol_.close(to_error(std::current_exception()));
+    }
+}
+
+void admission::run_waiting()
+{
+    while (!waiting_.empty() && protocol_.has_room_for_replies()) {
+        if (scheduler_.is_slice_over()) {
+            scheduler_.request_turn(*this);
+            return;
+        }
+        waiting_calls::call& first = waiting_.front();
+        const clock::duration waited = age_of(first.arrived);
+        method& target = *first.target;
+        const bool has_memory = has_memory_for(target, first.request.view());
+        if (!(has_memory && is_on_pace(target)) &&
+            !check_time(target, first.request.view(), waited)) {
+            reads_ahead_ = true;
+            on_queue_changed();
+            has_memory ? retry_.at(target.load.pacer.window_end()) : retry_.after(memory_retry);
+            return;
+        }
+        scheduler_.charge(*this, target.load.pacer.interval());
+        waiting_calls::call next = waiting_.pop();
+        on_queue_changed();
+        start_or_refuse(*next.target, next.request.view(), waited, next.trace_parent);
+    }
+}
+
+bool admission::withdraw(std::uint64_t id)
+{
+    std::optional<waiting_calls::call> found = waiting_.withdraw(id);
+    if (found) {
+        on_queue_changed();
+        owner_.dispatch(found->target, found->request.view(), found->trace_parent, errc::cancelled);
+    }
+    return found.has_value();
+}
+
+void admission::resume()
+{
+    if (!waiting_.empty()) {
+        scheduler_.request_turn(*this);
+    }
+}
+
+void admission::clear()
+{
+    scheduler_.withdraw(*this);
+    retry_.cancel();
+    waiting_.clear();
+    on_queue_changed();
+    running_.clear();
+}
+
+} // namespace act::rpc::detail

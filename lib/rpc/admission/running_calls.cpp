@@ -1,0 +1,67 @@
+#include "rpc/admission/running_calls.hpp"
+
+namespace act::rpc::detail {
+
+running_calls::running_calls(std::shared_ptr<server_load> server,
+                             std::shared_ptr<act::detail::memory_budget> budget)
+    : server_{std::move(server)}, work_{std::make_shared<peer_work>(std::move(budget))}
+{
+}
+
+std::uint32_t running_calls::add(std::optional<std::uint64_t> id, method_load& load,
+                                 std::size_t bytes)
+{
+    if (free_.empty()) {
+        calls_.emplace_back();
+        free_.reserve(calls_.capacity()); // So that `remove` allocates nothing.
+        free_.push_back(static_cast<std::uint32_t>(calls_.size() - 1));
+    }
+    const std::uint32_t number = free_.back();
+    free_.pop_back();
+    calls_[number] = {.id = id,
+                      .work = {.operation = {}, .load = &load, .bytes = bytes},
+                      .started = server_->scheduler().now(),
+                      .place = static_cast<std::uint32_t>(load.latency.begin())};
+    server_->begin(*work_, calls_[number].work);
+    return number;
+}
+
+void running_calls::add_bytes(std::uint32_t number, std::size_t bytes) noexcept
+{
+    calls_[number].work.bytes += bytes;
+    work_->bytes.add(bytes);
+}
+
+running_calls::call running_calls::remove(std::uint32_t number, const act::error& outcome,
+                                          const issuer& loop)
+{
+    const call ended = calls_[number];
+    calls_[number].work.load = nullptr;
+    free_.push_back(number);
+    if (constexpr std::size_t burst = 16'384; free_.size() == calls_.size() && free_.size() > burst)
+        [[unlikely]] {
+        calls_ = std::vector<call>{};
+        free_ = std::vector<std::uint32_t>{};
+    }
+
+    const bool was_given_up = outcome && (outcome == errc::timed_out || outcome == errc::cancelled);
+    if (ended.place != 0 && ended.is_under_way && (!outcome || was_given_up)) {
+        latency_model& model = ended.work.load->latency;
+        const clock::duration latency = loop.now() - ended.started;
+        outcome ? model.add_miss(ended.place, latency) : model.add_success(ended.place, latency);
+    }
+    was_given_up ? server_->end_when_returned(work_, ended.work) : server_->end(*work_, ended.work);
+    return ended;
+}
+
+void running_calls::clear()
+{
+    for (const call& each : std::exchange(calls_, {})) {
+        if (each.work.load != nullptr) {
+            server_->end_when_returned(work_, each.work);
+        }
+    }
+    free_ = std::vector<std::uint32_t>{};
+}
+
+} // namespace act::rpc::detail

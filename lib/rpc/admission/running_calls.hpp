@@ -1,0 +1,50 @@
+#pragma once
+
+#include "rpc/admission/server_load.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace act::rpc::detail {
+
+/// One peer's calls that will be answered later, by number.
+class running_calls {
+public:
+    struct call {
+        std::optional<std::uint64_t> id;
+        call_work work;
+        time_point started;
+        /// As `latency_model::begin` gave it.
+        std::uint32_t place = 0;
+        /// The method has returned without an answer, so it is too late for it to refuse the call.
+        bool is_under_way = false;
+    };
+
+    running_calls(std::shared_ptr<server_load> server,
+                  std::shared_ptr<act::detail::memory_budget> budget);
+    running_calls(const running_calls&) = delete;
+    running_calls& operator=(const running_calls&) = delete;
+    ~running_calls() = default;
+
+    [[nodiscard]] const peer_work& work() const noexcept { return *work_; }
+
+    /// Valid until the next `add` or `remove`.
+    [[nodiscard]] call& operator[](std::uint32_t number) noexcept { return calls_[number]; }
+
+    [[nodiscard]] std::uint32_t add(std::optional<std::uint64_t> id, method_load& load,
+                                    std::size_t bytes);
+    void add_bytes(std::uint32_t number, std::size_t bytes) noexcept;
+    /// Learns from the call's latency, and stops counting it once its ticket is back.
+    call remove(std::uint32_t number, const act::error& outcome, const issuer& loop);
+    /// The peer has gone, and the calls were cancelled.
+    void clear();
+
+private:
+    std::shared_ptr<server_load> server_;
+    /// Shared with the calls that outlast the peer.
+    std::shared_ptr<peer_work> work_;
+    std::vector<call> calls_;
+    std::vector<std::uint32_t> free_;
+};
+
+} // namespace act::rpc::detail

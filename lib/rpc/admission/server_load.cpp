@@ -1,0 +1,129 @@
+#include "rpc/admission/server_load.hpp"
+
+#include <algorithm>
+
+namespace act::rpc::detail {
+namespace {
+
+constexpr std::chrono::milliseconds shedding_interval{100};
+constexpr std::chrono::seconds contention_interval{1};
+/// Connections give up their buffers within one of these.
+constexpr std::chrono::milliseconds tidying_period{700};
+
+/// A lone peer gets three quarters of a limit, and any number of them leave some over.
+bool is_within_share(std::size_t held, std::size_t free) noexcept
+{
+    return held / 3 < free;
+}
+
+} // namespace
+
+server_load::server_load(const initiator& loop, std::size_t max_concurrent,
+                         std::shared_ptr<act::detail::memory_budget> budget)
+    : loop_{loop},
+      scheduler_{std::make_shared<call_scheduler>(loop)},
+      max_concurrent_{max_concurrent},
+      budget_{std::move(budget)},
+      tidying_{loop, [this] { tidy(); }}
+{
+}
+
+bool server_load::has_room_for(const peer_work& from) noexcept
+{
+    const std::size_t free = max_concurrent_ - std::min(max_concurrent_, running_);
+    if (!is_within_share(from.calls, free)) [[unlikely]] {
+        if (free == 0 && !is_heavy(from)) {
+            contended_until_ = scheduler_->now() + contention_interval;
+        }
+        if (free == 0 || scheduler_->now() < contended_until_) {
+            return false;
+        }
+    }
+    return is_within_share(from.calls, loop_.room());
+}
+
+void server_load::begin(peer_work& from, const call_work& started) noexcept
+{
+    ++running_;
+    busy_peers_ += from.calls++ == 0 ? 1 : 0;
+    from.bytes.add(started.bytes);
+}
+
+void server_load::end(peer_work& from, const call_work& ended) noexcept
+{
+    --running_;
+    busy_peers_ -= --from.calls == 0 ? 1 : 0;
+    from.bytes.remove(ended.bytes);
+    ended.load->latency.end();
+}
+
+void server_load::end_when_returned(const std::shared_ptr<peer_work>& from, const call_work& ended)
+{
+    try {
+        (unreturned_ ? *unreturned_ : unreturned_.emplace()).push_back({from, ended});
+    } catch (const std::bad_alloc&) {
+        end(*from, ended);
+    }
+}
+
+void server_load::collect_returned(std::size_t count) noexcept
+{
+    if (!unreturned_) {
+        return;
+    }
+    for (count = std::min(count, unreturned_->size()); count != 0; --count) {
+        const unreturned next = std::move(unreturned_->front());
+        unreturned_->pop_front();
+        loop_.has_index_token(next.work.operation) ? end_when_returned(next.from, next.work)
+                                                   : end(*next.from, next.work);
+    }
+    if (unreturned_->empty()) {
+        unreturned_.reset();
+    }
+}
+
+void server_load::note_shed(timeout time) noexcept
+{
+    const time_point now = scheduler_->now();
+    shed_time_ = now < shedding_until_ ? std::max(shed_time_, time.duration()) : time.duration();
+    shedding_until_ = now + shedding_interval;
+}
+
+void server_load::note_activity() noexcept
+{
+    if (!budget_ || is_settled_) {
+        return;
+    }
+    report_bytes(budget_->used_here());
+    quiet_periods_ = 0;
+    if (!tidying_.is_set() && budget_->has_been_large()) [[unlikely]] {
+        tidying_.after(tidying_period);
+    }
+}
+
+void server_load::tidy() noexcept
+{
+    collect_returned(std::size_t{1} << 20);
+    report_bytes(budget_->used_here());
+    budget_->return_freed_memory();
+    if (++quiet_periods_ < 2) {
+        tidying_.after(tidying_period);
+    }
+}
+
+void server_load::settle() noexcept
+{
+    if (tidying_.is_set()) {
+        tidy();
+    }
+    tidying_.cancel();
+    report_bytes(0);
+    is_settled_ = true;
+}
+
+void server_load::report_bytes(std::size_t bytes) noexcept
+{
+    loop_.count_bytes(static_cast<std::int64_t>(bytes - std::exchange(reported_bytes_, bytes)));
+}
+
+} // namespace act::rpc::detail
