@@ -94,6 +94,7 @@ void dispatcher::release_delivered(record& ended) noexcept
     }
     ended.typed().drop_value(pool(), ended);
     slots().release(ended);
+    --kept_;
 }
 
 bool dispatcher::discard_if_muted(pointer_record& ended) noexcept
@@ -121,7 +122,7 @@ void dispatcher::abandon(pointer_record& dying, record& placeholder) noexcept
     placeholder.typed().drop_handler(pool(), placeholder);
     placeholder.answer = answer::none;
     placeholder.stop.store(errc::cancelled, std::memory_order_relaxed);
-    placeholder.phase = phase::delivered;
+    keep_for_ticket(placeholder);
     placeholder.holder = holder::ticket;
     placeholder.flags = {.muted = true};
     {

@@ -4,13 +4,27 @@
 #include "core/reclaimer.hpp"
 #include "core/tracer.hpp"
 
+#include <algorithm>
+
 namespace act::detail {
+namespace {
+
+// A start that is refused needs a slot too, so the headroom ends well before the table does.
+std::uint64_t hard_limit_of(const limits& bounds) noexcept
+{
+    constexpr std::size_t most = (std::size_t{1} << slot_table::slot_bits) / 16 * 15;
+    return bounds.max_pending +
+           std::min(bounds.headroom, most - std::min(most, bounds.max_pending));
+}
+
+} // namespace
 
 dispatcher::dispatcher(driver& outside, const limits& bounds)
     : scheduler{outside},
       operation_table{outside.random_bits()},
       fast_path_limit_{bounds.max_pending},
       max_pending_{bounds.max_pending},
+      hard_limit_{hard_limit_of(bounds)},
       cancellation_{std::make_unique<detail::cancellation>(*this)},
       tracer_{std::make_unique<detail::tracer>(*this)},
       reclaimer_{std::make_unique<reclaimer>(*this)},

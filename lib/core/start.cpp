@@ -3,13 +3,24 @@
 #include "core/cancellation.hpp"
 #include "core/tracer.hpp"
 
+#include <act/core/detail/exemption.hpp>
 #include <act/core/detail/group_state.hpp>
+
+#include <algorithm>
 
 namespace act::detail {
 
 void dispatcher::update_fast_path_limit() noexcept
 {
-    fast_path_limit_ = observer_ != nullptr || !scopes_.empty() ? 0 : max_pending_;
+    fast_path_limit_ =
+        observer_ != nullptr || !scopes_.empty() ? 0 : max_pending_ - std::min(kept_, max_pending_);
+}
+
+bool dispatcher::is_over_limit(bool is_child) const noexcept
+{
+    const admission level = exemption::on(*this);
+    const bool is_new = level == admission::new_work && !is_child;
+    return level != admission::drain && in_use() > (is_new ? max_pending_ : hard_limit_);
 }
 
 void dispatcher::push_scope(scope_stack::entry& innermost) noexcept
@@ -21,6 +32,9 @@ void dispatcher::push_scope(scope_stack::entry& innermost) noexcept
 
 void dispatcher::admit_slowly(record& started, token parent, group_ref group, label name)
 {
+    if (kept_ != 0 && in_use() > max_pending_) {
+        collect(); // A ticket that came back outside a turn has freed its slot too.
+    }
     parent = parent ? parent : scopes_.parent();
     update_fast_path_limit(); // A scope may have ended, and gives no notice of that.
     errc refusal{};
@@ -39,14 +53,17 @@ void dispatcher::admit_slowly(record& started, token parent, group_ref group, la
         undo_start(started);
         throw;
     }
+    const bool is_child = parent && refusal == errc{};
     if (group.get() != nullptr && !group.get()->join(*this, side_record_of(started))) {
         refusal = errc::cancelled;
     }
     if (name) {
         side_record_of(started).label = name;
     }
-    if (pending() > max_pending_) {
-        refusal = is_shut_down() ? errc::shut_down : errc::overloaded;
+    if (is_shut_down()) {
+        refusal = errc::shut_down;
+    } else if (is_over_limit(is_child)) {
+        refusal = errc::overloaded;
     }
     if (refusal != errc{}) {
         cancellation_->stop(started, refusal);
@@ -63,7 +80,7 @@ void dispatcher::undo_start(record& started) noexcept
         release(static_cast<pointer_record&>(started));
         return;
     }
-    started.phase = phase::delivered; // The handler's destructor may look for it.
+    keep_for_ticket(started); // The handler's destructor may look for it.
     started.typed().drop_handler(pool(), started);
     release_delivered(started);
 }

@@ -1,3 +1,4 @@
+#include <act/core/detail/exemption.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/rpc/detail/coroutine_pool.hpp>
 
@@ -47,6 +48,7 @@ coroutine_pool::coroutine_pool(const issuer& loop,
 
 coroutine_pool::worker::worker(const initiator& loop) : scope{act::detail::asio_scope::make(loop)}
 {
+    scope->exempt_steps();
 }
 
 void coroutine_pool::worker::take(any_ticket&& next)
@@ -110,6 +112,8 @@ asio::awaitable<void> coroutine_pool::wait_idle(worker& own)
 
 void coroutine_pool::resume_last_idle()
 {
+    const act::detail::exemption for_step{idle_.back()->scope->exempt_on(),
+                                          act::detail::admission::admitted_work};
     const auto resume = std::move(idle_.back()->resume);
     idle_.pop_back();
     resume();

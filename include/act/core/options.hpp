@@ -64,8 +64,13 @@ static_assert(std::is_trivially_copyable_v<options>);
 
 /// The bounds of one demultiplexer or proactor.
 struct limits {
-    /// A start beyond this many pending operations ends as `errc::overloaded`.
+    /// New work beyond this many pending operations ends as `errc::overloaded`. An operation that
+    /// ended early counts until its ticket is back.
     std::size_t max_pending = std::size_t{1} << 22;
+    /// How far beyond `max_pending` work that was admitted may go: the children of an operation,
+    /// and what a coroutine method starts. It is cut so that the sum is at most 15,728,640. No
+    /// limit refuses a drain.
+    std::size_t headroom = std::size_t{1} << 22;
 };
 
 } // namespace act

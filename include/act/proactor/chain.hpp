@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/asio.hpp>
+#include <act/core/detail/exemption.hpp>
 #include <act/core/detail/trace_scope.hpp>
 #include <act/proactor/initiator.hpp>
 
@@ -61,15 +62,19 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
     detail::observation* const seen = upstream.observed();
     const detail::trace_context cause =
         seen != nullptr ? seen->propagate() : detail::trace_context{};
+    const detail::admission level = detail::exemption::is_for_drain()
+                                        ? detail::admission::drain
+                                        : detail::admission::admitted_work;
     upstream.hold();
     upstream.on_cancel([other, child] {
         asio::post(other.get_executor(), [other, child] { other.cancel(*child); });
     });
-    asio::post(other.get_executor(), [other, child, inherited, cause,
+    asio::post(other.get_executor(), [other, child, inherited, cause, level,
                                       upstream = std::move(upstream),
                                       service = std::move(service)]() mutable {
         if (!upstream.stopped()) {
             const detail::trace_scope traced{other, cause};
+            const detail::exemption as_child{other.state().get(), level};
             *child = other.async<T>(
                 other.by_index(detail::forward_across_threads<T>{std::move(upstream)}, inherited),
                 std::move(service));

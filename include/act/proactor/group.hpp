@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/exemption.hpp>
 #include <act/core/detail/group_state.hpp>
 #include <act/proactor/initiator.hpp>
 
@@ -26,8 +27,9 @@ public:
     template <class Token = default_token>
     auto async_close(Token&& token = {})
     {
-        return loop_.async<void>(std::forward<Token>(token),
-                                 [this](ticket<void> closed) { close(std::move(closed)); });
+        return loop_.async<void>(
+            std::forward<Token>(token),
+            detail::as_drain([this](ticket<void> closed) { close(std::move(closed)); }));
     }
 
 private:

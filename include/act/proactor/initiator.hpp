@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/asio.hpp>
+#include <act/core/detail/exemption.hpp>
 #include <act/core/issuer.hpp>
 #include <act/proactor/default_token.hpp>
 #include <act/proactor/detail/adapters.hpp>
@@ -85,6 +86,7 @@ public:
     {
         detail::require_await_safe_callable<Token, Service, Args...>();
         if constexpr (detail::instance_of<Token, tag>) {
+            [[maybe_unused]] const auto for_drain = exempt_if_drain<Service>();
             std::decay_t<Service> own(std::forward<Service>(service));
             ticket<T> work = initiate<T>(std::forward<Token>(token));
             const act::token issued = work.token();
@@ -150,6 +152,13 @@ private:
         }
     }
 
+    template <class Service>
+    [[nodiscard]] detail::exemption_if<detail::is_drain<std::decay_t<Service>>>
+    exempt_if_drain() const noexcept
+    {
+        return {state().get(), detail::admission::drain};
+    }
+
     template <class Service, class T, class... Args>
     static void serve(Service& service, ticket<T>&& work, Args&&... args)
     {
@@ -173,7 +182,7 @@ private:
                     return std::forward<Given>(given);
                 }
             };
-            Completion::start_on_loop(
+            Completion::template start_on_loop<detail::is_drain<std::decay_t<Service>>>(
                 *this, std::forward<Handler>(handler), chosen, Supported,
                 [own = std::forward<Service>(service),
                  ... kept = keep(std::forward<Args>(args))](auto&& work) mutable {
@@ -208,6 +217,7 @@ private:
                                                        std::forward<Args>(args)...);
                 return;
             }
+            [[maybe_unused]] const auto for_drain = self.exempt_if_drain<Service>();
             // A named service is copied, as it is for every other kind of token.
             std::conditional_t<std::is_lvalue_reference_v<Service>, std::decay_t<Service>,
                                Service&&>

@@ -49,7 +49,7 @@ public:
 
     [[nodiscard]] std::size_t room() const noexcept
     {
-        return pending() < max_pending_ ? max_pending_ - pending() : 0;
+        return in_use() < max_pending_ ? max_pending_ - in_use() : 0;
     }
 
     [[nodiscard]] bool has_ready_work() const noexcept;
@@ -164,7 +164,7 @@ public:
             release_side_record(ended);
         }
         if (!WasAnswered && ended.holder == holder::ticket) [[unlikely]] {
-            ended.phase = phase::delivered;
+            keep_for_ticket(ended);
             return false;
         }
         if (ended.has_item_queue()) [[unlikely]] {
@@ -196,6 +196,18 @@ private:
         return true;
     }
 
+    /// What counts against the limits.
+    [[nodiscard]] std::uint64_t in_use() const noexcept { return pending() + kept_; }
+
+    /// Leaves a slot that has no handler in use, until `release_delivered`.
+    void keep_for_ticket(record& ended) noexcept
+    {
+        ended.phase = phase::delivered;
+        ++kept_;
+        fast_path_limit_ -= fast_path_limit_ != 0 ? 1 : 0;
+    }
+
+    [[nodiscard]] bool is_over_limit(bool is_child) const noexcept;
     void admit_slowly(record& started, token parent, group_ref group, label name);
     void undo_start(record& started) noexcept;
     [[nodiscard]] errc adopt(record& child, token parent);
@@ -213,14 +225,18 @@ private:
     // Every operation touches this cache line.
     alignas(64) std::uint64_t started_ = 0;
     std::uint64_t finished_ = 0;
-    /// `max_pending_`, or zero while there is an observer or may be a scope, so that a start makes
-    /// one test for all three.
+    /// At most `max_pending_` less `kept_`, and zero while there is an observer or may be a scope,
+    /// so that a start makes one test for them all. A start that finds it too low corrects it.
     std::uint64_t fast_path_limit_;
     scope_stack scopes_;
     const std::error_code success_;
     detail::observer* observer_ = nullptr;
 
     std::uint64_t max_pending_;
+    /// With the headroom.
+    std::uint64_t hard_limit_;
+    /// Slots of operations that have finished, but whose tickets are still out.
+    std::uint64_t kept_ = 0;
     /// Taken from the inbox. A member, because handling one message can lead to `collect` again.
     task* unread_ = nullptr;
     statistics counts_;

@@ -3,6 +3,7 @@
 // The bridge from a ticket to one of Asio's handlers.
 
 #include <act/asio.hpp>
+#include <act/core/detail/exemption.hpp>
 #include <act/core/issuer.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
@@ -97,7 +98,7 @@ public:
     }
 
     /// From a thread that is not the loop's: `serve(ticket)` runs on the loop, after the start.
-    template <class Initiator, class Serve>
+    template <bool IsDrain, class Initiator, class Serve>
     static void start_on_loop(const Initiator& loop, Handler&& handler, const options& chosen,
                               asio::cancellation_type supported, Serve serve)
     {
@@ -105,19 +106,21 @@ public:
         if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
             slot.template emplace<moved_start_canceller>(loop.driver(), moved, supported);
         }
-        asio::post(loop.get_executor(),
-                   [loop, chosen, moved, serve = std::move(serve),
-                    completion = asio_completion{*loop.driver(), std::move(handler)}]() mutable {
-                       loop.run_in_turn([&] {
-                           ticket<value_type> started =
-                               loop.template start<value_type>(std::move(completion), chosen);
-                           moved->issued = started.token();
-                           if (moved->is_cancelled) {
-                               loop.cancel(moved->issued);
-                           }
-                           serve(std::move(started));
-                       });
-                   });
+        asio::post(loop.get_executor(), [loop, chosen, moved, serve = std::move(serve),
+                                         completion = asio_completion{
+                                             *loop.driver(), std::move(handler)}]() mutable {
+            loop.run_in_turn([&] {
+                const exemption for_start{IsDrain ? loop.state().get() : completion.exempt_on(),
+                                          IsDrain ? admission::drain : admission::admitted_work};
+                ticket<value_type> started =
+                    loop.template start<value_type>(std::move(completion), chosen);
+                moved->issued = started.token();
+                if (moved->is_cancelled) {
+                    loop.cancel(moved->issued);
+                }
+                serve(std::move(started));
+            });
+        });
     }
 
 // For a handler that takes Boost's code, g++ warns that it chooses act::error's own conversion.
@@ -125,6 +128,8 @@ public:
 #pragma GCC diagnostic ignored "-Wconversion"
     [[gnu::always_inline]] void operator()(event<value_type>&& done)
     {
+        [[maybe_unused]] const exemption_if<has_own_executor> for_step{exempt_on(),
+                                                                       admission::admitted_work};
         if constexpr (has_own_executor) {
             // The handler may be the scope's last owner, so the count is given back first.
             if (scope_ && !std::exchange(scope_, nullptr)->may_run()) [[unlikely]] {
@@ -165,6 +170,11 @@ private:
                 other_executor_ = std::make_unique<work_guard>(executor);
             }
         }
+    }
+
+    [[nodiscard]] const scheduler* exempt_on() const noexcept
+    {
+        return scope_ ? scope_->exempt_on() : nullptr;
     }
 
     [[nodiscard]] static bool is_loop([[maybe_unused]] const asio_driver& driver,

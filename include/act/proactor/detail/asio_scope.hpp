@@ -2,6 +2,7 @@
 
 #include <act/asio.hpp>
 #include <act/core/any_ticket.hpp>
+#include <act/core/detail/exemption.hpp>
 #include <act/proactor/detail/asio_driver.hpp>
 
 #include ACT_ASIO_HEADER(cancellation_signal.hpp)
@@ -61,6 +62,11 @@ public:
         owner_is_retired_ = retired.get();
     }
 
+    /// Has what the steps start count as work that was admitted.
+    void exempt_steps() noexcept { exempt_on_ = driver_->state().get(); }
+    /// The loop for the `exemption` of each step, or null.
+    [[nodiscard]] const scheduler* exempt_on() const noexcept { return exempt_on_; }
+
     [[nodiscard]] asio_driver& driver() const noexcept { return *driver_; }
     [[nodiscard]] asio::cancellation_slot slot() noexcept { return signal_.slot(); }
     [[nodiscard]] any_ticket& work() noexcept { return work_; }
@@ -94,6 +100,7 @@ public:
                 shut_down_sending(step.handler_.handler_.next_layer_.lowest_layer());
             }
         }
+        const exemption for_step{exempt_on_, admission::admitted_work};
         std::move(step)();
     }
 
@@ -137,6 +144,7 @@ private:
     any_ticket work_;
     std::weak_ptr<const bool> owner_;
     const bool* owner_is_retired_ = nullptr;
+    const scheduler* exempt_on_ = nullptr;
     std::atomic<const void*> cancelling_thread_ = nullptr;
     std::mutex tracked_mutex_;
     std::weak_ptr<tracked_work> tracked_;

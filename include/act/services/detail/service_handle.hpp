@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/core/detail/exemption.hpp>
 #include <act/proactor/initiator.hpp>
 
 #include <memory>
@@ -56,6 +57,17 @@ public:
                 }
             },
             std::forward<Args>(args)...);
+    }
+
+    /// The same for `serve(service, ticket<void>)` that is a drain, which no limit refuses.
+    template <class Token, class Serve>
+    auto async_drain(Token&& token, Serve serve) const
+    {
+        return loop().template async<void>(
+            std::forward<Token>(token), as_drain([held = state_, serve](ticket<void> drained) {
+                held->service != nullptr ? serve(*held->service, std::move(drained))
+                                         : std::move(drained).fail(errc::cancelled);
+            }));
     }
 
     /// Fails a ticket that another proactor issued, since its cancel would come on another thread.
