@@ -3,6 +3,38 @@
 #include <algorithm>
 
 namespace act::reduce::detail {
+namespace {
+
+/// How long an attempt may be silent before another joins it.
+clock::duration usual_delay(timeout time_left)
+{
+    const clock::duration usual = std::chrono::seconds{2};
+    return time_left.is_finite()
+               ? std::clamp(usual, time_left.duration() / 32, time_left.duration() / 4)
+               : usual;
+}
+
+} // namespace
+
+act::detail::combinator_plan plan_replicas(std::size_t count, timeout time_left)
+{
+    // However many there are, the last starts within the first half of the time.
+    const clock::duration share = time_left.duration() / static_cast<clock::rep>(2 * count);
+    return act::detail::combinator_plan::hedge({.attempts = count,
+                                                .delay = std::min(usual_delay(time_left), share),
+                                                .retry_if = is_worker_fault});
+}
+
+// A run that times out moves on by one only, as the later replicas had less time than the first.
+void replica_order::note(std::size_t index, std::size_t replica, const act::error& outcome) noexcept
+{
+    if (!outcome) {
+        first_ = replica;
+    } else if (index == 0 && replica == first_ && outcome != errc::cancelled &&
+               is_worker_fault(outcome)) {
+        first_ = (replica + 1) % count_;
+    }
+}
 
 retry_policy plan_rounds(const backup_policy& policy, timeout time_left)
 {
@@ -15,10 +47,7 @@ retry_policy plan_rounds(const backup_policy& policy, timeout time_left)
 
 act::detail::combinator_plan plan_attempts(const backup_policy& policy, timeout time_left)
 {
-    clock::duration usual = std::chrono::seconds{2};
-    if (time_left.is_finite()) {
-        usual = std::clamp(usual, time_left.duration() / 32, time_left.duration() / 4);
-    }
+    const timeout usual = usual_delay(time_left);
     // After `no_responders` or `disconnected`, another attempt would fail at once too.
     const auto goes_on = [](std::error_code error) {
         return is_worker_fault(error) && error != errc::no_responders &&

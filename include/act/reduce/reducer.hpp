@@ -114,9 +114,10 @@ public:
                     [&](auto kept) { add_with_backups(name, std::move(kept), policy); });
     }
 
-    /// The same for workers that hold the same objects. They are tried in turn, by default once
-    /// each, and only one answer counts. A `for_each` may then visit an object more than once.
-    /// An element is a client as above, or a pointer to an `rpc::client`.
+    /// The same for workers that hold the same objects. They are tried in turn, from the one that
+    /// last answered, and only one answer counts. By default each is asked once: when the one
+    /// before fails or, except for a `for_each`, is slow. A `for_each` may visit an object more
+    /// than once. An element is a client as above, or a pointer to an `rpc::client`.
     template <class Client>
     void add_replicas(const std::string& name, std::vector<Client> replicas,
                       const std::optional<retry_policy>& policy = {})
@@ -130,7 +131,11 @@ public:
             for (Client& each : replicas) {
                 kept.push_back(detail::keep_client(std::move(each)));
             }
-            add_with_retries(name, std::move(kept), policy.value_or(fail_over(replicas.size())));
+            // A replica that is merely slow must not have its side effects repeated.
+            add_with_retries(name, std::move(kept),
+                             std::is_void_v<result_type> && !policy
+                                 ? std::optional{fail_over(replicas.size())}
+                                 : policy);
         } else {
             detail::refuse_client<Client>();
         }
@@ -232,7 +237,7 @@ private:
 
     template <class Client>
     void add_with_retries(const std::string& name, std::vector<std::shared_ptr<Client>> replicas,
-                          const retry_policy& policy)
+                          const std::optional<retry_policy>& policy)
     {
         const std::string method = definition_->names.add(name);
         add_member(method, /*is_local=*/false,

@@ -9,7 +9,9 @@
 #include <act/reduce/detail/steps.hpp>
 #include <act/reduce/options.hpp>
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -28,21 +30,59 @@ std::tuple<const Parameter&> as_arguments(const Parameter& parameter) noexcept
     return {parameter};
 }
 
+/// The plan for `count` replicas in a run that has `time_left`: each is asked once, when the one
+/// before it fails or is slow.
+[[nodiscard]] act::detail::combinator_plan plan_replicas(std::size_t count, timeout time_left);
+
+/// Remembers which of a partition's replicas to ask first, so that only one run pays for finding
+/// that another is dead or paused.
+class replica_order {
+public:
+    explicit replica_order(std::size_t count) noexcept : count_{count} {}
+
+    [[nodiscard]] std::size_t first() const noexcept { return first_; }
+    /// Takes the outcome of a run's attempt number `index`, which went to `replica`.
+    void note(std::size_t index, std::size_t replica, const act::error& outcome) noexcept;
+
+private:
+    std::size_t count_;
+    std::size_t first_ = 0;
+};
+
+/// A handler that takes no items, so that a worker cannot answer with a stream.
+template <class Handler>
+struct called_once : Handler {
+    using runs_once = void;
+};
+
 /// Each attempt has a token of its own, so a late or repeated answer finds nothing to complete.
+/// With no `policy`, a replica that is slow is joined by the next.
 template <class Steps, class Pointer>
 [[nodiscard]] partition<Steps> remote_partition(const initiator& loop, const std::string& method,
                                                 std::vector<Pointer> replicas,
-                                                const retry_policy& policy)
+                                                const std::optional<retry_policy>& policy)
 {
     using result = typename Steps::result;
+    const auto order = std::make_shared<replica_order>(replicas.size());
     return [=](ticket<result> work, const shared_invocation<Steps>& call) {
-        async_retry<result>(
-            loop, policy,
-            [method, replicas, call](std::size_t attempt, child_tag<result> child) {
-                replicas[attempt % replicas.size()]->template async_call<result>(
-                    method, detail::as_arguments(call->parameter), std::move(child));
-            },
-            on_behalf_of(loop, std::move(work)));
+        const auto attempt = [method, replicas, call, order,
+                              first = order->first()](std::size_t index, child_tag<result> child) {
+            const std::size_t asked = (first + index) % replicas.size();
+            const initiator& own = child.loop();
+            const options chosen = child.options();
+            auto on_end = [order, index, asked,
+                           next = std::move(child).target()](event<result>&& done) mutable {
+                order->note(index, asked, done.error);
+                next(std::move(done));
+            };
+            replicas[asked]->template async_call<result>(
+                method, detail::as_arguments(call->parameter),
+                own.by_index(called_once<decltype(on_end)>{std::move(on_end)}, chosen));
+        };
+        const auto plan = policy ? act::detail::combinator_plan::retry(*policy)
+                                 : plan_replicas(replicas.size(), work.time_left());
+        act::detail::async_combine<act::detail::one_result_combinator<result>>(
+            loop, plan, attempt, on_behalf_of(loop, std::move(work)));
     };
 }
 
