@@ -113,6 +113,12 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
         return nullptr;
     }
     prepare();
+    if (!open_ && check_call_) [[unlikely]] {
+        if (const act::error down = check_call_()) {
+            std::move(caller).fail(down);
+            return nullptr;
+        }
+    }
     if (calls_.is_full()) [[unlikely]] {
         calls_.reclaim_ids();
         request_flush();
@@ -384,10 +390,16 @@ void multiplexer::opened()
 void multiplexer::lost(act::error reason, byte_buffer* unsent)
 {
     const bool was_closed = std::exchange(closed_, closed_ || !options_.reconnect);
+    if (!open_ && !closed_ && options_.wait_for_connection && awaited() != 0) {
+        close_reason_ = reason;
+        return; // Nothing was written, so the whole queue is good for the next attempt.
+    }
     if (is_holding() && !closed_) {
         calls_.remove_unawaited();
     } else {
-        fail_calls();
+        const bool was_made = open_ && !is_logging_in();
+        fail_calls(was_made ? act::error{errc::disconnected}
+                            : act::error{explain(errc::disconnected, reason.message())});
         if (unsent != nullptr && !barriers_) {
             output_.take(*unsent);
         }

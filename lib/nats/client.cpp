@@ -50,7 +50,10 @@ public:
         if (caller.stopped()) [[unlikely]] {
             return;
         }
-        const act::error refusal = calls_.is_full() ? errc::overloaded : admit(method);
+        act::error refusal = calls_.is_full() ? errc::overloaded : admit(method);
+        if (!refusal && !limits_.wait_for_connection) {
+            refusal = connection().check_call();
+        }
         if (refusal) [[unlikely]] {
             std::move(caller).fail(refusal);
             return;
@@ -167,6 +170,11 @@ public:
     void on_server_lost(const act::error& error) override
     {
         fail_calls(calls_.remove_before(queue.position_of(0)), error);
+    }
+
+    [[nodiscard]] bool waits_for_server() const noexcept override
+    {
+        return limits_.wait_for_connection && calls_.size() != 0;
     }
 
     void on_unreachable(const act::error& error) override

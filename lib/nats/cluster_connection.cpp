@@ -164,6 +164,19 @@ void cluster_connection::request_send(std::weak_ptr<participant> sender)
     request_update();
 }
 
+// Servers that refuse do so quickly, so after the pause a call can afford to wait for a round.
+act::error cluster_connection::refuse_call()
+{
+    const time_point down_until =
+        last_round_timed_out_ ? act::detail::outage_memory.after(not_before_) : not_before_;
+    if (loop_.now() >= down_until) {
+        return {};
+    }
+    is_first_round_ = true;
+    request_update();
+    return unreachable_;
+}
+
 void cluster_connection::count_listener(bool is_listening) noexcept
 {
     is_listening ? ++listeners_ : --listeners_;
@@ -235,6 +248,7 @@ void cluster_connection::connect()
 {
     servers_.push_back(servers_.front());
     servers_.pop_front();
+    times_out_at_ = options().connect_timeout.after(loop_.now());
     if (broker_->epoch.is_inherited()) {
         on_attempt_failed(act::detail::inherited_error("nats::broker"));
     } else if (loop_.is_shut_down()) {
@@ -261,23 +275,30 @@ void cluster_connection::on_attempt_failed(const act::error& error)
 {
     note_error(error);
     request_update();
+    round_timed_out_ = round_timed_out_ || loop_.now() >= times_out_at_;
     if (++failures_ < servers_.size()) {
         return;
     }
     failures_ = 0;
     is_first_round_ = is_catching_up_ = false;
     not_before_ = pauses_.next(loop_.random_bits()).after(loop_.now());
-    if (!active_) {
-        senders_.clear();
-        for (const auto& each : participants()) {
-            each->fail_queued(error);
-        }
+    last_round_timed_out_ = std::exchange(round_timed_out_, false);
+    if (active_) {
+        return;
+    }
+    unreachable_ = error;
+    senders_.clear();
+    for (const auto& each : participants()) {
+        // After a fork or a shutdown, no server will ever be reached.
+        error == errc::disconnected && each->waits_for_server() ? request_send(each)
+                                                                : each->fail_queued(error);
     }
 }
 
 void cluster_connection::on_ready()
 {
-    is_first_round_ = false;
+    is_first_round_ = round_timed_out_ = false;
+    unreachable_ = {};
     failures_ = 0;
     ready_at_ = loop_.now();
     on_info(next_->codec());

@@ -52,6 +52,9 @@ public:
     [[nodiscard]] act::error refusal_for(const participant& owner) const;
     /// Has `sender` give up what it has queued, once a server can take it.
     void request_send(std::weak_ptr<participant> sender);
+    /// The error for a call that need not wait to learn that no server can be reached. If there is
+    /// one, the servers are tried again when the pause is over.
+    [[nodiscard]] act::error check_call() { return unreachable_ ? refuse_call() : act::error{}; }
     /// Counts a participant that waits for messages, or has stopped.
     void count_listener(bool is_listening) noexcept;
 
@@ -67,6 +70,7 @@ public:
 private:
     using server_channel = std::unique_ptr<channel<server_connection>>;
 
+    [[nodiscard]] act::error refuse_call();
     void update();
     void set_in_use(bool in_use);
     void connect();
@@ -96,7 +100,15 @@ private:
     /// The next to try is the first.
     std::deque<endpoint> servers_;
     std::size_t failures_ = 0;
-    /// At the start, and after a loss, each server is tried even if nothing waits for one.
+    /// Why the last round found no server, until one is found.
+    act::error unreachable_;
+    /// When the attempt that is under way times out.
+    time_point times_out_at_;
+    /// Whether one did in this round, and in the last whole round.
+    bool round_timed_out_ = false;
+    bool last_round_timed_out_ = false;
+    /// At the start, after a loss, and after a call was failed at once, each server is tried even
+    /// if nothing waits for one.
     bool is_first_round_ = true;
     bool was_needed_ = false;
     /// For the next attempt alone, at a server that has asked for it.

@@ -26,6 +26,8 @@ public:
     /// No server could be reached, and what was queued is gone.
     virtual void on_unreachable(const act::error& /*error*/) {}
     virtual void on_shutdown() {}
+    /// Whether what is queued is to stay although no server could be reached.
+    [[nodiscard]] virtual bool waits_for_server() const noexcept { return false; }
 
     void send_to(server_connection& server);
     void fail_queued(const act::error& error);

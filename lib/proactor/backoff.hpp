@@ -3,10 +3,15 @@
 #include <act/proactor/attempt_policies.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 
 namespace act::detail {
+
+/// For how long after its pause an attempt that timed out still shows that a peer is down. Without
+/// an end, a client that seldom calls would lose a call to an outage that is long over.
+inline constexpr timeout outage_memory = std::chrono::seconds{30};
 
 /// Exponential back-off with jitter, so that the clients of a server that restarts do not all
 /// return together.

@@ -71,6 +71,7 @@ private:
         for_each_client(&client::cancel_all);
         come_to_rest();
         check_idle();
+        stage_.world.run_for(31s); // Until no client still takes a peer to be down.
         for_each_client(&client::probe);
         come_to_rest();
         check_idle();

@@ -45,7 +45,8 @@ struct two_clients : client_fixture {
 
     loopback_server server = start_redis(home, "secret");
     channel<redis::codec> admin{loop, server.address()};
-    channel<redis::codec> store{loop, server.address()};
+    /// With no pause after a failed login, in which a call would fail at once.
+    channel<redis::codec> store{loop, server.address(), {.first_backoff = clock::duration::zero()}};
 };
 
 TEST_CASE_METHOD(two_clients, "redis: the login, database and name survive a reconnection")

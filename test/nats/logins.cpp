@@ -135,8 +135,9 @@ TEST_CASE_METHOD(login_fixture, "nats: a file that cannot log in is named, with 
 TEST_CASE_METHOD(login_fixture, "nats: each attempt to log in reads the file again")
 {
     const nats_server node{text("operator.conf")};
-    const nats::broker broker{node.url(),
-                              patiently({.file = write("renewed", text("expired.creds"))})};
+    nats::broker_options chosen = patiently({.file = write("renewed", text("expired.creds"))});
+    chosen.first_backoff = std::chrono::seconds::zero(); // A call during a pause fails at once.
+    const nats::broker broker{node.url(), chosen};
     const nats::client client{loop, broker, "shop"};
     check_error(call(client, "echo").error, errc::disconnected, "Authorization Violation");
 

@@ -111,8 +111,10 @@ TEST_CASE_METHOD(service_fixture,
 {
     const temporary_folder folder;
     const endpoint later{(folder.path() / "socket").string()};
-    const rpc::client client{loop, later};
-    CHECK(call(client, "add").error == errc::disconnected);
+    const rpc::client client{loop, later, {.channel = {.first_backoff = 0ms}}};
+    const act::error error = call(client, "add").error;
+    CHECK(error == errc::disconnected);
+    CHECK(error.message() == client.close_reason().message());
     CHECK_THAT(client.close_reason().message(), contains("cannot connect to " + later.to_string()));
     server->listen(later);
     check_serves(client);
@@ -256,6 +258,7 @@ TEST_CASE("connections: a call ends once at every stage, however it is ended")
     endpoint remote = silent.door.local();
     if (stage == "queued") {
         remote = (empty.path() / "socket").string();
+        chosen.channel.wait_for_connection = true;
     } else if (stage == "resolving") {
         remote = {"localhost", remote.port()};
     } else if (stage == "connecting") {

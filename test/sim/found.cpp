@@ -68,6 +68,7 @@ TEST_CASE("calls that are withdrawn while a client backs off give their room bac
     holding_server test;
     rpc::options chosen = test.from("front");
     chosen.channel.max_queued = 1000;
+    chosen.channel.wait_for_connection = true;
     const rpc::client client{test.loop, "back:2", chosen};
     test.world.run_for(10ms);
     REQUIRE(client.close_reason());

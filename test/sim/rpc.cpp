@@ -63,12 +63,16 @@ TEST_CASE("a client is refused, backs off, and connects again")
     const rpc::client client{test.loop, "back:7000", test.from("front")};
     for (int count = 0; count < 10; ++count) {
         CHECK(add(test, client).error == errc::disconnected);
+        if (count != 0) {
+            test.world.run(); // The call has asked for another attempt.
+        }
     }
     CHECK_THAT(client.close_reason().message(), contains("cannot connect to back:7000"));
     CHECK(test.net.stats().refused == 10);
     CHECK(test.world.elapsed() > 8s);
 
     const adder back{test};
+    test.world.run_for(5s);
     CHECK(add(test, client).value == 3);
     CHECK(client.is_act());
 }
@@ -90,6 +94,10 @@ TEST_CASE("a partition runs into the limits on connecting and on a silent peer")
     CHECK(test.world.elapsed() <= (was_connected ? 71s : 11s));
 
     test.net.heal();
+    if (!was_connected) { // The peer is known to be down, until the attempt that this asks for.
+        CHECK(add(test, client).error == errc::disconnected);
+        test.world.run();
+    }
     CHECK(add(test, client).value == 3);
 }
 

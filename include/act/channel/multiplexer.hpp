@@ -187,6 +187,12 @@ public:
     /// For a driver that cannot connect again: the first loss then closes for good.
     void forbid_reconnection() noexcept { options_.reconnect = false; }
 
+    /// While no connection is open, each call first asks `check`, and ends with its error if any.
+    void check_calls_with(detail::unique_function<act::error()> check) noexcept
+    {
+        check_call_ = std::move(check);
+    }
+
     /// For a protocol whose frames mean the same on any connection. It enables `hold_output`.
     void allow_holding() noexcept { may_hold_ = true; }
 
@@ -199,7 +205,8 @@ public:
     /// Nothing is in flight, so the next frame is preceded by `check_peer_closed()`.
     void mark_idle() noexcept { is_active_ = false; }
 
-    /// The connection has ended. Frames that are not calls go to `unsent`, if it is given.
+    /// The connection has ended, or could not be made. Frames that are not calls go to `unsent`, if
+    /// it is given.
     void lost(act::error reason, byte_buffer* unsent = nullptr);
 
     /// Ends every call with `error`, and takes back those that are queued. Other frames stay.
@@ -321,6 +328,7 @@ private:
     bool may_hold_ = false;
     bool holding_ = false;
     act::error close_reason_;
+    detail::unique_function<act::error()> check_call_;
 
     alarm flush_;
     alarm shutdown_;

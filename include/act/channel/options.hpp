@@ -59,6 +59,10 @@ struct channel_options {
     /// Asked first for each connection that this side makes. `tls` does not apply to its
     /// transports.
     act::connector connector = {};
+
+    /// Calls stay queued through failed attempts to connect, until their deadlines. Otherwise they
+    /// end with the attempt, and a call to a peer that is known to be down fails at once.
+    bool wait_for_connection = false;
 };
 
 } // namespace act
