@@ -108,7 +108,7 @@ public:
     template <class Token = default_token>
     auto async_drain(timeout grace, Token&& token = {})
     {
-        return handle_.async<void>(std::forward<Token>(token),
+        return handle_.async_drain(std::forward<Token>(token),
                                    [grace](job_provider& self, ticket<void> drained) {
                                        self.drain(grace, std::move(drained));
                                    });

@@ -42,7 +42,7 @@ public:
     template <class Token = default_token>
     auto async_drain(Token&& token = {})
     {
-        return handle_.async<void>(
+        return handle_.async_drain(
             std::forward<Token>(token),
             [](multicore_server& self, ticket<void> drained) { self.drain(std::move(drained)); });
     }
