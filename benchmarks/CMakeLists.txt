@@ -68,8 +68,23 @@ set_source_files_properties(files/asio_uring.cpp PROPERTIES
 target_include_directories(bench_channel PRIVATE ../samples ../test)
 target_sources(bench_channel PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
 
+# These start a NATS server as the tests do.
+foreach(suite IN ITEMS bench_nats bench_overload)
+    if(TARGET ${suite} AND TARGET act::nats)
+        target_link_libraries(${suite} PRIVATE act::nats)
+        target_compile_definitions(${suite} PRIVATE BENCH_HAS_NATS)
+        target_include_directories(${suite} PRIVATE ../test)
+        target_sources(${suite} PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
+    endif()
+endforeach()
 if(TARGET bench_nats)
-    target_link_libraries(bench_nats PRIVATE act::nats PkgConfig::Nats)
-    target_include_directories(bench_nats PRIVATE ../test)
-    target_sources(bench_nats PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
+    target_link_libraries(bench_nats PRIVATE PkgConfig::Nats)
+endif()
+
+# Each kind of server answers a burst, and one is overloaded. No figure can fail this test.
+if(ACT_BUILD_TESTS)
+    add_test(NAME bench_overload COMMAND bench_overload --quick
+        --filter "capacity/act on the pool,capacity/act coroutine,capacity/act NATS by ticket"
+        --filter "capacity/gRPC,capacity/thread per call,load-2x/act at once")
+    set_tests_properties(bench_overload PROPERTIES TIMEOUT 300)
 endif()

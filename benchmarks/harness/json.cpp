@@ -14,6 +14,8 @@ const char* name_of(unit of)
     switch (of) {
     case unit::per_second:
         return "per_second";
+    case unit::percent:
+        return "percent";
     case unit::nanoseconds:
         return "nanoseconds";
     case unit::bytes:
@@ -24,7 +26,7 @@ const char* name_of(unit of)
     return "allocations";
 }
 
-json describe(const series& contender)
+json describe(const series& contender, unit of)
 {
     json entry{{"name", contender.name},
                {"is_act", contender.is_act},
@@ -32,7 +34,7 @@ json describe(const series& contender)
                {"rounds", contender.rounds}};
     if (contender.limit) {
         entry["limit"] = *contender.limit;
-        entry["met"] = contender.within_limit();
+        entry["met"] = contender.within_limit(of);
     }
     return entry;
 }
@@ -49,12 +51,11 @@ json describe(const comparison& pair)
 
 json describe(const case_result& result);
 
-template <class Range>
-json describe_each(const Range& items)
+json describe_each(const auto& items, auto... context)
 {
     auto entries = json::array();
     for (const auto& item : items) {
-        entries.push_back(describe(item));
+        entries.push_back(describe(item, context...));
     }
     return entries;
 }
@@ -64,7 +65,7 @@ json describe(const case_result& result)
     return {{"name", result.name},
             {"description", result.description},
             {"unit", name_of(result.unit)},
-            {"contenders", describe_each(result.contenders)},
+            {"contenders", describe_each(result.contenders, result.unit)},
             {"ratios", describe_each(result.comparisons)}};
 }
 

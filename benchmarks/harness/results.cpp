@@ -31,7 +31,7 @@ comparison compare(const benchmark_case& subject, const std::string& aspect, con
                    const series& peer)
 {
     const double times =
-        subject.unit == unit::per_second ? median_ratio(act, peer) : median_ratio(peer, act);
+        more_is_better(subject.unit) ? median_ratio(act, peer) : median_ratio(peer, act);
     comparison result{.act = act.name, .peer = peer.name, .times = times, .target = std::nullopt};
     for (const auto& target : subject.ratio_targets) {
         if (target.act == act.name && target.peer == peer.name && target.aspect == aspect) {
@@ -48,29 +48,37 @@ double series::median() const
     return median_of(rounds);
 }
 
-case_result judge(const benchmark_case& subject, const std::string& aspect,
-                  std::vector<series> contenders)
+bool series::within_limit(unit of) const
 {
+    return !limit || (more_is_better(of) ? median() >= *limit : median() <= *limit);
+}
+
+case_result judge(const benchmark_case& subject, std::size_t aspect, std::vector<series> contenders)
+{
+    const auto aspect_name = subject.aspects.empty() ? std::string{} : subject.aspects[aspect];
     std::vector<comparison> comparisons;
     for (auto& ours : contenders) {
         if (!ours.is_act) {
             continue;
         }
         const auto limit = std::ranges::find(subject.limit_targets, ours.name, &limit_target::act);
-        if (limit != subject.limit_targets.end()) {
-            ours.limit = limit->most;
+        if (aspect == 0 && limit != subject.limit_targets.end()) {
+            ours.limit = limit->worst;
+        }
+        if (!subject.compared) {
+            continue;
         }
         for (const auto& other : contenders) {
-            auto pair = compare(subject, aspect, ours, other);
+            auto pair = compare(subject, aspect_name, ours, other);
             // Nothing has a ratio to no allocations at all.
             if ((!other.is_act || pair.target) && std::isfinite(pair.times)) {
                 comparisons.push_back(std::move(pair));
             }
         }
     }
-    return {.name = aspect.empty() ? subject.name : subject.name + '-' + aspect,
+    return {.name = aspect_name.empty() ? subject.name : subject.name + '-' + aspect_name,
             .description = subject.description,
-            .unit = subject.unit,
+            .unit = subject.aspect_units.empty() ? subject.unit : subject.aspect_units[aspect],
             .contenders = std::move(contenders),
             .comparisons = std::move(comparisons)};
 }

@@ -2,6 +2,7 @@
 
 #include "harness/suite.hpp"
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +17,7 @@ struct series {
     std::optional<double> limit;
 
     [[nodiscard]] double median() const;
-    [[nodiscard]] bool within_limit() const { return !limit || median() <= *limit; }
+    [[nodiscard]] bool within_limit(unit of) const;
 };
 
 struct comparison {
@@ -37,7 +38,7 @@ struct case_result {
 };
 
 /// Sets what the contenders measured, of one aspect of a case, against each other and its targets.
-case_result judge(const benchmark_case& subject, const std::string& aspect,
+case_result judge(const benchmark_case& subject, std::size_t aspect,
                   std::vector<series> contenders);
 
 } // namespace bench

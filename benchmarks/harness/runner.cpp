@@ -51,7 +51,8 @@ std::vector<case_result> run_interleaved(const benchmark_case& subject, schedule
     const auto aspects = subject.aspects.empty() ? std::vector<std::string>(1) : subject.aspects;
     std::vector measured(aspects.size(), blank);
 
-    const auto rounds = subject.slow ? std::max<std::size_t>(plan.rounds * 3 / 5, 1) : plan.rounds;
+    const std::size_t fifths = subject.very_slow ? 1 : subject.slow ? 3 : 5;
+    const auto rounds = std::max<std::size_t>(plan.rounds * fifths / 5, 1);
     for (std::size_t round = 1; round <= rounds; ++round) {
         for (std::size_t i = 0; i < entrants.size(); ++i) {
             const auto label =
@@ -66,7 +67,7 @@ std::vector<case_result> run_interleaved(const benchmark_case& subject, schedule
     std::vector<case_result> results;
     results.reserve(aspects.size());
     for (std::size_t aspect = 0; aspect < aspects.size(); ++aspect) {
-        results.push_back(judge(subject, aspects[aspect], std::move(measured[aspect])));
+        results.push_back(judge(subject, aspect, std::move(measured[aspect])));
     }
     return results;
 }

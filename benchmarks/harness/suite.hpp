@@ -11,8 +11,13 @@ namespace bench {
 
 using seconds = std::chrono::duration<double>;
 
-/// What a figure counts. More is better for a rate, and less for all the others.
-enum class unit : std::uint8_t { per_second, nanoseconds, bytes, allocations };
+/// What a figure counts.
+enum class unit : std::uint8_t { per_second, percent, nanoseconds, bytes, allocations };
+
+constexpr bool more_is_better(unit of)
+{
+    return of == unit::per_second || of == unit::percent;
+}
 
 /// What one run measured: a single figure, or one for each aspect of its case.
 struct figures {
@@ -39,10 +44,11 @@ struct ratio_target {
     std::string aspect{};
 };
 
-/// The figure of the contender `act` is not to exceed `most`.
+/// The figure of the contender `act` is to be no worse than `worst`. Of several aspects, it is
+/// the first one's.
 struct limit_target {
     std::string act;
-    double most;
+    double worst;
 };
 
 /// Contenders that do the same work. Each one of `act` is compared with each one of `peers`.
@@ -56,8 +62,14 @@ struct benchmark_case {
     std::vector<limit_target> limit_targets{};
     /// Names the figures, if a run gives several. Each is reported as a case of its own.
     std::vector<std::string> aspects{};
+    /// One for each aspect, if they differ.
+    std::vector<bench::unit> aspect_units{};
     /// A run takes far longer than it is asked to, so the case gets fewer rounds.
     bool slow = false;
+    /// A run takes a second or more, so the case gets a fifth of the rounds.
+    bool very_slow = false;
+    /// Off where a ratio would mislead, as between the latencies of different shares of the calls.
+    bool compared = true;
 };
 
 struct suite {

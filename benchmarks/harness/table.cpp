@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace bench {
 namespace {
@@ -16,7 +17,12 @@ std::string with_unit(double figure, unit of)
         }
         return figure < 1e6 ? fmt::format("{:.1f}k/s", figure / 1e3)
                             : fmt::format("{:.2f}M/s", figure / 1e6);
+    case unit::percent:
+        return fmt::format("{:.1f}%", figure);
     case unit::nanoseconds:
+        if (figure >= 1e6) {
+            return std::isinf(figure) ? "none" : fmt::format("{:.2f} ms", figure / 1e6);
+        }
         return figure < 1e3 ? fmt::format("{:.1f} ns", figure)
                             : fmt::format("{:.1f} µs", figure / 1e3);
     case unit::bytes:
@@ -39,8 +45,8 @@ std::string row(const series& contender, unit of)
         fmt::format("  {:<46}{:>10}   {} to {}", contender.name, with_unit(contender.median(), of),
                     with_unit(least, of), with_unit(most, of));
     if (contender.limit) {
-        text += fmt::format("   at most {}: {}", with_unit(*contender.limit, of),
-                            verdict(contender.within_limit()));
+        text += fmt::format("   at {} {}: {}", more_is_better(of) ? "least" : "most",
+                            with_unit(*contender.limit, of), verdict(contender.within_limit(of)));
     }
     return text + '\n';
 }

@@ -1,9 +1,10 @@
-"""Ranks benchmark results against the best peer, and can write their tables and their chart."""
+"""Ranks benchmark results against the best peer, and can write their tables and their charts."""
 
 import argparse
 from pathlib import Path
 
 import chart
+import overload
 import results
 import tables
 
@@ -15,17 +16,36 @@ over 1 favours `act`; the last column has one for each of its contenders.
 
 parser = argparse.ArgumentParser(prog="python3 scripts/bench_report", description=__doc__)
 parser.add_argument("files", nargs="+", type=Path, help="what the suites wrote with --json")
-parser.add_argument("--markdown", type=Path, metavar="FILE", help="write every figure here")
-parser.add_argument("--chart", type=Path, metavar="FILE", help="draw an SVG here")
+parser.add_argument("--pages", type=Path, metavar="FOLDER", help="write results.md and the charts here")
 chosen = parser.parse_args()
+
+
+def write(name, text):
+    if chosen.pages:
+        (chosen.pages / name).write_text(text, encoding="utf-8")
+
+
+def earlier_page():
+    """The two parts of results.md: that of the other suites, and then that of overload."""
+    if not chosen.pages or not (chosen.pages / "results.md").exists():
+        return HEADING, ""
+    page = (chosen.pages / "results.md").read_text(encoding="utf-8")
+    first, mark, second = page.partition(f"\n{overload.FIRST_HEADING}")
+    return first, mark + second
+
 
 try:
     cases = results.load(chosen.files)
-    missed = tables.missed_targets(cases)
-    print(f"{tables.ranking(cases)}\n{missed}")
-    if chosen.markdown:
-        chosen.markdown.write_text(f"{HEADING}\n{missed}\n{tables.figures(cases)}", encoding="utf-8")
-    if chosen.chart:
-        chosen.chart.write_text(chart.svg(cases), encoding="utf-8")
+    races_part, overload_part = earlier_page()  # A part that did not run keeps its figures.
+    if races := [case for case in cases if case.suite != "overload"]:
+        missed = tables.missed_targets(races)
+        print(f"{tables.ranking(races)}\n{missed}")
+        races_part = f"{HEADING}\n{missed}\n{tables.figures(races)}"
+        write("chart.svg", chart.svg(races))
+    if loads := [case for case in cases if case.suite == "overload"]:
+        overload_part = f"\n{overload.figures(loads)}"
+        print(overload_part)
+        write("overload.svg", overload.svg(loads))
+    write("results.md", races_part + overload_part)
 except (OSError, ValueError) as error:
     parser.exit(1, f"error: {error}\n")

@@ -118,7 +118,10 @@ def svg(cases):
     for case in cases:
         if case.path == HEADLINE:
             y = draw_field(case, shapes, y)
-    y = draw_standings(results.standings(cases), shapes, y)
-    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y}" '
-                      f'viewBox="0 0 {WIDTH} {y}" font-family="sans-serif" font-size="12" fill="{INK}">',
+    return document(shapes, draw_standings(results.standings(cases), shapes, y))
+
+
+def document(shapes, height):
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
+                      f'viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="12" fill="{INK}">',
                       *shapes, "</svg>\n"])

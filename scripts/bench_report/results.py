@@ -49,12 +49,17 @@ class Case:
                 yield each["met"], each["act"], wanted, f"{each['times']:.2f}×"
         for name, each in self.contenders.items():
             if "limit" in each:
-                wanted = f"at most {with_unit(each['limit'], self.unit)}"
+                bound = "least" if self.unit in ("per_second", "percent") else "most"
+                wanted = f"at {bound} {with_unit(each['limit'], self.unit)}"
                 yield each["met"], name, wanted, self.figure(name)
 
 
 def with_unit(figure, unit):
-    suffixes = {"per_second": ["/s", "k/s", "M/s", "G/s"], "nanoseconds": [" ns", " µs", " ms"],
+    if figure is None:  # The latency of no calls.
+        return "none"
+    if unit == "percent":
+        return f"{figure:.0f}%"
+    suffixes = {"per_second": ["/s", "k/s", "M/s", "G/s"], "nanoseconds": [" ns", " µs", " ms", " s"],
                 "bytes": [" B"], "allocations": [""]}[unit]
     while figure >= 999.5 and len(suffixes) > 1:
         figure /= 1000

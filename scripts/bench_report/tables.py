@@ -21,10 +21,10 @@ def ranking(cases):
         *(verdicts.count(verdict) for verdict in ("behind", "level", "ahead")))
 
 
-def missed_targets(cases):
+def missed_targets(cases, title="Missed targets"):
     targets = [(met, case.path, *rest) for case in cases for met, *rest in case.targets()]
     missed = [row for met, *row in targets if not met]
-    text = f"## Missed targets: {len(missed)} of {len(targets)}\n"
+    text = f"## {title}: {len(missed)} of {len(targets)}\n"
     if missed:
         text += "\n" + table(["Case", "Contender", "Target", "Measured"], missed)
     return text
