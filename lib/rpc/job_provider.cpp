@@ -1,5 +1,6 @@
 #include "rpc/error_kinds.hpp"
 #include "rpc/job_routes.hpp"
+#include "rpc/job_shares.hpp"
 #include "rpc/job_wire.hpp"
 
 #include <act/core/alarm.hpp>
@@ -44,6 +45,8 @@ public:
           on_undelivered_{std::move(on_undelivered)},
           options_{std::move(chosen)},
           routes_{loop, options_.dialling},
+          shares_{options_.max_jobs},
+          next_batch_{loop, [this] { start_next_batch(); }},
           end_of_grace_{loop, [this] { working_.cancel(); }},
           working_{loop},
           jobs_{loop}
@@ -57,25 +60,21 @@ public:
 
     [[nodiscard]] std::size_t size() const noexcept { return open_.size(); }
 
-    void enqueue(const request& call, std::string_view reply_to,
-                 act::detail::unique_function<void(ticket<value>)>& start)
+    void enqueue(const request& call, std::string_view reply_to, job_starter start)
     {
-        const auto queued = std::make_shared<job>(admit(reply_to), call.caller());
-        ticket<void> whole = begin(queued);
+        const auto queued = std::make_shared<job>(parse(reply_to), call.caller());
+        const std::size_t bytes = queued->own_size() + call.params.bytes().size();
+        ticket<void> whole = begin(queued, admit(*call.source, queued->reply_to, bytes), bytes);
         const act::options as_child{.parent = whole.token(), .group = working_};
-        ticket<value> work = loop_.start<value>(
+        queued->start = std::move(start);
+        queued->work = loop_.start<value>(
             [this, queued, whole = std::move(whole)](event<value> done) mutable {
+                queued->drop_work();
                 take_outcome(*queued, std::move(done));
                 deliver(queued, std::move(whole));
             },
             as_child);
-        const token working = work.token();
-        try {
-            start(std::move(work));
-        } catch (...) {
-            queued->error = to_error(std::current_exception());
-            loop_.cancel(working);
-        }
+        start_waiting();
     }
 
     void drain(timeout grace, ticket<void> drained)
@@ -89,8 +88,9 @@ public:
     {
         gate_.close();
         jobs_.cancel();
-        if (loop_.is_closed()) { // A proactor that is destroyed calls no cancel hook.
-            for (const auto& [number, left] : std::exchange(open_, {})) {
+        for (const auto& [number, left] : open_) {
+            left->drop_work();
+            if (loop_.is_closed()) { // A proactor that is destroyed calls no cancel hook.
                 give_up(*left, errc::cancelled);
             }
         }
@@ -101,21 +101,41 @@ private:
     struct job {
         job(reference to, peer from) : reply_to{std::move(to)}, origin{std::move(from)} {}
 
+        /// Without its arguments and result.
+        [[nodiscard]] std::size_t own_size() const noexcept
+        {
+            constexpr std::size_t records = 1 << 10;
+            return records + (2 * reply_to.text().size());
+        }
+
+        void drop_work() noexcept
+        {
+            start = {};
+            work = {};
+        }
+
         reference reply_to;
         peer origin;
+        job_shares::place place;
+        token whole;
+        /// These two are kept until the work starts.
+        job_starter start;
+        ticket<value> work;
         value result;
         act::error error;
         bool is_reported = false;
     };
 
-    [[nodiscard]] reference admit(std::string_view text) const
+    void refuse_if_closed() const
     {
         if (gate_.is_closed()) {
             refuse_job(errc::shut_down, "the provider is shutting down");
         }
-        if (size() >= options_.max_jobs) {
-            refuse_job(errc::overloaded, "the queue is full");
-        }
+    }
+
+    [[nodiscard]] reference parse(std::string_view text) const
+    {
+        refuse_if_closed();
         std::optional<reference> parsed = reference::parse(text);
         if (!parsed) {
             refuse_job(errc::bad_reference, "the first argument is not a reference");
@@ -126,17 +146,69 @@ private:
         return std::move(*parsed);
     }
 
-    ticket<void> begin(const std::shared_ptr<job>& queued)
+    /// Gives the job's consumer, or throws if that has its share.
+    std::shared_ptr<job_shares::consumer> admit(const protocol& source, const reference& reply_to,
+                                                std::size_t bytes)
+    {
+        // An allowed address outlasts connections and restarts, and tells callers on NATS apart.
+        // Any other could be made up afresh for each job.
+        const std::string& address = reply_to.address();
+        auto asking = shares_.find(routes_.allows(address) ? job_shares::identity{nullptr, address}
+                                                           : job_shares::identity{&source, {}},
+                                   source);
+        for (;;) {
+            const std::string_view refusal = shares_.refusal(*asking, bytes);
+            if (refusal.empty()) {
+                return asking;
+            }
+            if (!shares_.holds_little(*asking) || !displace_unreachable()) {
+                refuse_job(errc::overloaded, refusal);
+            }
+            refuse_if_closed(); // The hook may have done that.
+        }
+    }
+
+    /// Gives up one job whose result has nowhere to go. Otherwise a consumer would get a new share
+    /// with each connection, and in the end have them all.
+    bool displace_unreachable()
+    {
+        const auto found = shares_.find_newest([this](std::uint64_t number) {
+            const job& each = *open_.at(number);
+            return !routes_.exists(each.origin, each.reply_to.address());
+        });
+        if (found) {
+            const std::shared_ptr<job> lost = open_.at(*found);
+            remove(*found);
+            give_up(*lost, explain(errc::disconnected, "the consumer cannot be reached, and "
+                                                       "another needed the job's place"));
+            loop_.cancel(lost->whole);
+        }
+        return found.has_value();
+    }
+
+    void remove(std::uint64_t number)
+    {
+        if (const auto ended = open_.extract(number)) {
+            shares_.remove(ended.mapped()->place);
+        }
+    }
+
+    ticket<void> begin(const std::shared_ptr<job>& queued,
+                       std::shared_ptr<job_shares::consumer> owner, std::size_t bytes)
     {
         const timeout to_expiry = queued->reply_to.expiry() - loop_.wall_time();
         ticket<void> whole = loop_.start<void>(
             [this, number = begun_](event<void> /*ended*/) {
-                open_.erase(number);
+                const auto keep = shared_from_this();
+                remove(number);
+                start_waiting();
                 report_if_drained();
             },
             {.timeout = std::min(to_expiry.duration(), options_.max_lifetime.duration()),
              .group = jobs_,
              .label = "job"});
+        queued->whole = whole.token();
+        queued->place = shares_.add(std::move(owner), begun_, bytes);
         open_.emplace(begun_++, queued);
         if (const act::error refusal = whole.stop_reason()) {
             queued->is_reported = true; // The submitter gets the refusal.
@@ -151,8 +223,53 @@ private:
         return whole;
     }
 
-    void take_outcome(job& finished, event<value>&& done) const
+    /// Work may make its result at once, and the size of that is seen only in a later handler. So
+    /// jobs start in batches, which grow for as long as the results are small.
+    void start_waiting()
     {
+        while (started_in_batch_ < batch_size_) {
+            const std::optional<std::uint64_t> number = shares_.next_to_start();
+            if (!number) {
+                return;
+            }
+            ++started_in_batch_;
+            start(*open_.at(*number));
+            next_batch_.soon();
+        }
+    }
+
+    void start_next_batch()
+    {
+        constexpr std::size_t largest_batch = 32;
+        const auto keep = shared_from_this(); // The work may destroy the provider.
+        started_in_batch_ = 0;
+        batch_size_ = std::min(2 * batch_size_, largest_batch);
+        start_waiting();
+    }
+
+    void start(job& next)
+    {
+        if (!next.work || next.work.stopped()) {
+            return;
+        }
+        const token working = next.work.token();
+        try {
+            std::exchange(next.start, {})(loop_, std::move(next.work));
+        } catch (...) {
+            next.error = to_error(std::current_exception());
+            loop_.cancel(working);
+        }
+    }
+
+    void take_outcome(job& finished, event<value>&& done)
+    {
+        // A result is held twice while it is sent: here, and in a connection's output.
+        const std::size_t size = done.value.bytes().size();
+        const bool fits =
+            job_shares::keep_outcome(finished.place, finished.own_size() + (2 * size));
+        if (constexpr std::size_t large = 64 << 10; size > large) {
+            batch_size_ = 1;
+        }
         if (finished.error) {
             return;
         }
@@ -161,6 +278,10 @@ private:
                 explain(errc::shut_down, "the provider shut down before the job ended");
         } else if (done.error) {
             finished.error = done.error;
+        } else if (!fits) {
+            // Not `overloaded`, which would say that the job has not run.
+            finished.error = explain(errc::too_large,
+                                     "the job ran, but the provider had no room for its result");
         } else {
             finished.result = std::move(done.value);
         }
@@ -236,6 +357,10 @@ private:
     job_provider::undelivered_hook on_undelivered_;
     job_options options_;
     job_routes routes_;
+    job_shares shares_;
+    std::size_t batch_size_ = 1;
+    std::size_t started_in_batch_ = 0;
+    alarm next_batch_;
     /// In the order of their arrival.
     std::map<std::uint64_t, std::shared_ptr<job>> open_;
     std::uint64_t begun_ = 0;
@@ -280,13 +405,13 @@ void job_provider::drain(timeout grace, ticket<void> drained)
 
 std::string_view job_provider::enqueue(const std::weak_ptr<detail::job_queue>& queue,
                                        const request& call, std::string_view reply_to,
-                                       starter start)
+                                       detail::job_starter start)
 {
     const auto alive = queue.lock();
     if (!alive) {
         refuse_job(errc::shut_down, "the provider has gone");
     }
-    alive->enqueue(call, reply_to, start);
+    alive->enqueue(call, reply_to, std::move(start));
     return detail::job_wire::queued;
 }
 

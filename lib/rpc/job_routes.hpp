@@ -26,6 +26,10 @@ public:
 
     void allow(const endpoint& address);
 
+    /// Whether results may be sent to the address that a reference names.
+    [[nodiscard]] bool allows(const std::string& named) { return find_allowed(named) != nullptr; }
+    [[nodiscard]] bool exists(const peer& origin, const std::string& named);
+
     /// Throws `act::system_error` if there is none. An accepted connection cannot reconnect, so
     /// with no allowed address the error ends the retries.
     [[nodiscard]] route find(const peer& origin, const std::string& named);
@@ -39,6 +43,7 @@ private:
         std::optional<client> connection;
     };
 
+    [[nodiscard]] allowed_address* find_allowed(const std::string& named);
     const peer& dial(allowed_address& allowed);
 
     initiator loop_;

@@ -46,6 +46,34 @@ TEST_CASE_METHOD(shop_fixture,
     }
 }
 
+TEST_CASE_METHOD(shop_fixture, "nats: each address has its own share of the jobs")
+{
+    std::deque<ticket<int>> held;
+    rpc::job_provider provider{loop,
+                               shop.server,
+                               [](const reference&, act::error) {},
+                               {.max_jobs = 8, .dialling = broker.dialling()}};
+    provider.allow("nats:results.*");
+    provider.bind("hold", [&](ticket<int> job) { held.push_back(std::move(job)); });
+    REQUIRE(!readiness_of(*shop.service));
+
+    rpc::job_consumer consumer{loop};
+    const registration results = consumer.add<int>("results", [](const reference_event<int>&) {});
+    const auto submit_as = [&](const char* address) {
+        consumer.references().set_address(address);
+        const recorder<void> queued;
+        consumer.async_submit(client, "hold", consumer.references().issue("results", ""),
+                              std::tuple{}, loop.by_index(queued));
+        run_until([&] { return queued.size() != 0; });
+        return queued.only().error;
+    };
+    for (int each = 0; each < 7; ++each) {
+        REQUIRE(!submit_as("nats:results.ann"));
+    }
+    CHECK(submit_as("nats:results.ann") == errc::overloaded);
+    CHECK(!submit_as("nats:results.bob"));
+}
+
 auto sum_handler(std::chrono::milliseconds pause = {})
 {
     return reduce::handler{.name = "sum",

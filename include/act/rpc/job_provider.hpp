@@ -8,13 +8,15 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace act::rpc {
 
 struct job_options {
-    /// Jobs that are running or await their acknowledgement. One more is not queued.
+    /// Jobs that are running or await their acknowledgement. One more is not queued. The last
+    /// eighth is kept for consumers that have few.
     std::size_t max_jobs = 65'536;
     /// A provider cannot verify a reference's expiry, so it keeps no job for longer than this.
     timeout max_lifetime = std::chrono::hours{24};
@@ -31,6 +33,8 @@ struct job_options {
 namespace detail {
 
 class job_queue;
+
+using job_starter = act::detail::unique_function<void(const initiator&, ticket<value>)>;
 
 /// The handler of a job's work, which packs the result for delivery.
 template <class T>
@@ -57,6 +61,21 @@ struct pack_result {
 
     ticket<value> packed;
 };
+
+/// What a job keeps of an argument until its work starts.
+template <class Arg>
+using kept_argument =
+    std::conditional_t<request_param<Arg>, owned_request, std::remove_cvref_t<Arg>>;
+
+template <class Kept>
+decltype(auto) pass_argument(Kept& kept) noexcept
+{
+    if constexpr (std::is_same_v<Kept, owned_request>) {
+        return kept.view();
+    } else {
+        return std::move(kept);
+    }
+}
 
 } // namespace detail
 
@@ -87,6 +106,7 @@ public:
     /// Binds the method `name(reference, Args...)`, which answers "queued" at once, to
     /// `void work(act::ticket<T>, Args...)`. The ticket may be completed on any thread, and is
     /// stopped when the reference expires. The arguments and the result must own their bytes.
+    /// In a burst, or for a consumer that is not taking its results, `work` is called later.
     template <class Work>
     void bind(std::string name, Work work)
     {
@@ -118,8 +138,6 @@ public:
     void drain(timeout grace, ticket<void> drained);
 
 private:
-    using starter = act::detail::unique_function<void(ticket<value>)>;
-
     template <class Work, class T, class... Args>
     void bind_as(std::string name, Work work,
                  std::type_identity<std::function<void(ticket<T>, Args...)>> /*signature*/)
@@ -129,21 +147,36 @@ private:
         if (front_lifetime_.expired()) {
             return;
         }
-        front_->bind(std::move(name),
-                     [queue = std::weak_ptr{queue_}, loop = handle_.loop(), work = std::move(work)](
-                         const request& call, std::string_view reply_to, Args... args) mutable {
-                         return enqueue(queue, call, reply_to, [&](ticket<value> packed) {
-                             const act::options as_child{.parent = packed.token()};
-                             loop.template async<T>(
-                                 loop.by_index(detail::pack_result<T>{std::move(packed)}, as_child),
-                                 std::ref(work), std::forward<Args>(args)...);
-                         });
-                     });
+        front_->bind(
+            std::move(name),
+            [queue = std::weak_ptr{queue_}, shared = std::make_shared<Work>(std::move(work))](
+                const request& call, std::string_view reply_to, std::remove_cvref_t<Args>... args) {
+                std::tuple<detail::kept_argument<Args>...> kept{std::move(args)...};
+                return enqueue(queue, call, reply_to,
+                               [shared, kept = std::move(kept)](const initiator& loop,
+                                                                ticket<value> packed) mutable {
+                                   start<T>(loop, *shared, kept, std::move(packed));
+                               });
+            });
+    }
+
+    template <class T, class Work, class... Kept>
+    static void start(const initiator& loop, Work& work, std::tuple<Kept...>& args,
+                      ticket<value> packed)
+    {
+        const act::options as_child{.parent = packed.token()};
+        std::apply(
+            [&](Kept&... each) {
+                loop.async<T>(loop.by_index(detail::pack_result<T>{std::move(packed)}, as_child),
+                              std::ref(work), detail::pass_argument(each)...);
+            },
+            args);
     }
 
     /// Gives the method's answer, or throws why the job was not queued.
     static std::string_view enqueue(const std::weak_ptr<detail::job_queue>& queue,
-                                    const request& call, std::string_view reply_to, starter start);
+                                    const request& call, std::string_view reply_to,
+                                    detail::job_starter start);
 
     act::detail::service_handle<job_provider> handle_;
     server* front_;
