@@ -110,7 +110,7 @@ void run_camera(const std::string& address, std::uint64_t count)
     const act::proactor loop{io};
     act::rpc::server server{loop};
     act::rpc::exported_topics exported{loop, server};
-    exported.add(frames);
+    exported.add(frames, {.allow_push_back = true});
     fmt::print("listening on {}\n", server.listen(address));
     std::fflush(stdout);
 

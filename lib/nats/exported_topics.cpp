@@ -5,18 +5,22 @@
 #include <act/nats/topics.hpp>
 #include <act/rpc/detail/topic_wire.hpp>
 
+#include <optional>
+
 namespace act::nats {
 namespace detail {
 namespace {
 
 /// Numbers a topic's messages, counting those that it missed, so that any loss shows as a gap.
-class topic_publisher final : public outlet, public participant {
+class topic_publisher final : public rpc::detail::topic_outlet, public participant {
 public:
     topic_publisher(const initiator& loop, const broker& through, std::string subject,
-                    const topic_description& topic, group& exports,
+                    const topic_description& topic, const subscriber_options& chosen,
+                    const export_options& allowed,
+                    std::shared_ptr<act::detail::memory_charge> account, group& exports,
                     std::function<void(act::error)> on_error)
-        : participant{through, loop},
-          loop_{loop},
+        : topic_outlet{loop, chosen, allowed, std::move(account)},
+          participant{through, loop},
           subject_{valid_subject(std::move(subject))},
           exports_{exports},
           on_error_{std::move(on_error)}
@@ -32,34 +36,49 @@ public:
         set_listening(true); // To hear of the loss of a server.
     }
 
-    void send(token source, std::uint64_t missed, time_point published,
-              rpc::value_view data) override
-    {
-        const std::int64_t unix_time = rpc::detail::topic_wire::encode_time(
-            loop_, published != time_point{} ? published : loop_.now());
-        publish_next(missed, header::published, static_cast<std::uint64_t>(unix_time),
-                     data.bytes());
-        if (constexpr std::size_t far_behind = 1 << 20; queue.size() > far_behind) {
-            loop_.pause(source);
-            flush([this, source](const act::error& /*error*/) { loop_.resume(source); });
-        }
-    }
+private:
+    void on_queued() override { send_queued(); }
 
-    void finish(act::error error, std::uint64_t missed) override
+    void on_end(act::error error) override
     {
         if (error) {
             return;
         }
-        publish_next(missed, header::end, 1, {});
         // The subscription's handler goes now, and this takes its place as the owner.
-        ticket<void> sent = loop_.start<void>([self = shared_from_this()](event<void> /*ended*/) {},
-                                              {.group = exports_});
-        flush([sent = std::move(sent)](const act::error& /*error*/) mutable {
-            std::move(sent).complete();
-        });
+        closing_ = loop_.start<void>([self = shared_from_this()](event<void> /*ended*/) {},
+                                     {.group = exports_});
+        send_queued();
     }
 
-private:
+    void send_queued()
+    {
+        while (!is_far_behind_) {
+            const std::optional<act::message<rpc::value>> next = take();
+            if (!next) {
+                send_end_if_closed();
+                return;
+            }
+            const std::int64_t unix_time = rpc::detail::topic_wire::encode_time(
+                loop_, next->published != time_point{} ? next->published : loop_.now());
+            publish_next(next->missed, header::published, static_cast<std::uint64_t>(unix_time),
+                         next->data.bytes());
+            if (constexpr std::size_t far_behind = 1 << 20; queue.size() > far_behind) {
+                is_far_behind_ = true;
+                flush([this](const act::error& /*error*/) { caught_up_.soon(); });
+            }
+        }
+    }
+
+    void send_end_if_closed()
+    {
+        if (closing_) {
+            publish_next(last_gap(), header::end, 1, {});
+            flush([sent = std::move(closing_)](const act::error& /*error*/) mutable {
+                std::move(sent).complete();
+            });
+        }
+    }
+
     void publish_next(std::uint64_t missed, std::string_view name, std::uint64_t value,
                       std::string_view data)
     {
@@ -86,7 +105,6 @@ private:
 
     void call_hook(const act::error& error) override { on_error_(error); }
 
-    initiator loop_;
     std::string subject_;
     group_ref exports_;
     std::function<void(act::error)> on_error_;
@@ -94,6 +112,12 @@ private:
     std::size_t fixed_size_ = 0;
     std::uint64_t sequence_ = 0;
     std::uint64_t reported_before_ = 0;
+    ticket<void> closing_;
+    bool is_far_behind_ = false;
+    alarm caught_up_{loop_, [this] {
+                         is_far_behind_ = false;
+                         send_queued();
+                     }};
 };
 
 } // namespace
@@ -105,12 +129,15 @@ exported_topics::exported_topics(const initiator& loop, broker through, std::str
       broker_{std::move(through)},
       prefix_{detail::valid_subject(std::move(prefix))},
       on_error_{std::make_shared<error_hook>(std::move(on_error))},
+      queued_{
+          std::make_shared<act::detail::memory_charge>(rpc::detail::topic_outlet::make_budget())},
       exports_{loop}
 {
 }
 
-std::shared_ptr<detail::outlet> exported_topics::open(const std::string& name,
-                                                      const topic_description& description)
+std::shared_ptr<rpc::detail::topic_outlet>
+exported_topics::open(const std::string& name, const topic_description& description,
+                      const subscriber_options& chosen, const export_options& allowed)
 {
     auto report = [weak = std::weak_ptr{on_error_}, name](act::error error) {
         if (const auto hook = weak.lock(); hook && *hook) {
@@ -118,7 +145,8 @@ std::shared_ptr<detail::outlet> exported_topics::open(const std::string& name,
         }
     };
     return std::make_shared<detail::topic_publisher>(loop_, broker_, prefix_ + '.' + name,
-                                                     description, exports_, std::move(report));
+                                                     description, chosen, allowed, queued_,
+                                                     exports_, std::move(report));
 }
 
 } // namespace act::nats

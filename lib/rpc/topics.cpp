@@ -1,3 +1,6 @@
+#include "rpc/share.hpp"
+
+#include <act/core/item_source.hpp>
 #include <act/proactor/group.hpp>
 #include <act/rpc/topics.hpp>
 
@@ -44,6 +47,107 @@ topic_description from_wire(const packed_description& topic)
     return {.type = type, .buffers = {max_size, blocks}};
 }
 
+/// Who has an exporter's subscriptions. A stream that is still sending may outlive the exporter.
+struct subscription_counts {
+    struct connection {
+        std::size_t subscriptions = 0;
+        std::shared_ptr<act::detail::memory_charge> bytes;
+    };
+
+    std::size_t total = 0;
+    std::map<const detail::protocol*, connection> connections;
+};
+
+/// The reply to one subscription. Messages stay in its queue until the connection can take them.
+class export_stream final : public detail::topic_outlet {
+public:
+    /// `counts` must have an entry for `peer`.
+    export_stream(const initiator& loop, const subscriber_options& wanted,
+                  const export_options& allowed, std::shared_ptr<subscription_counts> counts,
+                  const detail::protocol* peer)
+        : topic_outlet{loop, wanted, allowed, counts->connections.at(peer).bytes},
+          counts_{std::move(counts)},
+          connection_{counts_->connections.find(peer)}
+    {
+        ++counts_->total;
+        ++connection_->second.subscriptions;
+    }
+
+    ~export_stream() override { give_up_place(); }
+
+    /// Gives `stream` to the reply's operation. The pointer that is returned is for the
+    /// subscription: if that drops it before its end, the exporter has been destroyed.
+    static std::shared_ptr<topic_outlet> open(const std::shared_ptr<export_stream>& stream,
+                                              ticket<value> reply, value description)
+    {
+        reply.emit_from(std::make_unique<source>(stream));
+        stream->description_ = std::move(description);
+        stream->reply_ = std::move(reply);
+        stream->reply_.announce();
+        stream->reply_.on_cancel([&self = *stream] { self.abort(errc::cancelled); });
+        return {stream.get(), [kept = stream](topic_outlet* /*same*/) {
+                    if (!kept->ending_) {
+                        kept->abort(errc::shut_down);
+                    }
+                }};
+    }
+
+private:
+    struct source final : item_source<value> {
+        explicit source(std::shared_ptr<export_stream> of) noexcept : stream{std::move(of)} {}
+        pulled take(value& item) override { return stream->next_item(item); }
+
+        std::shared_ptr<export_stream> stream;
+    };
+
+    pulled next_item(value& item)
+    {
+        if (description_) {
+            item = *std::exchange(description_, std::nullopt);
+        } else if (const std::optional<message<value>> next = take()) {
+            item = value::of(detail::topic_wire::item<const value&>{
+                next->missed, detail::topic_wire::encode_time(loop_, next->published), next->data});
+        } else {
+            if (ending_) {
+                std::move(reply_).fail(*ending_, value::of(last_gap()));
+            }
+            return pulled::none;
+        }
+        return pulled::item;
+    }
+
+    void on_queued() override { reply_.announce(); }
+
+    void on_end(act::error error) override
+    {
+        ending_ = error;
+        reply_.announce();
+    }
+
+    void abort(errc reason) noexcept
+    {
+        clear();
+        give_up_place(); // Now, since the peer's next message may be a new subscription.
+        std::move(reply_).fail(reason);
+    }
+
+    void give_up_place() noexcept
+    {
+        if (const auto counts = std::exchange(counts_, nullptr)) {
+            --counts->total;
+            if (--connection_->second.subscriptions == 0) {
+                counts->connections.erase(connection_);
+            }
+        }
+    }
+
+    std::shared_ptr<subscription_counts> counts_;
+    decltype(subscription_counts::connections)::iterator connection_;
+    ticket<value> reply_;
+    std::optional<value> description_;
+    std::optional<act::error> ending_;
+};
+
 } // namespace
 
 std::int64_t detail::topic_wire::encode_time(const initiator& loop, time_point published)
@@ -67,49 +171,65 @@ time_point detail::topic_wire::decode_time(const initiator& loop, std::int64_t p
 
 class exported_topics::table {
 public:
-    struct entry {
-        topic_description description;
-        starter start;
-    };
-
     table(initiator loop, const export_limits& bounds) : loop_{std::move(loop)}, bounds_{bounds} {}
 
-    void subscribe(ticket<value> stream, const std::string& name, const subscriber_options& chosen)
+    void subscribe(ticket<value> reply, const detail::protocol& peer, const std::string& name,
+                   const subscriber_options& chosen)
     {
         const auto found = topics.find(name);
         if (const act::error refusal =
-                found != topics.end() ? check(chosen)
+                found != topics.end() ? check(peer, chosen)
                                       : explain(errc::unknown_object,
                                                 "no exported topic " + detail::quote_name(name))) {
-            std::move(stream).fail(refusal);
+            std::move(reply).fail(refusal);
             return;
         }
-        // The overflow policy cannot drop a message that waits in the stream, so few may wait.
-        stream.set_capacity(16);
-        // It is sent after this call, by when the subscription has started.
-        static_cast<void>(stream.emit(value::of(to_wire(found->second.description))));
-        const act::options as_child{.parent = stream.token(), .group = subscriptions_};
-        found->second.start(loop_, chosen, detail::export_stream{std::move(stream)}, as_child);
+        const entry& offered = found->second;
+        if (auto& bytes = counts_->connections[&peer].bytes; !bytes) {
+            const auto budget = peer.budget();
+            bytes = std::make_shared<act::detail::memory_charge>(
+                budget ? budget : detail::topic_outlet::make_budget());
+        }
+        const auto stream =
+            std::make_shared<export_stream>(loop_, chosen, offered.allowed, counts_, &peer);
+        if (!stream->reserve(offered.slot_size)) {
+            std::move(reply).fail(
+                explain(errc::overloaded, "this connection has its share of the memory"));
+            return;
+        }
+        const act::options as_child{.parent = reply.token(), .group = subscriptions_};
+        // The description is sent after this call, by when the subscription has started.
+        offered.connect(
+            export_stream::open(stream, std::move(reply), value::of(to_wire(offered.description))),
+            as_child);
     }
 
     std::map<std::string, entry> topics;
 
 private:
-    [[nodiscard]] act::error check(const subscriber_options& chosen) const
+    [[nodiscard]] act::error check(const detail::protocol& peer,
+                                   const subscriber_options& chosen) const
     {
         if (chosen.queue_size > bounds_.max_queue_size) {
             return explain(errc::overloaded, fmt::format("the exporter allows a queue size of {}",
                                                          bounds_.max_queue_size));
         }
-        if (subscriptions_.size() >= bounds_.max_subscriptions) {
+        if (counts_->total >= bounds_.max_subscriptions) {
             return explain(errc::overloaded, fmt::format("the exporter allows {} subscriptions",
                                                          bounds_.max_subscriptions));
+        }
+        if (const auto found = counts_->connections.find(&peer);
+            found != counts_->connections.end() &&
+            !detail::is_within_share(found->second.subscriptions, counts_->total,
+                                     bounds_.max_subscriptions)) {
+            return explain(errc::overloaded, "this connection has its share of the subscriptions");
         }
         return act::detail::check(chosen);
     }
 
     initiator loop_;
     export_limits bounds_;
+    std::shared_ptr<subscription_counts> counts_ = std::make_shared<subscription_counts>();
     group subscriptions_{loop_};
 };
 
@@ -118,19 +238,20 @@ exported_topics::exported_topics(const initiator& loop, methods& server,
     : loop_{loop}, table_{std::make_shared<table>(loop, bounds)}
 {
     server.bind(std::string{subscribe_method},
-                [offered = std::weak_ptr{table_}](ticket<value> stream, const std::string& name,
+                [offered = std::weak_ptr{table_}](ticket<value> stream, const request& call,
+                                                  const std::string& name,
                                                   const packed_queue_options& chosen) {
                     if (const std::shared_ptr<table> topics = offered.lock()) {
-                        topics->subscribe(std::move(stream), name, from_wire(chosen));
+                        topics->subscribe(std::move(stream), *call.source, name, from_wire(chosen));
                     } else {
                         std::move(stream).fail(errc::shut_down);
                     }
                 });
 }
 
-void exported_topics::add(const std::string& name, topic_description description, starter start)
+void exported_topics::add(const std::string& name, entry offered)
 {
-    table_->topics.insert_or_assign(name, table::entry{std::move(description), std::move(start)});
+    table_->topics.insert_or_assign(name, std::move(offered));
 }
 
 void remote_topics::stream(const std::shared_ptr<any_inlet>& into,

@@ -32,7 +32,7 @@ back_end::back_end(stage& on, std::size_t index)
     open_annex();
     bind_calls();
     bind_partitions();
-    exported_.add(numbers_);
+    exported_.add(numbers_, {.allow_push_back = true});
     jobs_.bind("job", [this](text_ticket job, std::string text) {
         stage_.book.served(text, act::timeout::never());
         service_.complete(std::move(job), std::move(text));

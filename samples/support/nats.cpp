@@ -66,7 +66,7 @@ void nats_access::publish(const act::topic<act::buffer>& offered,
         throw std::runtime_error{fmt::format("cannot publish {}: {}", name, error.message())};
     };
     state_->exports.emplace_back(state_->loop, state_->broker, subject_, give_up)
-        .add(offered, chosen);
+        .add(offered, chosen, {.allow_push_back = true});
 }
 
 nats_access::buffer_source nats_access::topics() const

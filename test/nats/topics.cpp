@@ -184,10 +184,10 @@ TEST_CASE_METHOD(nats_topic_fixture,
     CHECK(unnumbered.numbers() == numbers_and_gaps{{9, 1}});
 }
 
-TEST_CASE_METHOD(nats_topic_fixture, "nats: a paused broker pushes back on publishers")
+TEST_CASE_METHOD(nats_topic_fixture, "nats: a paused broker pushes back on publishers if it may")
 {
     const auto words = bus.open<std::string>("words");
-    exported.add(words, {.queue_size = 2});
+    exported.add(words, {.queue_size = 2}, {.allow_push_back = true});
     run_until([&] { return broker.is_connected(); });
     node.pause();
     int accepted = 0;
@@ -201,6 +201,32 @@ TEST_CASE_METHOD(nats_topic_fixture, "nats: a paused broker pushes back on publi
     words.close();
     run();
     CHECK(errors.empty());
+}
+
+TEST_CASE_METHOD(nats_topic_fixture, "nats: a paused broker holds up no publisher and no pool")
+{
+    const nats::remote_topics roomy{nats::broker{node.url()}, "site"};
+    const topic_listener<buffer> far{loop, roomy, "frames", {}, {.group = listeners}};
+    const topic<buffer> frames = bus.open("frames", {.max_size = 10'000, .blocks = 2});
+    exported.add(frames, {.queue_size = 2});
+    run_until([&] { return far.is_ready() && broker.is_connected(); });
+    node.pause();
+    constexpr std::uint64_t count = 2000;
+    std::uint64_t accepted = 0;
+    for (std::uint64_t each = 0; each < count; ++each) {
+        if (loaned_buffer frame; !frames.try_loan(10'000, frame)) {
+            std::ranges::fill(frame.bytes(), std::byte{});
+            accepted += frames.try_publish(std::move(frame)) ? 0U : 1U;
+        }
+        io.restart();
+        io.poll();
+    }
+    CHECK(accepted == count);
+    node.resume();
+    frames.close();
+    run_until([&] { return far.has_ended(); });
+    CHECK(far.stats().lost > 0);
+    CHECK(far.stats().received + far.stats().lost == count);
 }
 
 TEST_CASE_METHOD(nats_topic_fixture,

@@ -16,12 +16,12 @@ namespace act::test {
 namespace {
 
 struct remote_topic_fixture : topic_fixture {
-    remote_topic_fixture() { exported->add(numbers); }
+    remote_topic_fixture() { exported->add(numbers, {.allow_push_back = true}); }
 
     std::optional<rpc::server> server{loop};
     std::optional<rpc::exported_topics> exported{
         std::in_place, loop, *server,
-        rpc::export_limits{.max_subscriptions = 2, .max_queue_size = 2000}};
+        rpc::export_limits{.max_subscriptions = 3, .max_queue_size = 2000}};
     rpc::client client{loop, server->listen("127.0.0.1:0")};
     rpc::remote_topics remote{client};
 };

@@ -2,6 +2,7 @@
 
 #include <act/nats/broker.hpp>
 #include <act/proactor/group.hpp>
+#include <act/rpc/detail/topic_outlet.hpp>
 #include <act/rpc/topic_encoding.hpp>
 #include <act/topic.hpp>
 #include <act/topic/inlet.hpp>
@@ -12,25 +13,6 @@
 #include <utility>
 
 namespace act::nats {
-
-namespace detail {
-
-/// Where one exported topic's messages leave for the broker.
-class outlet {
-public:
-    outlet() = default;
-    outlet(const outlet&) = delete;
-    outlet& operator=(const outlet&) = delete;
-    virtual ~outlet() = default;
-
-    /// Pauses the subscription `source` for as long as the broker is behind.
-    virtual void send(token source, std::uint64_t missed, time_point published,
-                      rpc::value_view data) = 0;
-    /// The topic has closed, or else the subscription failed.
-    virtual void finish(act::error error, std::uint64_t missed) = 0;
-};
-
-} // namespace detail
 
 /// Publishes local topics, each on `PREFIX.NAME`. It belongs to its loop's thread, and destroying
 /// it stops them. An export keeps `io.run()` going until its topic has closed and the broker has
@@ -45,29 +27,28 @@ public:
                     error_hook on_error = {});
 
     /// `T` must pack as MessagePack. The export is one more subscriber of the topic, with these
-    /// options: by default, a slow broker pushes back on the publishers.
+    /// options. A slow broker pushes back on the publishers only if that is `allowed`.
     template <class T>
-    void add(const topic<T>& offered, const subscriber_options& chosen = {})
+    void add(const topic<T>& offered, const subscriber_options& chosen = {},
+             const export_options& allowed = {})
     {
         rpc::detail::require_packable_later<T>();
-        auto send = [out = open(offered.name(), offered.description())](event<message<T>>&& got) {
-            const message<T>& next = got.value;
-            got.more ? out->send(got.token, next.missed, next.published,
-                                 rpc::value::of(next.data).view())
-                     : out->finish(got.error, next.missed);
-        };
-        subscriber<T>{loop_, offered, offered.name(), chosen}.async_subscribe(
-            loop_.by_index(std::move(send), {.group = exports_}));
+        rpc::detail::topic_outlet::connect(
+            open(offered.name(), offered.description(), chosen, allowed), offered,
+            {.group = exports_});
     }
 
 private:
-    [[nodiscard]] std::shared_ptr<detail::outlet> open(const std::string& name,
-                                                       const topic_description& description);
+    [[nodiscard]] std::shared_ptr<rpc::detail::topic_outlet>
+    open(const std::string& name, const topic_description& description,
+         const subscriber_options& chosen, const export_options& allowed);
 
     initiator loop_;
     broker broker_;
     std::string prefix_;
     std::shared_ptr<error_hook> on_error_;
+    /// What waits for the broker.
+    std::shared_ptr<act::detail::memory_charge> queued_;
     group exports_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/rpc/detail/topic_outlet.hpp>
 #include <act/rpc/detail/topic_wire.hpp>
 #include <act/rpc/methods.hpp>
 #include <act/rpc/peer.hpp>
@@ -17,20 +18,10 @@ namespace act::rpc {
 
 /// What subscribers in other processes may ask for. Beyond these they get `errc::overloaded`.
 struct export_limits {
+    /// The last eighth is kept for connections that have few.
     std::size_t max_subscriptions = 4096;
     std::size_t max_queue_size = 65'536;
 };
-
-namespace detail {
-
-/// The reply to a subscription. If it is dropped before its end, the exporter has been destroyed.
-struct export_stream : ticket<value> {
-    explicit export_stream(ticket<value>&& reply) noexcept : ticket{std::move(reply)} {}
-    export_stream(export_stream&&) noexcept = default;
-    ~export_stream() { std::move(*this).fail(errc::shut_down); }
-};
-
-} // namespace detail
 
 /// Offers chosen topics to the peers of a server or client, on its loop. Destroying this ends their
 /// subscriptions as `errc::shut_down`.
@@ -44,34 +35,27 @@ public:
 
     /// `T` must pack as MessagePack. It replaces an earlier topic of the same name.
     template <class T>
-    void add(const topic<T>& offered)
+    void add(const topic<T>& offered, const export_options& allowed = {})
     {
         detail::require_packable_later<T>();
-        add(offered.name(), offered.description(),
-            [offered](const initiator& loop, const subscriber_options& chosen,
-                      detail::export_stream stream, const act::options& as_child) {
-                auto send = [loop, stream = std::move(stream)](event<message<T>>&& got) mutable {
-                    const message<T>& next = got.value;
-                    if (!got.more) {
-                        std::move(stream).fail(got.error, value::of(next.missed));
-                        return;
-                    }
-                    const detail::topic_wire::item<const T&> item{
-                        next.missed, detail::topic_wire::encode_time(loop, next.published),
-                        next.data};
-                    stream.pass_on({.token = got.token, .value = value::of(item)});
-                };
-                subscriber<T>{loop, offered, offered.name(), chosen}.async_subscribe(
-                    loop.by_index(std::move(send), as_child));
-            });
+        add(offered.name(),
+            {offered.description(), allowed, detail::topic_outlet::slot_size<T>,
+             [offered](std::shared_ptr<detail::topic_outlet> out, const act::options& as_child) {
+                 detail::topic_outlet::connect(std::move(out), offered, as_child);
+             }});
     }
 
 private:
     class table;
-    using starter = std::function<void(const initiator&, const subscriber_options&,
-                                       detail::export_stream, const act::options&)>;
 
-    void add(const std::string& name, topic_description description, starter start);
+    struct entry {
+        topic_description description;
+        export_options allowed;
+        std::size_t slot_size;
+        std::function<void(std::shared_ptr<detail::topic_outlet>, const act::options&)> connect;
+    };
+
+    void add(const std::string& name, entry offered);
 
     initiator loop_;
     std::shared_ptr<table> table_;

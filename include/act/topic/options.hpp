@@ -36,6 +36,13 @@ struct subscriber_options {
     buffer_settings buffers = {};
 };
 
+/// What the exporter of a topic allows to those in other processes.
+struct export_options {
+    /// Whether one that asks for `overflow::push_back` may hold up the publishers, and keep blocks
+    /// from the pool. Otherwise it loses messages once it is far behind, and sees gaps.
+    bool allow_push_back = false;
+};
+
 // g++ 12 can destroy an aggregate inside a co_await expression twice.
 static_assert(std::is_trivially_copyable_v<subscriber_options>);
 
