@@ -15,11 +15,8 @@ std::shared_ptr<job_shares::consumer> job_shares::find(identity who, const proto
 
 std::string_view job_shares::refusal(const consumer& asking, std::size_t bytes) const
 {
-    if (jobs_ >= max_jobs_) {
-        return "the queue is full";
-    }
     if (!is_within_share(asking.jobs.size(), jobs_, max_jobs_)) {
-        return "this consumer has its share of the queue";
+        return "the queue is full";
     }
     return asking.bytes.has_room(bytes) ? "" : "this consumer has its share of the memory";
 }

@@ -54,7 +54,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: each address has its own share of the jobs
                                [](const reference&, act::error) {},
                                {.max_jobs = 8, .dialling = broker.dialling()}};
     provider.allow("nats:results.*");
-    provider.bind("hold", [&](ticket<int> job) { held.push_back(std::move(job)); });
+    provider.bind("keep", [&](ticket<int> job) { held.push_back(std::move(job)); });
     REQUIRE(!readiness_of(*shop.service));
 
     rpc::job_consumer consumer{loop};
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(shop_fixture, "nats: each address has its own share of the jobs
     const auto submit_as = [&](const char* address) {
         consumer.references().set_address(address);
         const recorder<void> queued;
-        consumer.async_submit(client, "hold", consumer.references().issue("results", ""),
+        consumer.async_submit(client, "keep", consumer.references().issue("results", ""),
                               std::tuple{}, loop.by_index(queued));
         run_until([&] { return queued.size() != 0; });
         return queued.only().error;

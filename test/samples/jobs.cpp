@@ -18,7 +18,7 @@ namespace {
 
 TEST_CASE("job_consumer gets its results from job_provider, or hears of a full queue")
 {
-    server_process provider{"job_provider", {"--max-jobs", "3"}};
+    server_process provider{"job_provider", {"--max-jobs", "4"}}; // One is kept for others.
     const process_result served = run_process(
         sample_command("job_consumer", {"--provider", provider.address(), "--jobs", "3"}));
     CHECK(served.exit_code == 0);
