@@ -37,7 +37,7 @@ TEST_CASE_METHOD(served_wire, "a plain client gets one standard reply for each r
 
     remote.send(array_of(0, 4, "hold", array_of()));
     ticket<rpc::value> stream = take_held();
-    CHECK_FALSE(stream.time_left().is_set());
+    CHECK(stream.time_left().is_finite()); // The server gives it a default.
     CHECK(stream.emit(rpc::value{}) == emitted::accepted);
     remote.expect(
         array_of(1, 4, array_of(0, "the method streams, which needs an act peer"), wire_nil));

@@ -131,13 +131,15 @@ act::error admission::check_time(const method& target, const request& call,
     if (!time.is_finite() || (waited < shortest_wait && !latency.has_queue())) [[likely]] {
         return {};
     }
-    const clock::duration needed =
-        waited +
-        std::max(target.load.cost, latency.has_queue() ? latency.predict() : waited.zero());
+    const clock::duration queued = latency.has_queue() ? latency.predict() : clock::duration{};
+    const clock::duration needed = waited + std::max(target.load.cost, queued);
+    // While calls are being shed there are plenty, so none is started that would only just make it.
     const bool is_refused =
         needed > usable(time) ||
-        (latency.has_queue() && server_->is_shedding(time) && server_->is_heavy(running_.work()) &&
-         latency.predict() > std::max(queue_target(time), 2 * latency.shortest()));
+        (server_->is_shedding(time) &&
+         (waited > time.duration() - queue_target(time) ||
+          (queued > std::max(queue_target(time), 2 * latency.shortest()) &&
+           server_->is_heavy(running_.work()))));
     if (!is_refused) {
         return {};
     }
@@ -232,6 +234,11 @@ bool admission::withdraw(std::uint64_t id)
 {
     std::optional<waiting_calls::call> found = waiting_.withdraw(id);
     if (found) {
+        // Its caller's time has probably run out, which is sooner than this side reckons.
+        const timeout time = found->request.view().time_left;
+        if (age_of(found->arrived) > time.duration() / 2) {
+            server_->note_shed(time);
+        }
         on_queue_changed();
         owner_.dispatch(found->target, found->request.view(), found->trace_parent, errc::cancelled);
     }

@@ -1,5 +1,7 @@
 #include "rpc/admission/server_load.hpp"
 
+#include "rpc/share.hpp"
+
 #include <algorithm>
 
 namespace act::rpc::detail {
@@ -9,12 +11,6 @@ constexpr std::chrono::milliseconds shedding_interval{100};
 constexpr std::chrono::seconds contention_interval{1};
 /// Connections give up their buffers within one of these.
 constexpr std::chrono::milliseconds tidying_period{700};
-
-/// A lone peer gets three quarters of a limit, and any number of them leave some over.
-bool is_within_share(std::size_t held, std::size_t free) noexcept
-{
-    return held / 3 < free;
-}
 
 } // namespace
 
@@ -30,16 +26,16 @@ server_load::server_load(const initiator& loop, std::size_t max_concurrent,
 
 bool server_load::has_room_for(const peer_work& from) noexcept
 {
-    const std::size_t free = max_concurrent_ - std::min(max_concurrent_, running_);
-    if (!is_within_share(from.calls, free)) [[unlikely]] {
-        if (free == 0 && !is_heavy(from)) {
+    if (!is_within_share(from.calls, running_, max_concurrent_)) [[unlikely]] {
+        const bool is_full = running_ >= max_concurrent_;
+        if (is_full && !is_heavy(from)) {
             contended_until_ = scheduler_->now() + contention_interval;
         }
-        if (free == 0 || scheduler_->now() < contended_until_) {
+        if (is_full || scheduler_->now() < contended_until_) {
             return false;
         }
     }
-    return is_within_share(from.calls, loop_.room());
+    return is_within_share(from.calls, running_, running_ + loop_.room());
 }
 
 void server_load::begin(peer_work& from, const call_work& started) noexcept

@@ -28,8 +28,8 @@ void start_pacer::adapt(clock::duration lag) noexcept
     // What is left with a quota of one is not this method's doing, or cannot be helped.
     unavoidable_lag_ = quota_ == 1 ? lag : std::min(unavoidable_lag_, lag);
     const clock::duration target = (5 * window) + unavoidable_lag_;
-    quota_ = lag > target ? std::max<clock::rep>(1, quota_ * target / lag)
-                          : std::min(2 * quota_, largest_quota);
+    const clock::rep to_meet_target = quota_ * target / std::max<clock::duration>(lag, window);
+    quota_ = std::clamp<clock::rep>(to_meet_target, 1, std::min(2 * quota_, largest_quota));
 }
 
 } // namespace act::rpc::detail

@@ -65,8 +65,8 @@ private:
 /// Spaces out the starts of a method that takes the loop's time after it has returned, as a
 /// coroutine does once it is resumed. Slices cannot bound that time, but it makes the loop late.
 ///
-/// A quota of calls may start in each millisecond. While calls wait for it, the quota doubles if
-/// the loop is on time, and shrinks if not.
+/// A quota of calls may start in each millisecond. While calls wait for it, the quota grows or
+/// shrinks so that the loop is no more than about 5 ms late.
 class start_pacer {
 public:
     /// `time_in_methods` is a running total of the loop's time that slices do account for.

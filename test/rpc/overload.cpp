@@ -1,0 +1,55 @@
+// What overload needs real sockets for. The rest is in `sim/overload.cpp`.
+
+#include "service_fixture.hpp"
+
+namespace act::test {
+
+TEST_CASE("a burst of calls that can all be answered in time is not shed")
+{
+    service_fixture test;
+    test.server->bind("later", [](ticket<int> done, int a) { std::move(done).complete(int{a}); });
+    const rpc::client client{test.loop, test.address};
+    test.check_serves(client);
+    const char* const method = GENERATE("echo", "later");
+    int answered = 0;
+    for (int number = 0; number < 20'000; ++number) {
+        client.async_call<int>(method, std::tuple{number},
+                               test.loop.by_index([&answered, number](const event<int>& done) {
+                                   answered += !done.error && done.value == number ? 1 : 0;
+                               }));
+    }
+    test.run_until([&] { return test.loop.stats().pending == 0; });
+    CHECK(answered == 20'000);
+}
+
+TEST_CASE("calls that were given up while the server stood still never start")
+{
+    loop_fixture callers;
+    asio::io_context paused;
+    const proactor serving{paused};
+    rpc::server server{serving};
+    int runs = 0;
+    server.bind("count", [&runs] { return ++runs; });
+    const rpc::client client{callers.loop, server.listen("127.0.0.1:0")};
+    const auto count = [&] {
+        const recorder<rpc::value> call = begin_call(callers.loop, client, "count");
+        callers.run_until([&] {
+            paused.poll();
+            return call.size() != 0;
+        });
+        return call.only().value.as<int>();
+    };
+    CHECK(count() == 1);
+
+    const int calls = GENERATE(1, 200);
+    recorder<rpc::value> late;
+    for (int made = 0; made < calls; ++made) {
+        late = begin_call(callers.loop, client, "count", array_of(), {.timeout = 50ms});
+    }
+    callers.run_until([&] { return callers.loop.stats().pending == 0; });
+    callers.io.poll();
+    CHECK(late.only().error == errc::timed_out);
+    CHECK(count() == 2);
+}
+
+} // namespace act::test
