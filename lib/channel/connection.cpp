@@ -301,7 +301,7 @@ void connection::update_reading()
 void connection::read_last_input()
 {
     if (mux_->is_input_paused() && !mux_->is_congested() && !input_ended_) {
-        timer_.cancel(); // Its notifications are still run.
+        timer_.after(mux_->options().close_timeout); // Its notifications are still run.
         return;
     }
     if (mux_->wants_input() != multiplexer::read_interest::wanted || input_blocked_ ||
@@ -423,6 +423,10 @@ void connection::check_liveness()
 {
     if (stage_ != stage::open) {
         return;
+    }
+    // With no read pending, only a write can tell a peer that has gone from one that sends no more.
+    if (input_blocked_ && !writing_ && transport_->peer_has_closed()) {
+        mux_->probe();
     }
     if (const act::error death = peer_.check({.write = writing_,
                                               .rest_of_message = reading_ && !input_.empty(),

@@ -90,12 +90,12 @@ void any_ticket::make_revocable() noexcept
     }
 }
 
-void any_ticket::set_timeout(timeout length) noexcept
+void any_ticket::set_timeout(detail::dispatcher& loop, detail::record& of, timeout length) noexcept
 {
-    if (record().is_open() && length.is_set()) {
-        owner_->deadlines().start(record(), length);
-        if (!owner_->in_turn()) {
-            owner_->started_outside_turn();
+    if (of.is_open() && length.is_set()) {
+        loop.deadlines().start(of, length);
+        if (!loop.in_turn()) {
+            loop.started_outside_turn();
         }
     }
 }

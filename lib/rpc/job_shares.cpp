@@ -62,9 +62,12 @@ bool job_shares::keep_outcome(place& held, std::size_t bytes) noexcept
     held.has_outcome = true;
     // The work has been done, so a result may go beyond the share while the server has memory to
     // spare, or if it is the only one that its consumer has to take.
-    if (growth != 0 && !owner.bytes.has_room(growth) &&
-        (is_alone ? owner.bytes.budget()->is_exceeded() : owner.bytes.budget()->is_tight())) {
-        return false;
+    if (growth != 0 && !owner.bytes.has_room(growth)) {
+        const act::detail::memory_budget& budget = *owner.bytes.budget();
+        if (is_alone ? budget.is_exceeded()
+                     : budget.is_exhausted() || owner.bytes.size() >= budget.limit() / 2) {
+            return false;
+        }
     }
     owner.bytes.resize(owner.bytes.size() - std::exchange(held.bytes, bytes) + bytes);
     return true;

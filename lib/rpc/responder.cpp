@@ -170,6 +170,9 @@ void responder::end_invocation(const request& call)
         admission_->running().remove(number, errc::failed, loop());
     } else if (loop().is_waiting(call.token)) {
         admission_->running()[number].is_under_way = true;
+        if (call.has_default_time) [[unlikely]] {
+            loop().default_timeout(call.token, call.time_left);
+        }
     }
 }
 
@@ -217,7 +220,9 @@ act::options responder::open(const request& call)
         admission_->running().add(call.id, invoked_->load, admission::bytes_kept(*invoked_, call));
     invoked_->load.decoded_size = 0;
     add_decoded(*opened_, memory_.decoded_size());
-    return {.timeout = call.time_left, .group = *operations_};
+    // A method that has a ticket may choose a default of its own first.
+    const bool is_timed_later = call.has_default_time && !invoked_->is_coroutine;
+    return {.timeout = is_timed_later ? timeout{} : call.time_left, .group = *operations_};
 }
 
 void responder::track(request& call, token operation)

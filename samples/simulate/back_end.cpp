@@ -55,12 +55,22 @@ void back_end::replace_part()
     open_annex();
 }
 
+void back_end::compute()
+{
+    if (stage_.given.method_time != act::clock::duration{}) {
+        const act::timeout length = random_.between(0s, stage_.given.method_time);
+        stage_.world.spend(length);
+        stage_.book.stood_still(length.duration());
+    }
+}
+
 void back_end::bind_calls()
 {
     ledger& book = stage_.book;
-    server_.bind("now", [&on = stage_](const request& call, std::string text) {
-        on.book.served(text, call.time_left);
-        on.interrupt();
+    server_.bind("now", [this, &book](const request& call, std::string text) {
+        book.served(text, call.time_left);
+        compute();
+        stage_.interrupt();
         return text;
     });
     server_.bind("throw", [&book](const request& call, const std::string& text) -> std::string {
@@ -69,6 +79,7 @@ void back_end::bind_calls()
     });
     server_.bind("later", [this, &book](text_ticket reply, std::string text) {
         book.served(text, reply.time_left());
+        compute();
         service_.complete(std::move(reply), std::move(text));
         stage_.interrupt();
     });
@@ -78,6 +89,7 @@ void back_end::bind_calls()
             book.served(text, call.time_left);
             const act::timeout nap = random_.between(0s, 20ms);
             co_await timers_.async_wait(nap, asio::use_awaitable);
+            compute();
             co_return text;
         });
     server_.bind("call back", [this](text_ticket reply, const request& call, std::string text) {

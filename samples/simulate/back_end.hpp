@@ -25,6 +25,7 @@ private:
     struct producer;
 
     void open_annex();
+    void compute();
     void bind_calls();
     void bind_partitions();
     void start_stream(act::ticket<std::string> out, std::string text, std::size_t count);

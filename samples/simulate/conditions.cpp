@@ -49,6 +49,15 @@ conditions conditions::of(std::uint64_t seed)
     if (random.chance(0.1)) {
         made.limits.max_pending = 4 + random.below(16);
     }
+    if (random.chance(0.15)) {
+        made.max_concurrent = 1 + random.below(8);
+    }
+    if (random.chance(0.15)) {
+        made.max_memory = 1000 * (20 + random.below(200));
+    }
+    if (random.chance(0.3)) {
+        made.method_time = random.between(1ms, 30ms);
+    }
     return made;
 }
 

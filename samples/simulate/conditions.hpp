@@ -18,6 +18,10 @@ struct conditions {
     act::sim::service_faults service;
     act::channel_options channel;
     act::limits limits;
+    std::size_t max_concurrent = act::rpc::options{}.max_concurrent;
+    std::size_t max_memory = act::rpc::options{}.max_memory;
+    /// The longest that a method computes, during which the whole world stands still.
+    act::clock::duration method_time{};
 
     /// How often a move is a partition, a reset or the end of a process.
     double upheaval = 0;

@@ -205,6 +205,13 @@ void ledger::destroyed(process_id owner)
     }
 }
 
+void ledger::stood_still(act::clock::duration length)
+{
+    for (entry& each : entries_) {
+        each.due = act::timeout{length}.after(each.due);
+    }
+}
+
 // What came of it
 
 void ledger::served(std::string_view text, act::timeout time_left)
@@ -323,10 +330,18 @@ std::string_view ledger::check_error(operation_id id, act::error error)
         if (agreed.carries_parent) {
             entries_[*agreed.parent].may_be_cancelled = true;
         }
+        if (over.was_served && !agreed.is_repeated && agreed.items == 0) {
+            breach(id, "was refused as overloaded, and yet had run");
+        }
         return name_if(!given_.is_calm, "overloaded");
     case errc::disconnected:
         return name_if(peer_may_fail, "disconnected");
     default:
+        // A reply that found no room, or a call that was refused further down a chain.
+        if (error.message().starts_with("the method ran, but") ||
+            error.message() == act::error{errc::failed}.message()) {
+            return name_if(peer_may_fail, "failed under overload");
+        }
         return name_if(error == errc::failed && error.message() == over.text, "failed");
     }
 }

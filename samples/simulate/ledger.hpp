@@ -66,6 +66,9 @@ public:
     void shut_down(process_id owner);
     void destroyed(process_id owner);
 
+    /// A method has computed for so long, which may make any operation as much later.
+    void stood_still(act::clock::duration length);
+
     // What came of it
 
     /// At a back end.

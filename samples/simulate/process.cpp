@@ -18,7 +18,9 @@ process::process(stage& on, std::string host)
 
 act::rpc::options process::rpc_options() const
 {
-    act::rpc::options chosen{.channel = stage_.given.channel};
+    act::rpc::options chosen{.channel = stage_.given.channel,
+                             .max_concurrent = stage_.given.max_concurrent,
+                             .max_memory = stage_.given.max_memory};
     chosen.channel.connector = stage_.net.connector(host_);
     return chosen;
 }
@@ -68,6 +70,10 @@ void process::check_idle() const
 
 void process::check_disconnected() const
 {
+    if (server_.bytes_in_use() > 64'000) {
+        stage_.book.breach(fmt::format("process {} on {} still counts {} bytes", id_, host_,
+                                       server_.bytes_in_use()));
+    }
     if (server_.connections() != 0) {
         stage_.book.breach(fmt::format("process {} on {} still has connections", id_, host_));
     }

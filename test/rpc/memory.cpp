@@ -44,7 +44,8 @@ void serve_within(std::size_t budget, std::size_t spare_address_space)
     asio::io_context io;
     const proactor loop{io};
     timer_service timers{loop};
-    rpc::server server{loop, {.channel = {.max_message = 4 * mebibyte}, .max_memory = budget}};
+    rpc::server server{
+        loop, {.channel = {.call_timeout = 2s, .max_message = 4 * mebibyte}, .max_memory = budget}};
     server.bind("add", [](int a, int b) { return a + b; });
     server.bind("in use", [&] { return server.bytes_in_use(); });
     server.bind("size", [](std::string_view text) { return text.size(); });

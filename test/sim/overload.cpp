@@ -193,12 +193,17 @@ TEST_CASE("a caller that is not act gets the server's default deadline")
 {
     overload_fixture test{{.channel = {.call_timeout = 2s}}};
     const rpc::client plain = test.connect({.hello = false});
-    recorder<int> seen;
-    const time_point start = test.world.now();
-    plain.async_call<int>("sleep", std::tuple{9000}, test.loop.by_index(seen));
-    REQUIRE(test.world.run_until([&] { return seen.size() != 0; }));
-    CHECK(test.world.now() - start < 3s);
-    CHECK_THAT(seen.only().error.message(), contains("timed out"));
+    test.server.bind("waits", [&](ticket<int> done, int /*number*/) {
+        test.answer_after(9s, std::move(done), 0);
+    });
+    test.server.bind("has its own", [&](ticket<int> done, int /*number*/) {
+        done.default_timeout(5s);
+        test.answer_after(9s, std::move(done), 0);
+    });
+    const auto [waited, error] = test.time_call(plain, "waits");
+    CHECK(waited / 1s == 2);
+    CHECK_THAT(error.message(), contains("timed out"));
+    CHECK(test.time_call(plain, "has its own").first / 1s == 5);
 }
 
 TEST_CASE("max_concurrent refuses at the door, and is shared once another peer wants some")

@@ -109,7 +109,7 @@ public:
     void default_timeout(timeout length) noexcept
     {
         if (is_attached() && !record().flags.timed) {
-            set_timeout(length);
+            set_timeout(*owner_, record(), length);
         }
     }
 
@@ -262,7 +262,7 @@ private:
 
     [[nodiscard]] errc stop_kind_outside() const noexcept;
     void require_type_slowly(const void* type) const noexcept;
-    void set_timeout(timeout length) noexcept;
+    static void set_timeout(detail::dispatcher& loop, detail::record& of, timeout length) noexcept;
     void drop() noexcept;
 
     detail::dispatcher* owner_ = nullptr;

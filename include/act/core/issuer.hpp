@@ -133,6 +133,15 @@ public:
         return found != nullptr && found->is_open();
     }
 
+    /// As `any_ticket::default_timeout`, for one who has handed the ticket on.
+    void default_timeout(token token, timeout length) const noexcept
+    {
+        detail::record* const found = dispatcher_->slots().find(token);
+        if (found != nullptr && !found->flags.timed) {
+            any_ticket::set_timeout(*dispatcher_, *found, length);
+        }
+    }
+
     /// Takes in the tickets that were given back outside a turn, and destroys their cancel hooks.
     void collect_tickets() const noexcept { dispatcher_->collect(); }
 

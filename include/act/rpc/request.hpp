@@ -31,6 +31,8 @@ struct request {
     act::token token;
     /// For the library's own layers.
     detail::protocol* source = nullptr;
+    /// The caller sent no time, and `time_left` is from the server's `call_timeout`.
+    bool has_default_time = false;
 
     [[nodiscard]] bool is_notification() const noexcept { return !id; }
 

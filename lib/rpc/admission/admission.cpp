@@ -135,11 +135,10 @@ act::error admission::check_time(const method& target, const request& call,
     const clock::duration needed = waited + std::max(target.load.cost, queued);
     // While calls are being shed there are plenty, so none is started that would only just make it.
     const bool is_refused =
-        needed > usable(time) ||
-        (server_->is_shedding(time) &&
-         (waited > time.duration() - queue_target(time) ||
-          (queued > std::max(queue_target(time), 2 * latency.shortest()) &&
-           server_->is_heavy(running_.work()))));
+        needed > usable(time) || (server_->is_shedding(time) &&
+                                  (waited > time.duration() - queue_target(time) ||
+                                   (queued > std::max(queue_target(time), 2 * latency.shortest()) &&
+                                    server_->is_heavy(running_.work()))));
     if (!is_refused) {
         return {};
     }
@@ -164,8 +163,6 @@ void admission::start_or_refuse(method& target, request& call, clock::duration w
         if (call.time_left.is_finite()) {
             call.time_left = call.time_left.duration() - waited;
         }
-        target.load.reply_size -=
-            (target.load.reply_size + 7) / 8; // A large reply raises it again.
     }
     owner_.dispatch(&target, call, trace_parent, refusal);
 }

@@ -175,6 +175,7 @@ void session::on_message(std::string_view bytes)
     }
     if (peer_kind_ == peer_kind::plain && call.id) [[unlikely]] {
         call.time_left = line().options().call_timeout; // It has no way to give up.
+        call.has_default_time = true;
     }
     if (metadata_.empty() || !call.id) [[likely]] {
         responder_.serve(call);

@@ -32,8 +32,6 @@ public:
     /// How many that is, beyond those that are always allowed.
     [[nodiscard]] std::size_t share() const noexcept;
 
-    /// Whether so little is free that peers are waiting, or soon will.
-    [[nodiscard]] bool is_tight() const noexcept { return used() >= limit_ / 2; }
     /// Whether only what is kept for small peers and for overdrafts is left.
     [[nodiscard]] bool is_exhausted() const noexcept { return used() >= shared_part(); }
     [[nodiscard]] bool is_exceeded() const noexcept { return used() >= limit_; }

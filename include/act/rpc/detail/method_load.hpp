@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/detail/memory_budget.hpp>
 #include <act/core/timeout.hpp>
 
 #include <algorithm>
@@ -106,6 +107,15 @@ struct method_load {
     std::size_t decoded_size = 0;
     latency_model latency;
     start_pacer pacer;
+
+    void add_reply(std::size_t size) noexcept
+    {
+        if (size > act::detail::memory_budget::always_allowed) [[unlikely]] {
+            reply_size = std::max(size, reply_size - (reply_size / 8));
+        } else if (reply_size != 0) [[unlikely]] {
+            reply_size -= (reply_size + 7) / 8;
+        }
+    }
 
     /// By how much one more waiting call delays those behind it.
     [[nodiscard]] clock::duration turn_length() const noexcept

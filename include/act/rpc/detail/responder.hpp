@@ -51,9 +51,8 @@ public:
     /// The reply that is being queued has so many bytes.
     void on_reply_size(std::size_t size) noexcept
     {
-        if (size > act::detail::memory_budget::always_allowed && replying_ != nullptr)
-            [[unlikely]] {
-            replying_->reply_size = size;
+        if (replying_ != nullptr) {
+            replying_->add_reply(size);
         }
     }
 
