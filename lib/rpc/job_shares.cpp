@@ -62,12 +62,10 @@ bool job_shares::keep_outcome(place& held, std::size_t bytes) noexcept
     held.has_outcome = true;
     // The work has been done, so a result may go beyond the share while the server has memory to
     // spare, or if it is the only one that its consumer has to take.
-    if (growth != 0 && !owner.bytes.has_room(growth)) {
-        const act::detail::memory_budget& budget = *owner.bytes.budget();
-        if (is_alone ? budget.is_exceeded()
-                     : budget.is_exhausted() || owner.bytes.size() >= budget.limit() / 2) {
-            return false;
-        }
+    owner.last_growth = growth;
+    if (growth != 0 && !owner.bytes.has_room(growth) &&
+        (is_alone ? owner.bytes.budget()->is_exceeded() : owner.bytes.budget()->is_tight())) {
+        return false;
     }
     owner.bytes.resize(owner.bytes.size() - std::exchange(held.bytes, bytes) + bytes);
     return true;
@@ -94,7 +92,8 @@ std::optional<std::uint64_t> job_shares::next_to_start()
         line_.pop_front();
         next->is_in_line = false;
         const auto first = next->jobs.lower_bound(next->first_waiting);
-        if (first != next->jobs.end() && (next->outcomes == 0 || next->bytes.has_room())) {
+        if (first != next->jobs.end() &&
+            (next->outcomes == 0 || next->bytes.has_room(2 * next->last_growth))) {
             next->first_waiting = *first + 1;
             if (*first != *next->jobs.rbegin()) {
                 put_in_line(next);

@@ -36,6 +36,8 @@ public:
         std::uint64_t first_waiting = 0;
         /// Jobs whose work has ended, and which await their acknowledgement.
         std::size_t outcomes = 0;
+        /// What its latest result added. The next job starts only with ample room for as much.
+        std::size_t last_growth = 0;
         bool is_in_line = false;
     };
 

@@ -338,7 +338,7 @@ std::string_view ledger::check_error(operation_id id, act::error error)
         return name_if(peer_may_fail, "disconnected");
     default:
         // A reply that found no room, or a call that was refused further down a chain.
-        if (error.message().starts_with("the method ran, but") ||
+        if (error.message().find("the method ran, but") != std::string::npos ||
             error.message() == act::error{errc::failed}.message()) {
             return name_if(peer_may_fail, "failed under overload");
         }

@@ -32,6 +32,7 @@ public:
     /// How many that is, beyond those that are always allowed.
     [[nodiscard]] std::size_t share() const noexcept;
 
+    [[nodiscard]] bool is_tight() const noexcept { return used() >= limit_ / 2; }
     /// Whether only what is kept for small peers and for overdrafts is left.
     [[nodiscard]] bool is_exhausted() const noexcept { return used() >= shared_part(); }
     [[nodiscard]] bool is_exceeded() const noexcept { return used() >= limit_; }
