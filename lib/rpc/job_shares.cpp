@@ -6,6 +6,13 @@
 
 namespace act::rpc::detail {
 
+bool job_shares::consumer::has_room_for_results() const noexcept
+{
+    // Two jobs may start together, and each result both adds to a holding and shrinks the share.
+    constexpr std::size_t results_ahead = 6;
+    return outcomes == 0 || bytes.has_room(results_ahead * last_growth);
+}
+
 std::shared_ptr<job_shares::consumer> job_shares::find(identity who, const protocol& source) const
 {
     const auto found = consumers_.find(who);
@@ -18,7 +25,9 @@ std::string_view job_shares::refusal(const consumer& asking, std::size_t bytes) 
     if (!is_within_share(asking.jobs.size(), jobs_, max_jobs_)) {
         return "the queue is full";
     }
-    return asking.bytes.has_room(bytes) ? "" : "this consumer has its share of the memory";
+    return asking.bytes.has_room(bytes) && asking.has_room_for_results()
+               ? ""
+               : "this consumer has its share of the memory";
 }
 
 bool job_shares::holds_little(const consumer& asking) const
@@ -92,8 +101,7 @@ std::optional<std::uint64_t> job_shares::next_to_start()
         line_.pop_front();
         next->is_in_line = false;
         const auto first = next->jobs.lower_bound(next->first_waiting);
-        if (first != next->jobs.end() &&
-            (next->outcomes == 0 || next->bytes.has_room(2 * next->last_growth))) {
+        if (first != next->jobs.end() && next->has_room_for_results()) {
             next->first_waiting = *first + 1;
             if (*first != *next->jobs.rbegin()) {
                 put_in_line(next);

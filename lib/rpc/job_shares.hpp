@@ -29,6 +29,8 @@ public:
         {
         }
 
+        [[nodiscard]] bool has_room_for_results() const noexcept;
+
         identity name;
         act::detail::memory_charge bytes;
         std::set<std::uint64_t> jobs;

@@ -217,9 +217,11 @@ act::options responder::open(const request& call)
         operations_.emplace(loop());
     }
     opened_ =
-        admission_->running().add(call.id, invoked_->load, admission::bytes_kept(*invoked_, call));
+        admission_->running().add(call, invoked_->load, admission::bytes_kept(*invoked_, call));
     invoked_->load.decoded_size = 0;
-    add_decoded(*opened_, memory_.decoded_size());
+    if (memory_.decoded_size() != 0) {
+        add_decoded(*opened_, memory_.decoded_size());
+    }
     // A method that has a ticket may choose a default of its own first.
     const bool is_timed_later = call.has_default_time && !invoked_->is_coroutine;
     return {.timeout = is_timed_later ? timeout{} : call.time_left, .group = *operations_};
@@ -245,7 +247,7 @@ void responder::cancel(std::uint64_t id)
     if (const token work = calls_.find(id)) {
         loop().cancel(work);
     } else if (admission_) {
-        admission_->withdraw(id);
+        admission_->on_cancel(id);
     }
 }
 
@@ -284,7 +286,7 @@ void responder::on_item(std::uint32_t number, token stream, payload item)
     running_calls::call& streaming = admission_->running()[number];
     streaming.place = 0;            // How long a stream lasts says nothing of a queue.
     streaming.is_under_way = false; // And its items have told the caller that it ran.
-    const call_id id = streaming.id;
+    const call_id id = streaming.reply_to();
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {
         if (const act::error error = protocol_.send_item(*id, stream, item)) [[unlikely]] {
             abort(stream, after_running(error));
@@ -296,23 +298,22 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
 {
     const running_calls::call ended = admission_->running().remove(number, error, loop());
     const token operation = ended.work.operation;
-    if (ended.id) {
-        calls_.remove(*ended.id, operation);
+    const call_id id = ended.reply_to();
+    if (id) {
+        calls_.remove(*id, operation);
     }
-    if (!admission_->waiting().empty() || !ended.id) [[unlikely]] {
+    if (!admission_->waiting().empty() || !id) [[unlikely]] {
         on_sent();
     }
     if (!error && (aborted_.empty() || !aborted_.contains(operation))) [[likely]] {
         replying_ = ended.work.load;
-        reply(ended.id, result);
+        reply(id, result);
         close_if_drained();
         return;
     }
     const auto keep = protocol_.share(); // The owner's hook may destroy the server.
     const auto cause = aborted_.extract(operation);
-    reply_error(ended.id, cause                ? cause.mapped()
-                          : ended.is_under_way ? after_running(error)
-                                               : error);
+    reply_error(id, cause ? cause.mapped() : ended.is_under_way ? after_running(error) : error);
     close_if_drained();
 }
 

@@ -339,7 +339,7 @@ std::string_view ledger::check_error(operation_id id, act::error error)
     default:
         // A reply that found no room, or a call that was refused further down a chain.
         if (error.message().find("the method ran, but") != std::string::npos ||
-            error.message() == act::error{errc::failed}.message()) {
+            error.message().find("failed") != std::string::npos) {
             return name_if(peer_may_fail, "failed under overload");
         }
         return name_if(error == errc::failed && error.message() == over.text, "failed");

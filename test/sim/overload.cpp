@@ -48,6 +48,17 @@ TEST_CASE("goodput stays near capacity, and a call that is refused has not run")
                                [&](int number) { return test.started.contains(number); }));
 }
 
+TEST_CASE("goodput stays near capacity when only a few calls fit in a deadline")
+{
+    const std::string method = GENERATE("at once", "worker");
+    const clock::duration cost = GENERATE(15ms, 40ms);
+    const double load = GENERATE(1.2, 5.0);
+    CAPTURE(method, cost.count(), load);
+    overload_fixture test{{}, cost};
+    test.offer(connect_all(test, 2), method, load, 500 * cost, 200ms);
+    CHECK(test.count(success) >= 450);
+}
+
 TEST_CASE("below capacity nothing is shed, even right after an overload")
 {
     const std::string method =

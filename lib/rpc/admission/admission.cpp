@@ -65,7 +65,7 @@ void admission::admit(method& target, request& call, const act::detail::trace_co
         [[likely]] {
         start_or_refuse(target, call, age_of(input_.time), trace_parent);
     } else if (is_queue_too_long(target, call)) {
-        server_->note_shed(call.time_left);
+        server_->note_shed(call.time_left, target.load);
         owner_.dispatch(&target, call, trace_parent, errc::overloaded);
     } else {
         waiting_.push({&target, owned_request{call}, input_.time, trace_parent});
@@ -142,7 +142,7 @@ act::error admission::check_time(const method& target, const request& call,
     if (!is_refused) {
         return {};
     }
-    server_->note_shed(time);
+    server_->note_shed(time, target.load);
     return errc::overloaded;
 }
 
@@ -227,19 +227,22 @@ void admission::run_waiting()
     }
 }
 
-bool admission::withdraw(std::uint64_t id)
+void admission::on_cancel(std::uint64_t id)
 {
-    std::optional<waiting_calls::call> found = waiting_.withdraw(id);
-    if (found) {
-        // Its caller's time has probably run out, which is sooner than this side reckons.
-        const timeout time = found->request.view().time_left;
-        if (age_of(found->arrived) > time.duration() / 2) {
-            server_->note_shed(time);
-        }
+    if (waiting_.empty()) {
+        return;
+    }
+    // Callers give up while the queue is long, so their time runs out sooner than this side
+    // reckons.
+    waiting_calls::call& first = waiting_.front();
+    if (const timeout time = first.request.view().time_left;
+        age_of(first.arrived) > time.duration() / 3) {
+        server_->note_shed(time, first.target->load);
+    }
+    if (std::optional<waiting_calls::call> found = waiting_.withdraw(id)) {
         on_queue_changed();
         owner_.dispatch(found->target, found->request.view(), found->trace_parent, errc::cancelled);
     }
-    return found.has_value();
 }
 
 void admission::resume()

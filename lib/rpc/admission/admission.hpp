@@ -34,8 +34,8 @@ public:
 
     void admit(method& target, request& call, const act::detail::trace_context& trace_parent);
 
-    /// False if the call `id` is not waiting. Otherwise it is answered as cancelled.
-    bool withdraw(std::uint64_t id);
+    /// If the call `id` is waiting, it is answered as cancelled.
+    void on_cancel(std::uint64_t id);
     /// What held the waiting calls back may be over.
     void resume();
     void clear();

@@ -36,19 +36,27 @@ void latency_model::add_success(std::size_t place, clock::duration latency) noex
             const clock::duration in_proportion =
                 per_place(fewer.latency, fewer.place) * static_cast<clock::rep>(place);
             const bool has_grown = 2 * latency >= fewer.latency + in_proportion;
-            const bool was_foreseen = 2 * share > per_call_ && 2 * share < 3 * per_call_;
-            const int change = !has_grown ? -1 : was_foreseen ? 1 : 0;
+            const bool was_foreseen = 4 * share > 3 * per_call_ && 3 * share < 4 * per_call_;
+            // With few in flight, such a pattern comes by chance more easily.
+            const int weight = place < 6 ? 1 : 2;
+            const int change = !has_grown ? -3 : was_foreseen ? weight : -1;
             evidence_ = std::clamp(evidence_ + change, 0, 3 * enough);
         }
     }
     per_call_ = latest_ == clock::duration{} ? share : ((3 * per_call_) + share) / 4;
     latest_ = latency;
+    latest_place_ = place;
     const auto power = static_cast<std::size_t>(std::bit_width(place));
     by_place_[std::min(power, by_place_.size()) - 1] = {place, latency};
 }
 
 void latency_model::add_miss(std::size_t place, clock::duration latency) noexcept
 {
+    // A queue of long calls yields only a few successes before its misses begin.
+    if (evidence_ >= 2 && place > latest_place_ && latency >= latest_ &&
+        per_place(latency, place) <= per_call_) {
+        evidence_ = std::min(evidence_ + 1, 3 * enough);
+    }
     if (has_queue() && place > 1) {
         per_call_ = std::max(per_call_, per_place(latency + (latency / 4), place));
         latest_ = std::max(latest_, latency);

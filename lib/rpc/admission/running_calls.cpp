@@ -8,8 +8,7 @@ running_calls::running_calls(std::shared_ptr<server_load> server,
 {
 }
 
-std::uint32_t running_calls::add(std::optional<std::uint64_t> id, method_load& load,
-                                 std::size_t bytes)
+std::uint32_t running_calls::add(const rpc::request& request, method_load& load, std::size_t bytes)
 {
     if (free_.empty()) {
         calls_.emplace_back();
@@ -18,11 +17,16 @@ std::uint32_t running_calls::add(std::optional<std::uint64_t> id, method_load& l
     }
     const std::uint32_t number = free_.back();
     free_.pop_back();
-    calls_[number] = {.id = id,
-                      .work = {.operation = {}, .load = &load, .bytes = bytes},
-                      .started = server_->scheduler().now(),
-                      .place = static_cast<std::uint32_t>(load.latency.begin())};
-    server_->begin(*work_, calls_[number].work);
+    call& added = calls_[number]; // Member by member, as a wide copy of a temporary would stall.
+    added.id = request.id.value_or(0);
+    added.has_id = request.id.has_value();
+    added.work.operation = {};
+    added.work.load = &load;
+    added.work.bytes = bytes;
+    added.started = server_->scheduler().now();
+    added.place = static_cast<std::uint32_t>(load.latency.begin());
+    added.is_under_way = false;
+    server_->begin(*work_, bytes);
     return number;
 }
 

@@ -2,6 +2,8 @@
 
 #include "rpc/admission/server_load.hpp"
 
+#include <act/rpc/request.hpp>
+
 #include <optional>
 #include <vector>
 
@@ -11,11 +13,17 @@ namespace act::rpc::detail {
 class running_calls {
 public:
     struct call {
-        std::optional<std::uint64_t> id;
+        [[nodiscard]] std::optional<std::uint64_t> reply_to() const noexcept
+        {
+            return has_id ? std::optional{id} : std::nullopt;
+        }
+
+        std::uint64_t id = 0;
         call_work work;
         time_point started;
         /// As `latency_model::begin` gave it.
         std::uint32_t place = 0;
+        bool has_id = false;
         /// The method has returned without an answer, so it is too late for it to refuse the call.
         bool is_under_way = false;
     };
@@ -31,7 +39,7 @@ public:
     /// Valid until the next `add` or `remove`.
     [[nodiscard]] call& operator[](std::uint32_t number) noexcept { return calls_[number]; }
 
-    [[nodiscard]] std::uint32_t add(std::optional<std::uint64_t> id, method_load& load,
+    [[nodiscard]] std::uint32_t add(const rpc::request& request, method_load& load,
                                     std::size_t bytes);
     void add_bytes(std::uint32_t number, std::size_t bytes) noexcept;
     /// Learns from the call's latency, and stops counting it once its ticket is back.

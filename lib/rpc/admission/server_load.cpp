@@ -38,21 +38,6 @@ bool server_load::has_room_for(const peer_work& from) noexcept
     return is_within_share(from.calls, running_, running_ + loop_.room());
 }
 
-void server_load::begin(peer_work& from, const call_work& started) noexcept
-{
-    ++running_;
-    busy_peers_ += from.calls++ == 0 ? 1 : 0;
-    from.bytes.add(started.bytes);
-}
-
-void server_load::end(peer_work& from, const call_work& ended) noexcept
-{
-    --running_;
-    busy_peers_ -= --from.calls == 0 ? 1 : 0;
-    from.bytes.remove(ended.bytes);
-    ended.load->latency.end();
-}
-
 void server_load::end_when_returned(const std::shared_ptr<peer_work>& from, const call_work& ended)
 {
     try {
@@ -62,11 +47,8 @@ void server_load::end_when_returned(const std::shared_ptr<peer_work>& from, cons
     }
 }
 
-void server_load::collect_returned(std::size_t count) noexcept
+void server_load::collect_some(std::size_t count) noexcept
 {
-    if (!unreturned_) {
-        return;
-    }
     for (count = std::min(count, unreturned_->size()); count != 0; --count) {
         const unreturned next = std::move(unreturned_->front());
         unreturned_->pop_front();
@@ -78,11 +60,12 @@ void server_load::collect_returned(std::size_t count) noexcept
     }
 }
 
-void server_load::note_shed(timeout time) noexcept
+void server_load::note_shed(timeout time, const method_load& load) noexcept
 {
     const time_point now = scheduler_->now();
     shed_time_ = now < shedding_until_ ? std::max(shed_time_, time.duration()) : time.duration();
-    shedding_until_ = now + shedding_interval;
+    // Long calls are refused far apart, even under a steady overload.
+    shedding_until_ = now + shedding_interval + (16 * std::max(load.cost, load.latency.per_call()));
 }
 
 void server_load::note_activity() noexcept

@@ -47,12 +47,30 @@ public:
         return from.calls * busy_peers_ >= running_;
     }
 
-    void begin(peer_work& from, const call_work& started) noexcept;
-    void end(peer_work& from, const call_work& ended) noexcept;
+    void begin(peer_work& from, std::size_t bytes) noexcept
+    {
+        ++running_;
+        busy_peers_ += from.calls++ == 0 ? 1 : 0;
+        from.bytes.add(bytes);
+    }
+
+    void end(peer_work& from, const call_work& ended) noexcept
+    {
+        --running_;
+        busy_peers_ -= --from.calls == 0 ? 1 : 0;
+        from.bytes.remove(ended.bytes);
+        ended.load->latency.end();
+    }
+
     /// The call has ended early. It counts until its method has given the ticket back.
     void end_when_returned(const std::shared_ptr<peer_work>& from, const call_work& ended);
     /// Looks at up to `count` of those.
-    void collect_returned(std::size_t count) noexcept;
+    void collect_returned(std::size_t count) noexcept
+    {
+        if (unreturned_) [[unlikely]] {
+            collect_some(count);
+        }
+    }
 
     // Calls that wait
 
@@ -62,7 +80,7 @@ public:
 
     /// A call that had `time` was refused because of a queue. For a while, calls like it are let in
     /// only if the queue is short. That keeps them clear of their deadlines, as CoDel does.
-    void note_shed(timeout time) noexcept;
+    void note_shed(timeout time, const method_load& load) noexcept;
     [[nodiscard]] bool is_shedding(timeout time) const noexcept
     {
         return scheduler_->now() < shedding_until_ && time.duration() / 2 <= shed_time_;
@@ -82,6 +100,7 @@ private:
         call_work work;
     };
 
+    void collect_some(std::size_t count) noexcept;
     void tidy() noexcept;
     void report_bytes(std::size_t bytes) noexcept;
 

@@ -39,6 +39,10 @@ public:
 
     [[nodiscard]] bool has_queue() const noexcept { return evidence_ >= enough && in_flight_ > 1; }
     [[nodiscard]] clock::duration predict() const noexcept;
+    [[nodiscard]] clock::duration per_call() const noexcept
+    {
+        return has_queue() ? per_call_ : clock::duration{};
+    }
     /// The latency with no queue.
     [[nodiscard]] clock::duration shortest() const noexcept;
 
@@ -48,7 +52,7 @@ private:
         clock::duration latency{};
     };
 
-    static constexpr int enough = 3;
+    static constexpr int enough = 6;
 
     [[nodiscard]] sample with_fewer_than(std::size_t place) const noexcept;
 
@@ -59,6 +63,7 @@ private:
     clock::duration per_call_{};
     /// Zero until a call has ended since the method was last idle.
     clock::duration latest_{};
+    std::size_t latest_place_ = 0;
     /// The latest success for each power of two of places.
     std::array<sample, 25> by_place_{};
 };
