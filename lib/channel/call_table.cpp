@@ -1,12 +1,19 @@
 #include <act/channel/detail/call_table.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <span>
 #include <stdexcept>
 
 namespace act::detail {
 namespace {
+
+/// More than 65,536 calls at once take so many entries, and with their operations tens of MB.
+constexpr std::size_t large_call_table = std::size_t{1} << 18;
+
+/// A program that makes burst after burst pays for growing again only this often.
+constexpr std::chrono::seconds time_between_releases{10};
 
 std::uint64_t mask_of(int bits)
 {
@@ -59,9 +66,55 @@ call_table::entry& call_table::add(use state, std::uint64_t token_bits)
     }
 }
 
-void call_table::forget_token(std::uint64_t id) noexcept
+void call_table::before_removal(std::uint64_t id) noexcept
 {
-    serial_of_token_.erase(id);
+    if (carries_tokens()) {
+        serial_of_token_.erase(id);
+    }
+    if (size_ == 1) {
+        plan_release();
+    }
+}
+
+call_table::releaser::releaser(call_table& of)
+    : step{of.loop_, [&of] { of.release_spare_memory(); }}
+{
+}
+
+// It uses no timer, which would keep the loop running.
+void call_table::plan_release() noexcept
+{
+    if (entries_.size() >= large_call_table && loop_.now() >= releaser_->not_before) {
+        releaser_->pending = std::numeric_limits<std::uint64_t>::max();
+        releaser_->step.at_end_of_turn();
+    }
+}
+
+void call_table::release_spare_memory()
+{
+    if (size_ != 0) {
+        return;
+    }
+    // The handlers of the last calls may take some more turns.
+    const std::uint64_t pending = loop_.stats().pending;
+    if (pending < std::exchange(releaser_->pending, pending)) {
+        releaser_->step.at_end_of_turn();
+        return;
+    }
+    releaser_->not_before = loop_.now() + time_between_releases;
+    reset();
+    loop_.release_spare_memory();
+}
+
+std::vector<call_table::entry> call_table::reset()
+{
+    std::vector<entry> old = std::exchange(entries_, std::vector<entry>(4));
+    index_mask_ = entries_.size() - 1;
+    size_ = 0;
+    oldest_serial_ = next_serial_;
+    serial_of_token_ = decltype(serial_of_token_){};
+    removes_slowly_ = carries_tokens();
+    return old;
 }
 
 void call_table::delay_reuse(std::uint64_t id) noexcept
@@ -72,6 +125,12 @@ void call_table::delay_reuse(std::uint64_t id) noexcept
 // Doubling the table cannot make two entries collide.
 void call_table::grow()
 {
+    if (2 * entries_.size() >= large_call_table) {
+        if (!releaser_) {
+            releaser_ = std::make_unique<releaser>(*this);
+        }
+        removes_slowly_ = true;
+    }
     std::vector<entry> old = std::exchange(entries_, std::vector<entry>(2 * entries_.size()));
     index_mask_ = entries_.size() - 1;
     for (entry& moved : old) {
@@ -123,11 +182,8 @@ std::vector<call_table::entry> call_table::remove_before(std::uint64_t position)
 
 std::vector<call_table::entry> call_table::clear()
 {
-    std::vector<entry> old = std::exchange(entries_, std::vector<entry>(4));
-    index_mask_ = entries_.size() - 1;
-    size_ = 0;
-    oldest_serial_ = next_serial_;
-    serial_of_token_.clear();
+    plan_release();
+    std::vector<entry> old = reset();
     recently_freed_.clear();
 
     std::erase_if(old, [](const entry& candidate) { return !candidate.caller; });

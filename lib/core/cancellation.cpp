@@ -99,6 +99,13 @@ void cancellation::clear() noexcept
     next_ = 0;
 }
 
+void cancellation::release_spare_memory() noexcept
+{
+    if (stopped_.capacity() > 1024) {
+        stopped_ = std::vector<record*>{};
+    }
+}
+
 void cancellation::hold(record& target) noexcept
 {
     target.flags.held = true;

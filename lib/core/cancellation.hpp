@@ -27,6 +27,8 @@ public:
     /// Makes sure that the next `stop` allocates nothing.
     void reserve();
     void clear() noexcept;
+    /// Only while nothing is unnotified.
+    void release_spare_memory() noexcept;
 
     void hold(record& target) noexcept;
 

@@ -5,6 +5,7 @@
 #include "core/tracer.hpp"
 
 #include <algorithm>
+#include <new>
 
 namespace act::detail {
 namespace {
@@ -52,6 +53,26 @@ void dispatcher::set_observer(detail::observer* watching) noexcept
 {
     observer_ = is_closed() ? nullptr : watching;
     update_fast_path_limit();
+}
+
+void dispatcher::release_spare_memory() noexcept
+{
+    // Once the loop is closed, other threads use its pool. A cancel under way points to records.
+    if (is_closed()) {
+        return;
+    }
+    check_thread();
+    if (cancellation_->is_notifying() || cancellation_->has_unnotified()) {
+        return;
+    }
+    cancellation_->release_spare_memory();
+    try {
+        slots().release_spare_memory();
+        pool().release_spare_memory();
+        pointers().release_spare_memory();
+    } catch (const std::bad_alloc&) {
+        return; // Each allocates before it changes anything.
+    }
 }
 
 void dispatcher::shutdown() noexcept

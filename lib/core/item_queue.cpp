@@ -23,14 +23,21 @@ void end_if_answered(dispatcher& loop, record& owner) noexcept
 
 const task_ops item_queue::queue_ops{&item_queue::run, task_kind::item_queue};
 
-item_queue::item_queue(record& owner) noexcept : owner_{owner}
+item_queue::item_queue(record& owner) noexcept
+    : owner_{owner}, limits_bytes_{owner.answer == answer::none_with_byte_limit}
 {
     ops = &queue_ops;
 }
 
+bool item_queue::is_full() const noexcept
+{
+    return filling_ + delivering_ >= capacity_ ||
+           (limits_bytes_ && filling_bytes_ + delivering_bytes_ >= byte_limit);
+}
+
 bool item_queue::reserve() noexcept
 {
-    if (filling_ + delivering_ >= capacity_) {
+    if (is_full()) {
         was_full_ = true;
         return false;
     }
@@ -40,10 +47,10 @@ bool item_queue::reserve() noexcept
 
 void item_queue::reserve_or_pause(dispatcher& loop, token source)
 {
-    const bool is_full = filling_ + delivering_ >= capacity_;
+    const bool had_no_room = is_full();
     ++filling_;
     // A pause reaches the source at once, even with room left, since the items may each be large.
-    if (is_full || owner_.flags.paused) {
+    if (had_no_room || owner_.flags.paused) {
         was_full_ = true;
         loop.set_paused(source, true);
         on_room_ = [&loop, source] { loop.set_paused(source, false); };
@@ -151,7 +158,8 @@ bool item_queue::next_batch(dispatcher& loop)
     auto held = loop.inbox().acquire();
     swap_batches();
     undelivered_ = delivering_ = std::exchange(filling_, 0);
-    const bool room_again = delivering_ < capacity_ && std::exchange(was_full_, false);
+    delivering_bytes_ = std::exchange(filling_bytes_, 0);
+    const bool room_again = !is_full() && std::exchange(was_full_, false);
     const bool more = undelivered_ != 0;
     if (!more) {
         awake_ = false;

@@ -22,6 +22,13 @@ pointer_record* pointer_index::any() noexcept
     return indexed_.empty() ? nullptr : &indexed_.front();
 }
 
+void pointer_index::release_spare_memory()
+{
+    if (by_token_.bucket_count() > 1024 + (8 * by_token_.size())) {
+        by_token_.rehash(0);
+    }
+}
+
 void pointer_index::unindex(pointer_record& removed) noexcept
 {
     removed.indexed = false;

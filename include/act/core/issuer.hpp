@@ -158,6 +158,11 @@ public:
     /// shutdown.
     [[nodiscard]] std::size_t room() const noexcept { return dispatcher_->room(); }
 
+    /// Frees the memory that a burst of operations took and that none uses now. Call it from an
+    /// alarm, from a handler or between turns. Its time is in proportion to the memory that is
+    /// held.
+    void release_spare_memory() const noexcept { dispatcher_->release_spare_memory(); }
+
     /// Random numbers from the loop's driver, which makes them repeatable in a simulation.
     void fill_random(std::span<std::byte> bytes) const { dispatcher_->fill_random(bytes); }
     [[nodiscard]] std::uint64_t random_bits() const { return dispatcher_->random_bits(); }

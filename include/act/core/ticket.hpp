@@ -145,13 +145,24 @@ public:
     }
 
     /// Loop only. How many items may wait for the handler before `emit` answers `full`: 1024 unless
-    /// set.
+    /// set. A stream that an RPC server sends is also full at about 1 MiB, unless this is set.
     void set_capacity(std::size_t items)
     {
         if (is_attached()) {
             queue_of(record()).set_capacity(items);
         }
     }
+
+    /// \cond
+    /// Loop only, right after the start. If this operation streams, its queue is also full at
+    /// `item_queue::byte_limit`.
+    void limit_stream_bytes() noexcept
+    {
+        if (is_attached()) {
+            record().answer = detail::answer::none_with_byte_limit;
+        }
+    }
+    /// \endcond
 
     /// Loop only, before the first `emit`. Calls `callback()` on the loop when there is room again
     /// after `emit` answered `full`, for as long as the ticket is out and its operation is wanted.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <act/channel/codec.hpp>
+#include <act/core/alarm.hpp>
 #include <act/core/issuer.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -43,8 +45,11 @@ public:
     };
 
     call_table(const issuer& loop, id_policy ids, std::size_t limit);
+    call_table(const call_table&) = delete;
+    call_table& operator=(const call_table&) = delete;
 
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    [[nodiscard]] std::size_t capacity() const noexcept { return entries_.size(); }
     [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
     [[nodiscard]] bool is_full() const noexcept { return size_ >= limit_; }
     [[nodiscard]] bool carries_tokens() const noexcept { return from_ == id_policy::source::token; }
@@ -54,8 +59,8 @@ public:
 
     void remove(entry& gone) noexcept
     {
-        if (carries_tokens()) [[unlikely]] {
-            forget_token(gone.id);
+        if (removes_slowly_) [[unlikely]] {
+            before_removal(gone.id);
         }
         if (((gone.id - next_serial_) & id_mask_) < reuse_distance_) [[unlikely]] {
             delay_reuse(gone.id);
@@ -99,12 +104,28 @@ protected:
 private:
     [[nodiscard]] std::uint64_t serial_of(std::uint64_t id) const noexcept;
     [[nodiscard]] std::uint64_t random_number();
-    void forget_token(std::uint64_t id) noexcept;
+    void before_removal(std::uint64_t id) noexcept;
     void delay_reuse(std::uint64_t id) noexcept;
     void grow();
+    /// Makes the table as small as a new one, and returns the entries that it had.
+    std::vector<entry> reset();
+    void plan_release() noexcept;
+    void release_spare_memory();
+
+    /// Gives back what a burst of calls took. Only a table that has been large has one.
+    struct releaser {
+        explicit releaser(call_table& of);
+
+        alarm step;
+        /// The loop's pending operations at the step before.
+        std::uint64_t pending = 0;
+        time_point not_before = time_point::min();
+    };
 
     issuer loop_;
     id_policy::source from_;
+    /// It carries tokens or is large, so that `remove` makes one test for both.
+    bool removes_slowly_ = carries_tokens();
     std::uint64_t id_mask_;
     std::size_t limit_;
     std::vector<entry> entries_;
@@ -117,6 +138,7 @@ private:
     /// A reply may come twice, so an id that is freed just ahead of the counter is skipped once.
     std::unordered_set<std::uint64_t> recently_freed_;
     std::uint64_t reuse_distance_;
+    std::unique_ptr<releaser> releaser_;
 };
 
 } // namespace act::detail

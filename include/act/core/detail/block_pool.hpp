@@ -57,6 +57,11 @@ public:
         deallocate<T>(object);
     }
 
+    /// Frees the chunks that have no block in use, unless the pool is small.
+    void release_spare_memory();
+
+    [[nodiscard]] std::size_t capacity() const noexcept { return chunks_.size() * sizeof(chunk); }
+
 private:
     static constexpr std::size_t grain = 16;
     static constexpr std::size_t largest = 1024;
@@ -75,10 +80,16 @@ private:
         alignas(grain) std::array<std::byte, 32 * largest> bytes;
     };
 
+    struct owned_chunk {
+        std::unique_ptr<chunk> memory;
+        /// How many blocks were cut from it.
+        std::size_t blocks = 0;
+    };
+
     void* carve(std::size_t size);
 
     std::array<free_block*, largest / grain> free_{};
-    std::vector<std::unique_ptr<chunk>> chunks_;
+    std::vector<owned_chunk> chunks_;
     std::size_t carved_ = sizeof(chunk);
 };
 

@@ -57,6 +57,8 @@ public:
     [[nodiscard]] detail::observer* observer() const noexcept { return observer_; }
     void set_observer(detail::observer* watching) noexcept;
 
+    void release_spare_memory() noexcept;
+
     void shutdown() noexcept;
     /// Destroys every handler uncalled. Tickets that are still out keep this object alive.
     void close() noexcept;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/inbox.hpp>
+#include <act/core/detail/item_size.hpp>
 #include <act/core/detail/storage.hpp>
 #include <act/core/detail/unique_function.hpp>
 
@@ -42,11 +43,19 @@ public:
 class item_queue : public task {
 public:
     static constexpr std::size_t default_capacity = 1024;
+    /// For a queue that is limited in bytes. The item that crosses it is still taken.
+    static constexpr std::size_t byte_limit = std::size_t{1} << 20;
 
     explicit item_queue(record& owner) noexcept;
     virtual ~item_queue() = default;
 
-    void set_capacity(std::size_t capacity) noexcept { capacity_ = capacity; }
+    /// The service's own choice takes the place of the limit in bytes.
+    void set_capacity(std::size_t capacity) noexcept
+    {
+        capacity_ = capacity;
+        limits_bytes_ = false;
+    }
+
     void on_room(unique_function<void()> callback) noexcept { on_room_ = std::move(callback); }
 
     /// For the service: claims a place for one item.
@@ -87,6 +96,14 @@ public:
     void retire() noexcept;
 
 protected:
+    template <class Item>
+    void count_bytes(const Item& added)
+    {
+        if (limits_bytes_) {
+            filling_bytes_ += sizeof(Item) + bytes_outside(added);
+        }
+    }
+
     virtual void clear_batch() noexcept = 0;
     virtual void swap_batches() noexcept = 0;
     /// Takes the next item and passes it to the handler.
@@ -98,6 +115,7 @@ private:
     static const task_ops queue_ops;
 
     void send(dispatcher& loop, const inbox::lock& held) noexcept;
+    [[nodiscard]] bool is_full() const noexcept;
     [[nodiscard]] bool wants_items() const noexcept;
     void deliver_some(dispatcher& loop);
     /// False if there are no more items for now.
@@ -115,6 +133,9 @@ private:
     std::size_t capacity_ = default_capacity;
     std::size_t filling_ = 0;
     std::size_t delivering_ = 0;
+    std::size_t filling_bytes_ = 0;
+    std::size_t delivering_bytes_ = 0;
+    bool limits_bytes_;
     bool was_full_ = false;
     bool awake_ = false;
     bool in_inbox_ = false;
@@ -125,7 +146,11 @@ class typed_item_queue final : public item_queue {
 public:
     using item_queue::item_queue;
 
-    void push(stored_value<T>&& item) { filled_.push_back({std::move(item)}); }
+    void push(stored_value<T>&& item)
+    {
+        filled_.push_back({std::move(item)});
+        count_bytes(filled_.back().value);
+    }
 
 private:
     // Wrapped, because std::vector<bool> holds no bool to point to.

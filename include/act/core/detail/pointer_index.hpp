@@ -33,6 +33,8 @@ public:
         unindexed_.for_each(visit);
     }
 
+    void release_spare_memory();
+
 private:
     void unindex(pointer_record& removed) noexcept;
 

@@ -73,7 +73,17 @@ enum class phase : std::uint8_t {
 enum class holder : std::uint8_t { nobody, ticket, bare_token };
 
 /// How the ticket came back.
-enum class answer : std::uint8_t { none, value, error, error_and_value, dropped, released };
+enum class answer : std::uint8_t {
+    none,
+    /// As `none`, and an item queue is to be limited in bytes. That is said here because the ticket
+    /// may read this field on any thread, and each start resets it anyway.
+    none_with_byte_limit,
+    value,
+    error,
+    error_and_value,
+    dropped,
+    released,
+};
 
 /// The typed half of a record.
 struct record_ops : task_ops {

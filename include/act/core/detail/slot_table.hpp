@@ -21,6 +21,9 @@ public:
 
     /// A slot retires for good after `last_generation` uses.
     explicit slot_table(std::uint64_t key, std::uint64_t last_generation = max_generation) noexcept;
+    slot_table(const slot_table&) = delete;
+    slot_table& operator=(const slot_table&) = delete;
+    ~slot_table();
 
     /// An idle record, with a token that was never issued before.
     [[nodiscard]] record& acquire()
@@ -57,13 +60,21 @@ public:
     template <class Visit>
     void for_each_in_use(Visit visit)
     {
-        for (const auto& part : chunks_) {
+        for (chunk* const part : chunks_) {
             for (record& slot : part->slots) {
                 if (slot.phase != phase::idle) {
                     visit(slot);
                 }
             }
         }
+    }
+
+    /// Frees the chunks that have no slot in use, except for the first few.
+    void release_spare_memory();
+
+    [[nodiscard]] std::size_t capacity() const noexcept
+    {
+        return (chunks_.size() - freed_.size()) * chunk_size;
     }
 
 private:
@@ -73,13 +84,23 @@ private:
         std::array<record, chunk_size> slots;
     };
 
+    struct freed_chunk {
+        std::size_t number;
+        /// Above that of every token that the chunk has issued.
+        std::uint64_t next_generation;
+    };
+
     void grow();
+    [[nodiscard]] std::uint64_t generation_of(const record& slot) const noexcept;
 
     task* free_ = nullptr;
     std::uint64_t key_;
     std::uint64_t inverse_;
     std::uint64_t last_generation_;
-    std::vector<std::unique_ptr<chunk>> chunks_;
+    std::vector<chunk*> chunks_;
+    /// Idle for ever. It stands in for each freed chunk, so that `find` needs no test for those.
+    std::unique_ptr<chunk> stand_in_;
+    std::vector<freed_chunk> freed_;
 };
 
 } // namespace act::detail
