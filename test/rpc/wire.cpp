@@ -108,6 +108,7 @@ TEST_CASE_METHOD(served_wire, "a stream stops when its credit is spent, and goes
     remote.greet();
     remote.send(array_of(0, 2, "hold", array_of()));
     ticket<rpc::value> stream = take_held();
+    stream.set_capacity(3);
     const rpc::value over_half = rpc::value::of(std::string(600'000, 'x'));
     const rpc::value item = array_of(2, "act.item", array_of(2, over_half));
     for (int count = 0; count < 3; ++count) {
