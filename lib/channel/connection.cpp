@@ -20,8 +20,10 @@ constexpr std::size_t last_read_size = 32 << 10;
 /// While calls wait, the socket is emptied quickly, so that the age of each is known.
 constexpr std::size_t backlog_read_size = 1 << 20;
 constexpr std::size_t datagram_read_size = 64 << 10;
-/// Buffers that come to more than this are given back once the connection is quiet.
-constexpr std::size_t large_buffers = 128 << 10;
+/// Buffers that come to more than this are given back once the connection is quiet. A server may
+/// have many thousands of connections.
+constexpr std::size_t large_buffers = 256 << 10;
+constexpr std::size_t large_server_buffers = 24 << 10;
 /// The same for a client that has nothing in flight, and so has no timer.
 constexpr std::size_t largest_idle_buffers = 8 << 20;
 
@@ -151,7 +153,8 @@ void connection::on_timer()
         break;
     case stage::ending:
         if (mux_->waiting_input() == codec::backlog::owed) {
-            break; // A later flush comes back here.
+            mux_->request_flush(); // That or a later one comes back here.
+            break;
         }
         finish(input_.empty()
                    ? act::error{errc::disconnected}
@@ -320,7 +323,7 @@ void connection::read_last_input()
 void connection::read()
 {
     if (input_.size() >= last_read_size && input_.capacity() - input_.size() < read_size_ &&
-        !memory_.allows_input(2 * input_.capacity())) [[unlikely]] {
+        !memory_.allows_doubling(input_.capacity(), mux_->buffer_bytes())) [[unlikely]] {
         memory_retry_.after(memory_retry);
         return;
     }
@@ -439,17 +442,22 @@ void connection::check_liveness()
 
 // Memory
 
+bool connection::holds_large_buffers() const noexcept
+{
+    return mux_->buffer_bytes() > (mux_->budget() ? large_server_buffers : large_buffers);
+}
+
 void connection::count_buffers()
 {
     mux_->count_buffers(input_.capacity() + output_.capacity());
     const std::size_t held = mux_->buffer_bytes();
     const bool is_idle = reads_paused_ && !writing_;
-    if (held <= large_buffers || is_idle) [[likely]] {
+    if (!holds_large_buffers() || is_idle) [[likely]] {
         memory_check_.cancel();
     } else if (!memory_check_.is_set()) {
         memory_check_.after(memory_watch::period);
     }
-    if (held > large_buffers && (is_idle ? held > largest_idle_buffers : memory_.is_short(held)))
+    if (holds_large_buffers() && (is_idle ? held > largest_idle_buffers : memory_.is_short(held)))
         [[unlikely]] {
         trim_buffers();
     }
@@ -457,7 +465,7 @@ void connection::count_buffers()
 
 void connection::check_memory()
 {
-    const bool waits_for_peer = writing_ || (reading_ && input_.size() >= last_read_size);
+    const bool waits_for_peer = writing_ || (reading_ && !input_.empty());
     switch (memory_.check(waits_for_peer)) {
     case memory_watch::advice::drop:
         drop(explain(errc::overloaded, "the peer stalled while it held memory that was needed"));
@@ -468,7 +476,7 @@ void connection::check_memory()
     case memory_watch::advice::keep:
         break;
     }
-    if (mux_->buffer_bytes() > large_buffers) {
+    if (holds_large_buffers()) {
         memory_check_.after(memory_watch::period);
     }
 }
@@ -480,11 +488,11 @@ void connection::trim_buffers()
     }
     mux_->trim();
     if (!mux_->carries_datagrams()) {
-        read_size_ = std::min(read_size_, last_read_size);
+        read_size_ = first_read_size;
     }
     if (!reading_) {
         input_.trim();
-    } else if (!writing_ && input_.capacity() > std::max(2 * last_read_size, 4 * input_.size())) {
+    } else if (!writing_ && input_.capacity() > 4 * std::max(read_size_, input_.size())) {
         transport_->cancel(); // The read uses the buffer, so `on_read` trims it.
     }
     mux_->count_buffers(input_.capacity() + output_.capacity());

@@ -71,6 +71,7 @@ private:
     void watch();
     void check_liveness();
 
+    [[nodiscard]] bool holds_large_buffers() const noexcept;
     void count_buffers();
     void check_memory();
     void trim_buffers();

@@ -25,7 +25,9 @@ void memory_budget::replace(std::size_t before, std::size_t after) noexcept
 bool memory_budget::take_overdraft(std::size_t size) noexcept
 {
     const std::size_t others = all_->overdrawn.fetch_add(size);
-    const bool is_granted = !is_exceeded() && (others == 0 || others + size <= limit_ / 8);
+    // Beyond the limit one is still granted, if waiting would free little.
+    const bool is_granted = is_exceeded() ? others == 0 && used() < all_->blocked + (limit_ / 2)
+                                          : others == 0 || others + size <= limit_ / 8;
     if (!is_granted) {
         return_overdraft(size);
     }
@@ -34,9 +36,6 @@ bool memory_budget::take_overdraft(std::size_t size) noexcept
 
 void memory_budget::return_freed_memory() noexcept
 {
-    if (all_->peak <= (2 * used()) + worth_returning) {
-        return;
-    }
     all_->peak = used();
 #ifdef __GLIBC__
     ::malloc_trim(0);

@@ -2,18 +2,30 @@
 
 namespace act::detail {
 
-bool memory_watch::allows_input(std::size_t bytes) noexcept
+bool memory_watch::allows_doubling(std::size_t input, std::size_t held) noexcept
 {
-    if (!has_overdraft_ && is_short(bytes)) {
-        has_overdraft_ = budget_->take_overdraft(max_message_);
-        moved_ += has_overdraft_ ? least_progress : 0; // It gets a whole period.
-        return has_overdraft_;
+    if (!has_overdraft_ && is_short(2 * input)) {
+        set_blocked(held);
+        if (!budget_->take_overdraft(max_message_)) {
+            return false;
+        }
+        has_overdraft_ = true;
+        moved_ += least_progress; // It gets a whole period.
     }
+    set_blocked(0);
     return true;
+}
+
+void memory_watch::set_blocked(std::size_t bytes) noexcept
+{
+    if (bytes != blocked_) {
+        budget_->count_blocked(std::exchange(blocked_, bytes), bytes);
+    }
 }
 
 void memory_watch::end_overdraft() noexcept
 {
+    set_blocked(0);
     if (std::exchange(has_overdraft_, false)) {
         budget_->return_overdraft(max_message_);
     }
@@ -26,7 +38,9 @@ memory_watch::advice memory_watch::check(bool waits_for_peer) noexcept
     if (!is_slow) {
         return advice::keep;
     }
-    end_overdraft();
+    if (has_overdraft_) {
+        end_overdraft();
+    }
     const bool has_stalled = stalled_periods_ * period >= std::chrono::seconds{1};
     return has_stalled && budget_ && budget_->is_exhausted() ? advice::drop : advice::trim;
 }

@@ -25,8 +25,9 @@ public:
 
     void moved(std::size_t bytes) noexcept { moved_ += bytes; }
 
-    /// Whether an input buffer may grow to `bytes`, for the rest of one message.
-    [[nodiscard]] bool allows_input(std::size_t bytes) noexcept;
+    /// Whether an input buffer of that size may double, for the rest of one message. `held` is all
+    /// that the connection holds.
+    [[nodiscard]] bool allows_doubling(std::size_t input, std::size_t held) noexcept;
     void end_overdraft() noexcept;
 
     /// Whether spare capacity should go back at once.
@@ -42,9 +43,12 @@ private:
     /// In one period. A peer cannot keep its memory by sending a trickle.
     static constexpr std::size_t least_progress = 16 << 10;
 
+    void set_blocked(std::size_t bytes) noexcept;
+
     std::shared_ptr<memory_budget> budget_;
     std::size_t max_message_;
     bool has_overdraft_ = false;
+    std::size_t blocked_ = 0;
     std::size_t moved_ = 0;
     int stalled_periods_ = 0;
 };

@@ -106,6 +106,7 @@ void responder::begin_batch()
     if (opened_) {
         end_invocation(call);
     }
+    replying_ = nullptr;
     admission_->scheduler().count_call(*admission_, target->load);
     return outcome;
 }
@@ -287,11 +288,21 @@ void responder::on_item(std::uint32_t number, token stream, payload item)
     streaming.place = 0;            // How long a stream lasts says nothing of a queue.
     streaming.is_under_way = false; // And its items have told the caller that it ran.
     const call_id id = streaming.reply_to();
+    admission_->running().set_item_bytes(streaming_ = number, 0);
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {
         if (const act::error error = protocol_.send_item(*id, stream, item)) [[unlikely]] {
             abort(stream, after_running(error));
         }
     }
+}
+
+// Its queue now fills, up to its limit of items or of bytes.
+void responder::on_stream_paused(std::size_t item_size) noexcept
+{
+    constexpr std::size_t most_items = 1024;
+    admission_->running().set_item_bytes(
+        streaming_,
+        std::min(most_items * item_size, std::max(item_size, act::detail::item_queue::byte_limit)));
 }
 
 void responder::on_end(std::uint32_t number, const act::error& error, payload result)

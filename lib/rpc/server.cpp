@@ -101,8 +101,11 @@ private:
 
     void report_if_drained()
     {
+        table_->load->note_activity();
         if (connections_.empty()) {
-            gate_.is_closed() ? table_->load->settle() : table_->load->note_activity();
+            if (gate_.is_closed()) {
+                table_->load->settle();
+            }
             gate_.notify_idle();
         }
     }
@@ -166,6 +169,7 @@ std::size_t server::connections() const noexcept
 
 std::size_t server::bytes_in_use() const noexcept
 {
+    table()->load->collect_returned(std::numeric_limits<std::size_t>::max());
     return table()->budget->used();
 }
 

@@ -179,7 +179,7 @@ TEST_CASE("greedy peers stay within the budget, others are served, and the memor
         test.ask<std::string>("large later"); // From its first reply the server knows their size.
         test.flood(10, requests(100, "large later"));
     } else {
-        test.flood(100, requests(400, "large error"));
+        test.flood(100, requests(2000, "large error"));
     }
     CHECK(test.most_in_use > test_budget / 4);
     CHECK(test.ask<int>("add", 1, 2) == 3);

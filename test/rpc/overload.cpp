@@ -1,6 +1,8 @@
 // What overload needs real sockets for. The rest is in `sim/overload.cpp`.
 
-#include "service_fixture.hpp"
+#include "wire_peer.hpp"
+
+#include <thread>
 
 namespace act::test {
 
@@ -20,6 +22,26 @@ TEST_CASE("a burst of calls that can all be answered in time is not shed")
     }
     test.run_until([&] { return test.loop.stats().pending == 0; });
     CHECK(answered == 20'000);
+}
+
+TEST_CASE("a peer that has closed its half gets the replies to the calls that were waiting")
+{
+    service_fixture test{{.channel = {.max_unread_replies = 1000}}};
+    test.server->bind("slow", [] { std::this_thread::sleep_for(std::chrono::milliseconds{2}); });
+    wire_peer remote{test, *test.server};
+    const int slow_calls = GENERATE(1, 2, 3);
+    std::string requests;
+    for (int id = 0; id < 6; ++id) {
+        requests +=
+            array_of(0, id, std::string{id < slow_calls ? "slow" : "large"}, array_of()).bytes();
+    }
+    test.server->bind("large", [] { return std::string(300'000, 'x'); });
+    remote.send(requests);
+    remote.end_output();
+    for (int id = 0; id < 6; ++id) {
+        CHECK(remote.next().as<std::vector<rpc::value>>().at(1).as<int>() == id);
+    }
+    remote.expect_end();
 }
 
 TEST_CASE("calls that were given up while the server stood still never start")

@@ -238,6 +238,85 @@ TEST_CASE("max_concurrent refuses at the door, and is shared once another peer w
     CHECK_FALSE(test.time_call(clients[1], "worker").second);
 }
 
+TEST_CASE("notifications wait for a place, and are not refused")
+{
+    overload_fixture test{{.max_concurrent = 10}};
+    const rpc::client client = test.connect();
+    for (int number = 0; number < 100; ++number) {
+        CHECK_FALSE(client.notify("worker", std::tuple{number}));
+    }
+    test.world.run();
+    CHECK(test.started.size() == 100);
+}
+
+TEST_CASE("a call that waits for memory does not hold up the one that would free it")
+{
+    overload_fixture test{{.max_memory = 4 << 20}};
+    std::vector<ticket<int>> waiters;
+    test.server.bind("wait", [&](ticket<int> done, const std::string& /*kept*/) {
+        waiters.push_back(std::move(done));
+    });
+    const rpc::client client = test.connect();
+    const recorder<int> waits;
+    for (int count = 0; count < 30; ++count) {
+        client.async_call<int>("wait", std::tuple{std::string(100'000, 'x')},
+                               test.loop.by_index(waits));
+    }
+    const auto [waited, error] = test.time_call(client, "cheap");
+    CHECK_FALSE(error);
+    CHECK(waited < 500ms);
+    CHECK(waiters.size() < 20);
+    CHECK(waiters.size() + waits.size() == 30);
+}
+
+TEST_CASE("half-received messages that fill the budget by themselves all get through")
+{
+    overload_fixture test{{.max_memory = 1 << 20}};
+    test.net.set_faults({.buffer = 16 << 10});
+    test.server.bind("size", [](std::string_view text) { return text.size(); });
+    const std::vector<rpc::client> clients = connect_all(test, 40);
+    const recorder<std::size_t> sizes;
+    for (const rpc::client& each : clients) {
+        each.async_call<std::size_t>("size", std::tuple{std::string(150'000, 'x')},
+                                     test.loop.by_index(sizes));
+    }
+    test.world.run_for(20s);
+    CHECK(std::ranges::count(sizes.events(), 150'000U, &event<std::size_t>::value) == 40);
+}
+
+TEST_CASE("streams that are not read count against the budget")
+{
+    overload_fixture test{{.max_memory = 16 << 20}};
+    std::vector<ticket<std::string>> streams;
+    test.server.bind("stream", [&](ticket<std::string> out) {
+        while (out.emit(std::string(300'000, 'x')) == emitted::accepted) {
+        }
+        streams.push_back(std::move(out));
+    });
+    const rpc::client client = test.connect();
+    for (int count = 0; count < 200; ++count) {
+        test.loop.pause(client.async_call<std::string>(
+            "stream", std::tuple{}, test.loop.by_index([](const event<std::string>&) {})));
+    }
+    test.world.run_for(2s);
+    CHECK(streams.size() < 16);
+}
+
+TEST_CASE("a server whose flood has gone sheds nothing")
+{
+    overload_fixture test;
+    std::optional<rpc::client> flood = test.connect();
+    for (int number = 0; number < 2000; ++number) {
+        test.call(*flood, "worker", number, 30s);
+    }
+    test.world.run_for(700ms);
+    flood.reset();
+    test.world.run_for(3s);
+    const std::vector<rpc::client> clients = connect_all(test, 1);
+    test.offer(clients, "worker", 0.5, 200ms, 500ms);
+    CHECK(test.count(errc::overloaded) == 0);
+}
+
 TEST_CASE("a call that has timed out counts until its ticket is back")
 {
     overload_fixture test{{.max_concurrent = 1}};

@@ -8,6 +8,9 @@ namespace {
 /// A call that has waited for less than this has met no queue.
 constexpr std::chrono::milliseconds shortest_wait{2};
 constexpr std::chrono::milliseconds memory_retry{20};
+/// How long a call waits for room while none of its peer's running calls ends.
+constexpr std::chrono::milliseconds longest_standstill{100};
+constexpr std::chrono::milliseconds longest_notification_standstill{30'000};
 /// To copy or refuse a call that is cheaper than this saves nothing.
 constexpr std::chrono::microseconds cheap_call{2};
 
@@ -37,7 +40,7 @@ admission::admission(responder& owner, protocol& over, const method_table& metho
       waiting_{methods.budget},
       running_{server_, methods.budget},
       retry_{over.loop(), [this] {
-                 server_->collect_returned(1024);
+                 server_->collect_all();
                  resume();
              }}
 {
@@ -61,7 +64,7 @@ clock::duration admission::age_of(time_point arrived) const noexcept
 void admission::admit(method& target, request& call, const act::detail::trace_context& trace_parent)
 {
     if (waiting_.empty() && !input_.may_be_cancelled && scheduler_.has_time_for(target.load) &&
-        protocol_.has_room_for_replies() && has_memory_for(target, call) && is_on_pace(target))
+        protocol_.has_room_for_replies() && can_be_held(target, call) && is_on_pace(target))
         [[likely]] {
         start_or_refuse(target, call, age_of(input_.time), trace_parent);
     } else if (is_queue_too_long(target, call)) {
@@ -82,7 +85,8 @@ std::size_t admission::bytes_kept(const method& target, const request& call) noe
     constexpr std::size_t for_a_ticket = 384;
     constexpr std::size_t for_a_coroutine = 2048;
     const std::size_t params = call.params.bytes().size();
-    return target.load.reply_size +
+    // A result is copied into the output before it is freed.
+    return (call.id ? 2 * target.load.reply_size : 0) +
            (target.is_coroutine ? for_a_coroutine + (2 * params) : for_a_ticket + params);
 }
 
@@ -103,6 +107,34 @@ bool admission::has_memory_for(const method& target, const request& call) noexce
     // One call at a time may go beyond a share. If it adds little to its request, it always may.
     return !held.budget()->is_exceeded() ||
            load.reply_size + load.decoded_size <= call.params.bytes().size();
+}
+
+// A request that finds no place is refused at once. A notification has no caller to tell, and
+// waits.
+bool admission::can_be_held(const method& target, const request& call) noexcept
+{
+    return has_memory_for(target, call) && (call.id || has_place_for(target));
+}
+
+bool admission::has_place_for(const method& target) noexcept
+{
+    const auto has_place = [this] {
+        return running_.work().calls < max_calls_ && server_->has_room_for(running_.work());
+    };
+    return target.answers_at_once || has_place() || (server_->collect_all() && has_place());
+}
+
+// The calls that hold the room may be waiting for one that is behind this one.
+bool admission::is_stuck(const request& call) noexcept
+{
+    const time_point now = scheduler_.now();
+    if (std::exchange(ended_when_held_back_, running_.ended()) != running_.ended() ||
+        !held_back_since_) {
+        held_back_since_ = now;
+    }
+    return running_.work().calls != 0 &&
+           now - *held_back_since_ >=
+               (call.id ? longest_standstill : longest_notification_standstill);
 }
 
 bool admission::is_on_pace(method& target) const noexcept
@@ -131,6 +163,10 @@ act::error admission::check_time(const method& target, const request& call,
     if (!time.is_finite() || (waited < shortest_wait && !latency.has_queue())) [[likely]] {
         return {};
     }
+    // Calls that were given up count as in flight until it is seen that their tickets are back.
+    if (latency.has_queue()) {
+        server_->collect_all();
+    }
     const clock::duration queued = latency.has_queue() ? latency.predict() : clock::duration{};
     const clock::duration needed = waited + std::max(target.load.cost, queued);
     // While calls are being shed there are plenty, so none is started that would only just make it.
@@ -150,13 +186,8 @@ void admission::start_or_refuse(method& target, request& call, clock::duration w
                                 const act::detail::trace_context& trace_parent)
 {
     act::error refusal = check_time(target, call, waited);
-    if (!refusal && !target.answers_at_once &&
-        (running_.work().calls >= max_calls_ || !server_->has_room_for(running_.work())))
-        [[unlikely]] {
-        server_->collect_returned(64);
-        if (running_.work().calls >= max_calls_ || !server_->has_room_for(running_.work())) {
-            refusal = errc::overloaded;
-        }
+    if (!refusal && !has_place_for(target)) [[unlikely]] {
+        refusal = errc::overloaded;
     }
     if (!refusal) [[likely]] {
         target.load.pacer.count_start();
@@ -181,7 +212,10 @@ void admission::on_queue_changed() noexcept
         has_waiting_ = !has_waiting_;
         has_waiting_ ? ++server_->waiting_peers : --server_->waiting_peers;
     }
-    reads_ahead_ = reads_ahead_ && has_waiting_;
+    if (!has_waiting_) {
+        reads_ahead_ = false;
+        held_back_since_.reset();
+    }
     // Nothing may overtake a notification, and only back-pressure can slow them.
     const bool pauses = !waiting_.empty() &&
                         (waiting_.has_notification() || is_full() ||
@@ -204,7 +238,7 @@ void admission::take_turn()
 
 void admission::run_waiting()
 {
-    while (!waiting_.empty() && protocol_.has_room_for_replies()) {
+    while (!waiting_.empty() && !protocol_.loop().is_closed() && protocol_.has_room_for_replies()) {
         if (scheduler_.is_slice_over()) {
             scheduler_.request_turn(*this);
             return;
@@ -212,18 +246,27 @@ void admission::run_waiting()
         waiting_calls::call& first = waiting_.front();
         const clock::duration waited = age_of(first.arrived);
         method& target = *first.target;
-        const bool has_memory = has_memory_for(target, first.request.view());
-        if (!(has_memory && is_on_pace(target)) &&
-            !check_time(target, first.request.view(), waited)) {
-            reads_ahead_ = true;
-            on_queue_changed();
-            has_memory ? retry_.at(target.load.pacer.window_end()) : retry_.after(memory_retry);
-            return;
+        const bool has_room = can_be_held(target, first.request.view());
+        act::error refusal;
+        if (!has_room || !is_on_pace(target)) {
+            refusal = !has_room && is_stuck(first.request.view())
+                          ? act::error{errc::overloaded}
+                          : check_time(target, first.request.view(), waited);
+            if (!refusal) {
+                reads_ahead_ = true;
+                on_queue_changed();
+                has_room ? retry_.at(target.load.pacer.window_end()) : retry_.after(memory_retry);
+                return;
+            }
         }
-        scheduler_.charge(*this, target.load.pacer.interval());
         waiting_calls::call next = waiting_.pop();
         on_queue_changed();
-        start_or_refuse(*next.target, next.request.view(), waited, next.trace_parent);
+        if (refusal) {
+            owner_.dispatch(&target, next.request.view(), next.trace_parent, refusal);
+        } else {
+            scheduler_.charge(*this, target.load.pacer.interval());
+            start_or_refuse(target, next.request.view(), waited, next.trace_parent);
+        }
     }
 }
 

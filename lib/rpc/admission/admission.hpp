@@ -48,6 +48,9 @@ private:
     void run_waiting();
 
     [[nodiscard]] bool has_memory_for(const method& target, const request& call) noexcept;
+    [[nodiscard]] bool has_place_for(const method& target) noexcept;
+    [[nodiscard]] bool can_be_held(const method& target, const request& call) noexcept;
+    [[nodiscard]] bool is_stuck(const request& call) noexcept;
     [[nodiscard]] bool is_on_pace(method& target) const noexcept;
     /// Success, unless a call that has waited so long can no longer be answered in time.
     [[nodiscard]] act::error check_time(const method& target, const request& call,
@@ -78,6 +81,9 @@ private:
     clock::duration backlog_{};
     bool has_waiting_ = false;
     running_calls running_;
+    /// Since when the waiting calls have lacked room, with no running call ending.
+    std::optional<time_point> held_back_since_;
+    std::uint64_t ended_when_held_back_ = 0;
     /// Memory can be freed by any peer on any thread, so the wait for it is polled.
     alarm retry_;
 };

@@ -84,7 +84,7 @@ void call_scheduler::run_slice()
     if (!ready_.empty()) {
         post_slice();
     }
-    while (!ready_.empty() && !is_slice_over()) {
+    while (!ready_.empty() && !is_slice_over() && !loop_.is_closed()) {
         participant& next = *ready_.begin()->second;
         withdraw(next);
         checked_at_ = loop_.now();

@@ -25,6 +25,7 @@ std::uint32_t running_calls::add(const rpc::request& request, method_load& load,
     added.work.bytes = bytes;
     added.started = server_->scheduler().now();
     added.place = static_cast<std::uint32_t>(load.latency.begin());
+    added.item_bytes = 0;
     added.is_under_way = false;
     server_->begin(*work_, bytes);
     return number;
@@ -36,12 +37,20 @@ void running_calls::add_bytes(std::uint32_t number, std::size_t bytes) noexcept
     work_->bytes.add(bytes);
 }
 
+void running_calls::set_item_bytes(std::uint32_t number, std::size_t bytes) noexcept
+{
+    // The difference may be negative, and wraps to the right sum.
+    add_bytes(number,
+              bytes - std::exchange(calls_[number].item_bytes, static_cast<std::uint32_t>(bytes)));
+}
+
 running_calls::call running_calls::remove(std::uint32_t number, const act::error& outcome,
                                           const issuer& loop)
 {
     const call ended = calls_[number];
     calls_[number].work.load = nullptr;
     free_.push_back(number);
+    ++ended_;
     if (constexpr std::size_t burst = 16'384; free_.size() == calls_.size() && free_.size() > burst)
         [[unlikely]] {
         calls_ = std::vector<call>{};

@@ -23,6 +23,8 @@ public:
         time_point started;
         /// As `latency_model::begin` gave it.
         std::uint32_t place = 0;
+        /// Of `work.bytes`, what stands for the items of a stream that is paused.
+        std::uint32_t item_bytes = 0;
         bool has_id = false;
         /// The method has returned without an answer, so it is too late for it to refuse the call.
         bool is_under_way = false;
@@ -36,12 +38,15 @@ public:
 
     [[nodiscard]] const peer_work& work() const noexcept { return *work_; }
 
+    [[nodiscard]] std::uint64_t ended() const noexcept { return ended_; }
+
     /// Valid until the next `add` or `remove`.
     [[nodiscard]] call& operator[](std::uint32_t number) noexcept { return calls_[number]; }
 
     [[nodiscard]] std::uint32_t add(const rpc::request& request, method_load& load,
                                     std::size_t bytes);
     void add_bytes(std::uint32_t number, std::size_t bytes) noexcept;
+    void set_item_bytes(std::uint32_t number, std::size_t bytes) noexcept;
     /// Learns from the call's latency, and stops counting it once its ticket is back.
     call remove(std::uint32_t number, const act::error& outcome, const issuer& loop);
     /// The peer has gone, and the calls were cancelled.
@@ -53,6 +58,7 @@ private:
     std::shared_ptr<peer_work> work_;
     std::vector<call> calls_;
     std::vector<std::uint32_t> free_;
+    std::uint64_t ended_ = 0;
 };
 
 } // namespace act::rpc::detail

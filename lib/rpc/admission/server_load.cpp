@@ -20,8 +20,10 @@ server_load::server_load(const initiator& loop, std::size_t max_concurrent,
       scheduler_{std::make_shared<call_scheduler>(loop)},
       max_concurrent_{max_concurrent},
       budget_{std::move(budget)},
-      tidying_{loop, [this] { tidy(); }}
+      tidying_{loop, [this] { tidy(); }},
+      shutdown_{loop, [this] { settle(); }}
 {
+    shutdown_.at_shutdown();
 }
 
 bool server_load::has_room_for(const peer_work& from) noexcept
@@ -60,6 +62,19 @@ void server_load::collect_some(std::size_t count) noexcept
     }
 }
 
+bool server_load::collect_all() noexcept
+{
+    constexpr std::size_t most = 32'768;
+    if (!unreturned_ || scheduler_->now() < next_collection_) {
+        return false;
+    }
+    // That keeps it to a few per cent of the loop's time.
+    next_collection_ =
+        scheduler_->now() + (std::min(most, unreturned_->size()) * std::chrono::microseconds{1});
+    collect_some(most);
+    return true;
+}
+
 void server_load::note_shed(timeout time, const method_load& load) noexcept
 {
     const time_point now = scheduler_->now();
@@ -84,8 +99,12 @@ void server_load::tidy() noexcept
 {
     collect_returned(std::size_t{1} << 20);
     report_bytes(budget_->used_here());
-    budget_->return_freed_memory();
-    if (++quiet_periods_ < 2) {
+    if (budget_->has_shrunk()) {
+        loop_.release_spare_memory();
+        budget_->return_freed_memory();
+    }
+    // Tickets that are still out are waited for, but not for ever.
+    if (++quiet_periods_ < (unreturned_ ? 100 : 2)) {
         tidying_.after(tidying_period);
     }
 }

@@ -72,6 +72,9 @@ public:
         }
     }
 
+    /// Looks at many, unless that was done a moment ago. False if it did not.
+    bool collect_all() noexcept;
+
     // Calls that wait
 
     /// The loop's time that the waiting calls of all peers are expected to take.
@@ -113,6 +116,7 @@ private:
     /// Until then, some of `max_concurrent` is kept for peers that hold little.
     time_point contended_until_;
     std::optional<std::deque<unreturned>> unreturned_;
+    time_point next_collection_;
 
     time_point shedding_until_;
     clock::duration shed_time_{};
@@ -122,6 +126,7 @@ private:
     int quiet_periods_ = 0;
     bool is_settled_ = false;
     alarm tidying_;
+    alarm shutdown_;
 };
 
 } // namespace act::rpc::detail

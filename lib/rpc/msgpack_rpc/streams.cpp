@@ -24,11 +24,12 @@ act::error session::send_item(std::uint64_t id, token work, payload item)
     if (!error) [[likely]] {
         std::int64_t& credit = outgoing_streams_.try_emplace(id, work).first->second.credit;
         credit -= static_cast<std::int64_t>(size) + wire::item_overhead;
-        if (credit <= 0) {
+        if (credit <= 0 || line().is_congested()) {
             loop().pause(work);
-        } else if (line().is_congested()) {
-            loop().pause(work);
-            congested_streams_.push_back(id);
+            responder_.on_stream_paused(size);
+            if (credit > 0) {
+                congested_streams_.push_back(id);
+            }
         }
     }
     return error;

@@ -40,11 +40,20 @@ public:
     /// Lets a peer finish one message of up to `size` bytes beyond its share. Otherwise messages
     /// that are all half received could fill the budget, and none would ever end.
     [[nodiscard]] bool take_overdraft(std::size_t size) noexcept;
+    /// Counts the buffers of the peers that wait for one.
+    void count_blocked(std::size_t before, std::size_t after) noexcept
+    {
+        all_->blocked += after - before;
+    }
     void return_overdraft(std::size_t size) noexcept { all_->overdrawn -= size; }
 
     /// Whether enough has been in use to make `return_freed_memory` worth a call.
     [[nodiscard]] bool has_been_large() const noexcept { return all_->peak > worth_returning; }
-    /// If much has been freed, has the allocator give it back to the system.
+    [[nodiscard]] bool has_shrunk() const noexcept
+    {
+        return all_->peak > (2 * used()) + worth_returning;
+    }
+    /// Has the allocator give what is free back to the system.
     void return_freed_memory() noexcept;
 
     /// Small calls are served whatever others hold.
@@ -56,6 +65,7 @@ private:
     struct totals {
         std::atomic<std::size_t> used = 0;
         std::atomic<std::size_t> overdrawn = 0;
+        std::atomic<std::size_t> blocked = 0;
         /// Since memory was last returned.
         std::atomic<std::size_t> peak = 0;
     };

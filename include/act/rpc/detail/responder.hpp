@@ -52,9 +52,12 @@ public:
     void on_reply_size(std::size_t size) noexcept
     {
         if (replying_ != nullptr) {
-            replying_->add_reply(size);
+            std::exchange(replying_, nullptr)->add_reply(size);
         }
     }
+
+    /// The stream whose item is being sent was paused, after an item of this size.
+    void on_stream_paused(std::size_t item_size) noexcept;
 
     /// The bytes of the calls that wait for their turn.
     [[nodiscard]] std::size_t waiting_bytes() const noexcept;
@@ -115,6 +118,7 @@ public:
             },
             chosen);
         work.default_label(served_label, call.method);
+        work.limit_stream_bytes();
         track(call, work.token());
         return work;
     }
@@ -191,7 +195,9 @@ private:
     /// The method that is running, and the number of the call that it has begun.
     method* invoked_ = nullptr;
     std::optional<std::uint32_t> opened_;
+    /// Whose reply, or item, is being sent.
     method_load* replying_ = nullptr;
+    std::uint32_t streaming_ = 0;
     arena memory_;
     /// How many methods and hooks are on the stack.
     unsigned user_code_depth_ = 0;
