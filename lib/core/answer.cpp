@@ -3,6 +3,7 @@
 #include "core/cancellation.hpp"
 #include "core/reclaimer.hpp"
 
+#include <act/core/detail/group_state.hpp>
 #include <act/core/detail/item_queue.hpp>
 
 namespace act::detail {
@@ -31,6 +32,11 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
             (answered.is_stopped() && !answered.flags.held) ||
             (answered.side_record != nullptr && answered.side_record->forced)) {
             cancellation_->make_ready(answered);
+            const group_state* const group =
+                answered.side_record != nullptr ? answered.side_record->group : nullptr;
+            if (group != nullptr && group->is_urgent_ && answered.phase == phase::ready) {
+                push_urgent(answered);
+            }
         }
     } else {
         if (answered.answer != answer::dropped && answered.answer != answer::released) {

@@ -88,8 +88,8 @@ void cancellation::notify_unless_deeply_nested() noexcept
 
 void cancellation::reserve()
 {
-    if (stopped_.size() == stopped_.capacity()) {
-        stopped_.reserve((2 * stopped_.size()) + 1);
+    if (const std::size_t most = stopped_.size() + loop_.pending(); most >= stopped_.capacity()) {
+        stopped_.reserve((2 * most) + 1);
     }
 }
 
@@ -101,8 +101,13 @@ void cancellation::clear() noexcept
 
 void cancellation::release_spare_memory() noexcept
 {
-    if (stopped_.capacity() > 1024) {
-        stopped_ = std::vector<record*>{};
+    if (const std::size_t needed = (2 * loop_.pending()) + 1024; stopped_.capacity() > 2 * needed) {
+        try {
+            std::vector<record*> smaller;
+            smaller.reserve(needed);
+            stopped_.swap(smaller);
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): it keeps what it has.
+        }
     }
 }
 

@@ -24,7 +24,8 @@ public:
     [[nodiscard]] bool has_unnotified() const noexcept { return !stopped_.empty(); }
     [[nodiscard]] bool is_notifying() const noexcept { return depth_ != 0; }
 
-    /// Makes sure that the next `stop` allocates nothing.
+    /// Makes sure that all that is pending can be stopped with no allocation, as it may have to be
+    /// when memory has run out.
     void reserve();
     void clear() noexcept;
     /// Only while nothing is unnotified.

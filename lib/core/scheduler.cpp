@@ -38,7 +38,7 @@ void scheduler::check_thread_outside_turn() const noexcept
 bool scheduler::has_ready_tasks() const noexcept
 {
     return !ready_.empty() || !running_.empty() || deadlines_.has_due() || !end_of_turn_.empty() ||
-           !running_at_end_.empty();
+           !running_at_end_.empty() || !urgent_.empty();
 }
 
 void scheduler::mark_closed() noexcept
@@ -48,7 +48,8 @@ void scheduler::mark_closed() noexcept
     if (in_turn()) {
         current_scheduler = nullptr; // From here on, every ticket comes through the inbox.
     }
-    for (task_list* queue : {&ready_, &running_, &end_of_turn_, &running_at_end_, &at_shutdown_}) {
+    for (task_list* queue :
+         {&ready_, &running_, &end_of_turn_, &running_at_end_, &at_shutdown_, &urgent_}) {
         queue->clear();
     }
     deadlines_.clear();

@@ -48,6 +48,10 @@ inline void turn::clean_up() noexcept
     loop_.scopes_.clear(); // Any that is left is in a suspended coroutine.
     loop_.cancellation().notify();
     loop_.needs_clean_up_ = false;
+    if (!loop_.urgent_.empty()) {
+        loop_.urgent_.append(loop_.running_);
+        loop_.running_.append(loop_.urgent_);
+    }
 }
 
 void turn::dispatch()

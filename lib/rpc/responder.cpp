@@ -63,6 +63,14 @@ std::shared_ptr<const bool> responder::owner_destroyed() const noexcept
 
 // Running methods
 
+void responder::on_input(const arrival& input) noexcept
+{
+    input_ = input;
+    if (admission_) {
+        admission_->scheduler().note_input();
+    }
+}
+
 void responder::begin_batch()
 {
     if (!admission_) [[unlikely]] {
@@ -215,7 +223,7 @@ void responder::run_observed(method* target, request& call, act::detail::trace_c
 act::options responder::open(const request& call)
 {
     if (!operations_) {
-        operations_.emplace(loop());
+        operations_.emplace(loop()).make_urgent();
     }
     opened_ =
         admission_->running().add(call, invoked_->load, admission::bytes_kept(*invoked_, call));
@@ -285,8 +293,8 @@ void responder::resume_all()
 void responder::on_item(std::uint32_t number, token stream, payload item)
 {
     running_calls::call& streaming = admission_->running()[number];
-    streaming.place = 0;            // How long a stream lasts says nothing of a queue.
-    streaming.is_under_way = false; // And its items have told the caller that it ran.
+    // How long a stream lasts says nothing of a queue, and its items tell the caller that it ran.
+    streaming.is_under_way = false;
     const call_id id = streaming.reply_to();
     admission_->running().set_item_bytes(streaming_ = number, 0);
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {

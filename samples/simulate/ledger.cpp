@@ -333,7 +333,13 @@ std::string_view ledger::check_error(operation_id id, act::error error)
         if (over.was_served && !agreed.is_repeated && agreed.items == 0) {
             breach(id, "was refused as overloaded, and yet had run");
         }
-        return name_if(!given_.is_calm, "overloaded");
+        if (given_.is_calm) { // Random latencies can look like a queue that a short deadline would
+                              // miss.
+            return name_if(std::min(over.deadline - over.start, agreed.attempt_timeout.duration()) <
+                               200ms,
+                           "overloaded with no bound reached");
+        }
+        return name_if(true, "overloaded");
     case errc::disconnected:
         return name_if(peer_may_fail, "disconnected");
     default:

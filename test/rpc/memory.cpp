@@ -176,7 +176,6 @@ TEST_CASE("greedy peers stay within the budget, others are served, and the memor
     } else if (kind == "unread replies") {
         test.flood(100, requests(100, "large"));
     } else if (kind == "unread late replies") {
-        test.ask<std::string>("large later"); // From its first reply the server knows their size.
         test.flood(10, requests(100, "large later"));
     } else {
         test.flood(100, requests(2000, "large error"));

@@ -4,7 +4,10 @@
 
 #include <act/inspect.hpp>
 
+#include <deque>
+#include <functional>
 #include <optional>
+#include <utility>
 
 namespace act::test {
 namespace {
@@ -59,6 +62,37 @@ TEST_CASE("goodput stays near capacity when only a few calls fit in a deadline")
     CHECK(test.count(success) >= 450);
 }
 
+TEST_CASE("goodput stays near capacity on several workers, whose latencies are uneven")
+{
+    const int workers = GENERATE(2, 8);
+    const clock::duration each = GENERATE(5ms, 20ms, 60ms);
+    const double load = GENERATE(1.2, 3.0, 10.0);
+    CAPTURE(workers, each.count(), load);
+    overload_fixture test{{}, each / workers};
+    std::deque<ticket<int>> queue;
+    int idle = workers;
+    // As a thread pool does, it skips the calls that have ended, and finishes those it has begun.
+    const std::function<void()> work = [&] {
+        std::erase_if(queue, [](const ticket<int>& job) { return job.stopped(); });
+        for (; idle != 0 && !queue.empty(); --idle, queue.pop_front()) {
+            queue.front().hold();
+            const clock::duration length =
+                test.world.random().between(each * 19 / 20, each * 21 / 20);
+            test.world.after(length, [&, job = std::move(queue.front())]() mutable {
+                std::move(job).complete(0);
+                ++idle;
+                work();
+            });
+        }
+    };
+    test.server.bind("pool", [&](ticket<int> job, int /*number*/) {
+        queue.push_back(std::move(job));
+        work();
+    });
+    test.offer(connect_all(test, 2), "pool", load, 1000 * test.cost + 1s, 200ms);
+    CHECK(test.count(success) >= static_cast<std::size_t>(9 * (1000 + (1s / test.cost)) / 10));
+}
+
 TEST_CASE("below capacity nothing is shed, even right after an overload")
 {
     const std::string method =
@@ -105,9 +139,17 @@ TEST_CASE("a method that is slow, or whose calls time out, is not taken for a qu
     offer(1000, 5ms, up_to(60));
     offer(2000, 0us, up_to(60));
     offer(2000, 1ms, up_to(400));
+    offer(500, 1ms, [] { return 1; });
     offer(500, 1ms, [] { return 5000; });
     offer(500, 1ms, [] { return 1; });
-    test.world.run();
+    CHECK(test.count(errc::overloaded) == 0);
+
+    // Latencies that rise until all calls miss do look like a queue, but only while they last.
+    offer(1000, 1ms, [next = 0]() mutable { return ++next / 3; });
+    offer(500, 1ms, [] { return 5000; });
+    offer(600, 1ms, [] { return 1; });
+    test.outcomes.clear();
+    offer(500, 1ms, [] { return 1; });
     CHECK(test.count(errc::overloaded) == 0);
 }
 

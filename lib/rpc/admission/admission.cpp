@@ -104,9 +104,13 @@ bool admission::has_memory_for(const method& target, const request& call) noexce
     } else if (running_.work().calls != 0) {
         return false;
     }
-    // One call at a time may go beyond a share. If it adds little to its request, it always may.
-    return !held.budget()->is_exceeded() ||
-           load.reply_size + load.decoded_size <= call.params.bytes().size();
+    // One call at a time may go beyond a share. If the budget is full of requests that cannot
+    // start, only starting one can free any.
+    const act::detail::memory_budget& budget = *held.budget();
+    const std::size_t needed = bytes_kept(target, call) + load.decoded_size;
+    return budget.used() + needed < budget.limit() ||
+           (server_->running_bytes() < budget.limit() / 16 &&
+            (!budget.is_exceeded() || load.reply_size <= call.params.bytes().size()));
 }
 
 // A request that finds no place is refused at once. A notification has no caller to tell, and
@@ -152,7 +156,10 @@ bool admission::is_queue_too_long(const method& target, const request& call) con
     const auto peers = static_cast<clock::rep>(server_->waiting_peers);
     const clock::duration ahead =
         std::min(server_->backlog, (waiting_.cost() + target.load.turn_length()) * peers);
-    return age_of(input_.time) + ahead > queue_target(call.time_left);
+    // To refuse a call that is far cheaper than those ahead of it would shorten nothing.
+    const bool is_light =
+        8 * static_cast<clock::rep>(waiting_.size()) * target.load.turn_length() < waiting_.cost();
+    return age_of(input_.time) + ahead > (is_light ? 2 : 1) * queue_target(call.time_left);
 }
 
 act::error admission::check_time(const method& target, const request& call,
@@ -167,7 +174,9 @@ act::error admission::check_time(const method& target, const request& call,
     if (latency.has_queue()) {
         server_->collect_all();
     }
-    const clock::duration queued = latency.has_queue() ? latency.predict() : clock::duration{};
+    const clock::duration queued = latency.has_queue() && !latency.wants_probe(scheduler_.now())
+                                       ? latency.predict()
+                                       : clock::duration{};
     const clock::duration needed = waited + std::max(target.load.cost, queued);
     // While calls are being shed there are plenty, so none is started that would only just make it.
     const bool is_refused =

@@ -33,6 +33,10 @@ void call_scheduler::time_calls(participant& caller, method_load& load)
     batch_time_ += elapsed;
     slice_time_ += elapsed;
     if (is_slice_over()) {
+        // Large requests must be read as fast as they come, or they would age unseen.
+        if (slice_time_ - elapsed < slice) {
+            reading_until_ = checked_at_ + (slice_time_ / 4);
+        }
         post_slice();
     }
 }
@@ -80,6 +84,10 @@ void call_scheduler::post_slice()
 void call_scheduler::run_slice()
 {
     is_posted_ = false;
+    if (std::exchange(has_input_, false) && loop_.now() < reading_until_) {
+        post_slice();
+        return;
+    }
     slice_time_ = {};
     if (!ready_.empty()) {
         post_slice();

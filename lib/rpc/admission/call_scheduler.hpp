@@ -39,6 +39,8 @@ public:
 
     [[nodiscard]] clock::duration time_in_methods() const noexcept { return time_in_methods_; }
 
+    /// Bytes have come from a peer, if only a part of a request.
+    void note_input() noexcept { has_input_ = true; }
     /// The requests of one read from `reader` follow.
     void begin_batch(participant& reader) noexcept;
 
@@ -84,6 +86,9 @@ private:
     unsigned untimed_calls_ = 0;
     std::uint64_t round_ = 1;
     bool is_posted_ = false;
+    bool has_input_ = false;
+    /// Until then, the next slice waits for as long as input keeps coming.
+    time_point reading_until_;
 
     /// By the time that each has used.
     std::multimap<clock::duration, participant*> ready_;

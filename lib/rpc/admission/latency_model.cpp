@@ -27,10 +27,13 @@ latency_model::sample latency_model::with_fewer_than(std::size_t place) const no
     return found;
 }
 
-void latency_model::add_success(std::size_t place, clock::duration latency) noexcept
+void latency_model::add_success(std::size_t place, clock::duration latency,
+                                clock::duration time_left) noexcept
 {
     const clock::duration share = per_place(latency, place);
-    if (latency >= shortest_evidence) {
+    if (has_queue() && 4 * share < per_call_ && 4 * latency < latest_) { // It met no queue.
+        evidence_ = 0;
+    } else if (latency >= shortest_evidence) {
         if (const sample fewer = with_fewer_than(place); fewer.place != 0) {
             // In a queue the latency is in proportion to the place. Half of that growth will do.
             const clock::duration in_proportion =
@@ -39,23 +42,29 @@ void latency_model::add_success(std::size_t place, clock::duration latency) noex
             const bool was_foreseen = 4 * share > 3 * per_call_ && 3 * share < 4 * per_call_;
             // With few in flight, such a pattern comes by chance more easily.
             const int weight = place < 6 ? 1 : 2;
-            const int change = !has_grown ? -3 : was_foreseen ? weight : -1;
+            // Once a queue is known and kept short, its latencies are uneven.
+            const int doubt = has_queue() ? (has_grown ? 0 : 1) : (has_grown ? 1 : 3);
+            const int change = has_grown && was_foreseen ? weight : -doubt;
             evidence_ = std::clamp(evidence_ + change, 0, 3 * enough);
         }
     }
     per_call_ = latest_ == clock::duration{} ? share : ((3 * per_call_) + share) / 4;
     latest_ = latency;
     latest_place_ = place;
+    misses_ = 0;
+    close_calls_ = latency >= time_left / 2 ? std::min(close_calls_ + 1, enough) : 0;
     const auto power = static_cast<std::size_t>(std::bit_width(place));
     by_place_[std::min(power, by_place_.size()) - 1] = {place, latency};
 }
 
 void latency_model::add_miss(std::size_t place, clock::duration latency) noexcept
 {
-    // A queue of long calls yields only a few successes before its misses begin.
-    if (evidence_ >= 2 && place > latest_place_ && latency >= latest_ &&
-        per_place(latency, place) <= per_call_) {
-        evidence_ = std::min(evidence_ + 1, 3 * enough);
+    // A queue that several workers serve is too uneven for that evidence. It shows when latencies
+    // have risen close to the deadline, and then all that have more ahead of them miss it.
+    const bool has_risen = close_calls_ >= 3 && 5 * latest_ >= 7 * shortest();
+    if (has_risen && 8 * place > 9 * latest_place_ && ++misses_ >= enough) {
+        evidence_ = 3 * enough;
+        close_calls_ = 0;
     }
     if (has_queue() && place > 1) {
         per_call_ = std::max(per_call_, per_place(latency + (latency / 4), place));

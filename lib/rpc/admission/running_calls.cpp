@@ -24,7 +24,8 @@ std::uint32_t running_calls::add(const rpc::request& request, method_load& load,
     added.work.load = &load;
     added.work.bytes = bytes;
     added.started = server_->scheduler().now();
-    added.place = static_cast<std::uint32_t>(load.latency.begin());
+    added.time_left = request.time_left.duration();
+    added.place = static_cast<std::uint32_t>(load.latency.begin(added.started));
     added.item_bytes = 0;
     added.is_under_way = false;
     server_->begin(*work_, bytes);
@@ -34,7 +35,7 @@ std::uint32_t running_calls::add(const rpc::request& request, method_load& load,
 void running_calls::add_bytes(std::uint32_t number, std::size_t bytes) noexcept
 {
     calls_[number].work.bytes += bytes;
-    work_->bytes.add(bytes);
+    server_->add_bytes(*work_, bytes);
 }
 
 void running_calls::set_item_bytes(std::uint32_t number, std::size_t bytes) noexcept
@@ -58,10 +59,14 @@ running_calls::call running_calls::remove(std::uint32_t number, const act::error
     }
 
     const bool was_given_up = outcome && (outcome == errc::timed_out || outcome == errc::cancelled);
-    if (ended.place != 0 && ended.is_under_way && (!outcome || was_given_up)) {
-        latency_model& model = ended.work.load->latency;
+    latency_model& model = ended.work.load->latency;
+    if (ended.is_under_way && (was_given_up || (!outcome && model.wants_success(ended.place)))) {
         const clock::duration latency = loop.now() - ended.started;
-        outcome ? model.add_miss(ended.place, latency) : model.add_success(ended.place, latency);
+        if (!was_given_up && latency < ended.time_left) {
+            model.add_success(ended.place, latency, ended.time_left);
+        } else if (2 * latency >= ended.time_left) { // An earlier cancel says nothing of the load.
+            model.add_miss(ended.place, latency);
+        }
     }
     was_given_up ? server_->end_when_returned(work_, ended.work) : server_->end(*work_, ended.work);
     return ended;

@@ -21,6 +21,7 @@ public:
         std::uint64_t id = 0;
         call_work work;
         time_point started;
+        clock::duration time_left{};
         /// As `latency_model::begin` gave it.
         std::uint32_t place = 0;
         /// Of `work.bytes`, what stands for the items of a stream that is paused.

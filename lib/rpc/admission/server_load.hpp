@@ -51,13 +51,22 @@ public:
     {
         ++running_;
         busy_peers_ += from.calls++ == 0 ? 1 : 0;
+        add_bytes(from, bytes);
+    }
+
+    void add_bytes(peer_work& from, std::size_t bytes) noexcept
+    {
+        running_bytes_ += bytes;
         from.bytes.add(bytes);
     }
+
+    [[nodiscard]] std::size_t running_bytes() const noexcept { return running_bytes_; }
 
     void end(peer_work& from, const call_work& ended) noexcept
     {
         --running_;
         busy_peers_ -= --from.calls == 0 ? 1 : 0;
+        running_bytes_ -= ended.bytes;
         from.bytes.remove(ended.bytes);
         ended.load->latency.end();
     }
@@ -112,6 +121,7 @@ private:
 
     std::size_t max_concurrent_;
     std::size_t running_ = 0;
+    std::size_t running_bytes_ = 0;
     std::size_t busy_peers_ = 0;
     /// Until then, some of `max_concurrent` is kept for peers that hold little.
     time_point contended_until_;

@@ -27,6 +27,12 @@ public:
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
     [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
+    /// \cond
+    /// For a server: the handler of a member that has a cancel hook runs right after its answer.
+    /// Otherwise a turn could make a thousand large results before the first is sent.
+    void make_urgent() noexcept { is_urgent_ = true; }
+    /// \endcond
+
 private:
     friend class dispatcher;
 
@@ -38,6 +44,7 @@ private:
     std::shared_ptr<dispatcher> owner_;
     list<side_record, member_tag> members_;
     std::size_t size_ = 0;
+    bool is_urgent_ = false;
     drain_gate gate_;
 };
 

@@ -108,6 +108,12 @@ public:
 
 protected:
     void push_ready(task_list& work) noexcept { ready_.append(work); }
+    /// Runs `work` right after the running task, ahead of those that are ready.
+    void push_urgent(task& work) noexcept
+    {
+        urgent_.push_back(work);
+        request_clean_up();
+    }
     [[nodiscard]] bool has_ready_tasks() const noexcept;
     [[nodiscard]] task_list& at_shutdown() noexcept { return at_shutdown_; }
     [[nodiscard]] task_list& at_close() noexcept { return at_close_; }
@@ -133,6 +139,7 @@ private:
     std::atomic<const void*> trusted_thread_ = nullptr;
     task_list at_shutdown_;
     task_list at_close_;
+    task_list urgent_;
 
     alignas(64) task_list ready_;
     /// The tasks that were ready when the turn's current pass began.

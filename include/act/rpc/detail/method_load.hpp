@@ -18,11 +18,23 @@ class latency_model {
 public:
     [[nodiscard]] std::size_t in_flight() const noexcept { return in_flight_; }
 
-    /// Returns the call's place among those in flight, from 1; or 0 if it need not be timed.
-    [[nodiscard]] std::size_t begin() noexcept
+    /// Returns the call's place among those in flight, from 1.
+    [[nodiscard]] std::size_t begin(time_point now) noexcept
     {
-        ++in_flight_;
-        return in_flight_ <= 8 || ++untimed_ % 8 == 0 ? in_flight_ : 0;
+        last_start_ = now;
+        return ++in_flight_;
+    }
+
+    /// A call is let in now and then whatever the prediction, which it may prove wrong.
+    [[nodiscard]] bool wants_probe(time_point now) const noexcept
+    {
+        return now - last_start_ > latest_;
+    }
+
+    /// Whether a call that has succeeded is worth a reading of the clock.
+    [[nodiscard]] bool wants_success(std::size_t place) noexcept
+    {
+        return place <= 8 || misses_ != 0 || ++untimed_ % 8 == 0;
     }
 
     /// The call's work is over, which can be long after its deadline.
@@ -33,8 +45,9 @@ public:
         }
     }
 
-    void add_success(std::size_t place, clock::duration latency) noexcept;
-    /// A call was given up after `latency`, so it would have taken longer.
+    void add_success(std::size_t place, clock::duration latency,
+                     clock::duration time_left) noexcept;
+    /// A call was given up after `latency`, or was answered too late.
     void add_miss(std::size_t place, clock::duration latency) noexcept;
 
     [[nodiscard]] bool has_queue() const noexcept { return evidence_ >= enough && in_flight_ > 1; }
@@ -59,6 +72,11 @@ private:
     std::size_t in_flight_ = 0;
     unsigned untimed_ = 0;
     int evidence_ = 0;
+    /// In a row, and each with more calls ahead of it than the latest success had.
+    int misses_ = 0;
+    /// The latest successes in a row that took over half of their time.
+    int close_calls_ = 0;
+    time_point last_start_;
     /// The latency that each call in flight adds.
     clock::duration per_call_{};
     /// Zero until a call has ended since the method was last idle.

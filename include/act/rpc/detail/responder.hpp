@@ -34,7 +34,7 @@ public:
     // For a protocol
 
     /// Comes before the requests of each read.
-    void on_input(const arrival& input) noexcept { input_ = input; }
+    void on_input(const arrival& input) noexcept;
     /// Runs the method that `call` names, now or in its turn, or refuses it. `trace_parent` is the
     /// caller's place in a trace.
     void serve(request& call, const act::detail::trace_context& trace_parent = {});
@@ -119,6 +119,9 @@ public:
             chosen);
         work.default_label(served_label, call.method);
         work.limit_stream_bytes();
+        if constexpr (!std::is_trivially_destructible_v<act::detail::stored_value<T>>) {
+            work.on_cancel([] {}); // The result may be large: see `make_urgent`.
+        }
         track(call, work.token());
         return work;
     }
