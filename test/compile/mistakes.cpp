@@ -233,6 +233,39 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
     act::reduce::reducer{loop, summing}.add_remote("east", client);
 #endif
 
+    // Declared methods
+
+#ifdef DECLARED_TOO_FEW // act: too few arguments
+    []() -> asio::awaitable<int> { co_return co_await client.async_call(api::add, 1); }();
+#endif
+#ifdef DECLARED_TOO_MANY // act: too many arguments
+    (void)client.call_blocking(api::add, 1, 2, 3);
+#endif
+#ifdef DECLARED_NARROWED // act: an argument does not fit
+    client.async_call(api::add, 1.5, "two", loop.by_index(on_int));
+#endif
+#ifdef DECLARED_OPTIONAL // act: an argument does not fit
+    (void)client.async_call(api::find, "key", "yes");
+#endif
+#ifdef DECLARED_UNPACKABLE // act: this type cannot be serialised
+    client.notify(api::hide, opaque{});
+#endif
+#ifdef DECLARED_HANDLER // act: the handler must take one act::event<T>
+    client.async_call(api::add, 1, 2, loop.by_index(on_text));
+#endif
+#ifdef DECLARED_CALLBACK // act: a plain callback takes (std::error_code, T)
+    client.async_call(api::find, "key", [](std::error_code, std::string) {});
+#endif
+#ifdef DECLARED_TICKET // act: the ticket must be of the result
+    client.forward_call(std::move(plain), api::add, 1, 2);
+#endif
+#ifdef DECLARED_PARAMS // act: the callable must take the arguments
+    server.bind(api::add, [](int, double) { return 0.5; });
+#endif
+#ifdef DECLARED_RESULT // act: the callable must answer with the result
+    server.bind(api::add, [](act::ticket<std::string>, int, int) {});
+#endif
+
     // Temporaries in a co_await. Other compilers get these right.
 
 #ifdef AWAITED_JOB // g++ 12 destroys a temporary
@@ -250,6 +283,9 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #endif
 #ifdef AWAITED_SUBMISSION // g++ 12 destroys a temporary
     (void)consumer.async_submit(client, "a", reply_to, std::tuple{has_text{}}, asio::use_awaitable);
+#endif
+#ifdef AWAITED_ARGUMENT // g++ 12 destroys a temporary
+    (void)client.async_call(api::store, has_text{"a"});
 #endif
 #ifdef AWAITED_PARAMS // g++ 12 destroys a temporary
     (void)client.async_call<int>("add", std::tuple{has_text{"a"}, 1}, asio::use_awaitable);

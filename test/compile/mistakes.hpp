@@ -40,6 +40,13 @@ struct has_text {
     MSGPACK_DEFINE(text)
 };
 
+namespace api {
+inline constexpr act::rpc::method<int(int, int)> add{"add"};
+inline constexpr act::rpc::method<int(std::string, std::optional<bool>)> find{"find"};
+inline constexpr act::rpc::method<int(has_text)> store{"store"};
+inline constexpr act::rpc::method<int(opaque)> hide{"hide"};
+} // namespace api
+
 extern act::proactor& loop;
 extern asio::ip::tcp::socket& link_socket;
 extern asio::mutable_buffer buffer;

@@ -164,6 +164,20 @@ asio::awaitable<int> with_a_struct(const initiator& loop)
     co_return tied == named ? tied : 0;
 }
 
+asio::awaitable<int> on_a_declared_method(const initiator& loop)
+{
+    static constexpr rpc::method<int(counted_pair, counted_number, std::optional<counted_number>)>
+        add{"add"};
+    rpc::server server{loop};
+    server.bind(add, [](const counted_pair& both, const counted_number& more,
+                        const std::optional<counted_number>& /*unused*/) {
+        return both.left.number + both.right + more.number;
+    });
+    const rpc::client client{loop, server.listen("127.0.0.1:0")};
+    const counted_pair both{1, 2};
+    co_return co_await client.async_call(add, both, counted_number{4}, 0);
+}
+
 asio::awaitable<int> on_a_pool(const initiator& loop)
 {
     thread_pool pool{loop, {.threads = 1}};
@@ -218,9 +232,9 @@ static_assert(!is_refused<owning_lambda&> && !is_refused<std::tuple<const counte
 
 TEST_CASE_METHOD(loop_fixture, "each co_await in the docs destroys what it constructs, once")
 {
-    const std::array shapes{on_a_service,  on_a_socket,  on_a_combinator,
-                            on_files,      on_a_channel, on_a_remote_call,
-                            with_a_struct, on_a_pool,    on_a_written_service};
+    const std::array shapes{on_a_service,         on_a_socket,         on_a_combinator, on_files,
+                            on_a_channel,         on_a_remote_call,    with_a_struct,   on_a_pool,
+                            on_a_written_service, on_a_declared_method};
     const std::size_t shape = GENERATE_COPY(range(std::size_t{0}, shapes.size()));
     CAPTURE(shape);
     // Tags and tokens hold the loop, so its count of owners counts them.

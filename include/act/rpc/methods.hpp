@@ -2,6 +2,7 @@
 
 #include <act/asio.hpp>
 #include <act/rpc/detail/bound_method.hpp>
+#include <act/rpc/method.hpp>
 #include <act/rpc/peer.hpp>
 
 // For callers and methods that are coroutines.
@@ -10,6 +11,7 @@
 
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 namespace act::rpc {
@@ -30,10 +32,22 @@ public:
     /// that is a view, such as `std::string_view`, lasts as long as the `request`. A
     /// coroutine is cancelled when its connection closes. Once this object or its proactor is
     /// destroyed, it is never resumed: its frame is destroyed when what it awaits has ended.
+    /// A caller may leave out `std::optional` arguments at the end.
     template <class Function>
     void bind(std::string name, Function function)
     {
         table()->add(std::move(name), detail::make_method<false>(std::move(function)));
+    }
+
+    /// The same for a declared method, whose arguments and result the callable must have.
+    template <class Signature, class Function>
+    void bind(const method<Signature>& declared, Function function)
+    {
+        if constexpr (detail::has_fixed_params<Function>) {
+            detail::require_declared<Signature>(
+                std::type_identity<detail::signature_of<Function>>{});
+        }
+        table()->add(std::string{declared.name()}, detail::make_method<false>(std::move(function)));
     }
 
     /// The same for every name that is not bound. It finds the arguments in its `request`.

@@ -4,7 +4,10 @@
 #include <act/proactor/detail/await_safety.hpp>
 #include <act/rpc/detail/encoding/kept_params.hpp>
 #include <act/rpc/detail/protocol.hpp>
+#include <act/rpc/detail/typed_call.hpp>
+#include <act/rpc/method.hpp>
 
+#include <concepts>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,6 +27,8 @@ namespace detail {
 /// calls then end as `errc::disconnected`. It belongs to the loop's thread.
 ///
 /// `params` is anything that packs as an array: a `std::tuple`, a vector, or a `request::params`.
+/// A call to a declared `method` takes its arguments one by one instead. Optional ones at the end
+/// may be left out, and are not sent if they are empty.
 class peer {
 public:
     using executor_type = initiator::executor_type;
@@ -93,6 +98,49 @@ public:
     {
         detail::require_params<Params>();
         return get_protocol()->notify(method, detail::payload::arguments(params));
+    }
+
+    /// `async_call(method, arguments..., token)`, where the token may be left out.
+    template <class Result, class... Args, class... Given>
+    [[gnu::always_inline]] auto async_call(const method<Result(Args...)>& declared,
+                                           Given&&... given) const
+    {
+        using typed = detail::typed_call<Result(Args...), detail::then_token, Given...>;
+        typed::check();
+        typed call{std::forward<Given>(given)...};
+        return async_call<Result>(declared.name(), call.params(), call.last());
+    }
+
+    template <class T, class Result, class... Args, class... Given>
+    void forward_call(ticket<T> caller, const method<Result(Args...)>& declared,
+                      Given&&... given) const
+    {
+        static_assert(std::same_as<T, Result>,
+                      "act: the ticket must be of the result that the method declares");
+        using typed = detail::typed_call<Result(Args...), detail::then_nothing, Given...>;
+        typed::check();
+        typed call{std::forward<Given>(given)...};
+        forward_call(std::move(caller), declared.name(), call.params());
+    }
+
+    /// `call_blocking(method, arguments..., act::options{...})`, where the options may be left out.
+    template <class Result, class... Args, class... Given>
+    [[nodiscard]] event<Result> call_blocking(const method<Result(Args...)>& declared,
+                                              Given&&... given) const
+    {
+        using typed = detail::typed_call<Result(Args...), detail::then_options, Given...>;
+        typed::check();
+        typed call{std::forward<Given>(given)...};
+        return call_blocking<Result>(declared.name(), call.params(), call.last());
+    }
+
+    template <class Result, class... Args, class... Given>
+    act::error notify(const method<Result(Args...)>& declared, Given&&... given) const
+    {
+        using typed = detail::typed_call<Result(Args...), detail::then_nothing, Given...>;
+        typed::check();
+        typed call{std::forward<Given>(given)...};
+        return notify(declared.name(), call.params());
     }
 
     /// Ends the calls in flight as `errc::disconnected`, cancels those being served, sends what

@@ -61,8 +61,8 @@ public:
 private:
     static arguments read_arguments(const request& call, arena& memory)
     {
-        [[maybe_unused]] argument_reader in{
-            call, memory, TakesAnyParams ? std::nullopt : std::optional<std::size_t>{on_wire}};
+        [[maybe_unused]] argument_reader in{call, memory, required_count<Params...>,
+                                            TakesAnyParams ? argument_reader::any_number : on_wire};
         return arguments{in.next<Params>()...};
     }
 

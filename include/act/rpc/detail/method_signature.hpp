@@ -4,6 +4,8 @@
 
 #include <act/asio.hpp>
 #include <act/proactor/tags.hpp>
+#include <act/rpc/detail/call_params.hpp>
+#include <act/rpc/method.hpp>
 #include <act/rpc/request.hpp>
 
 #include ACT_ASIO_HEADER(awaitable.hpp)
@@ -11,8 +13,13 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace act::rpc::detail {
 
@@ -96,5 +103,77 @@ struct method_rules<std::function<Result(Params...)>, TakesAnyParams> {
         require_serialisable_result<Result>();
     }
 };
+
+/// A callable may have a view where its declaration has a type that owns the bytes.
+template <class T>
+struct owning : std::conditional<text_type<T>, std::string, T> {};
+
+template <class T>
+using owning_t = typename owning<std::remove_cvref_t<T>>::type;
+
+template <byte_type Byte>
+struct owning<std::span<const Byte>> : std::type_identity<std::vector<Byte>> {};
+
+template <>
+struct owning<value_view> : std::type_identity<value> {};
+
+template <class T>
+struct owning<std::optional<T>> : std::type_identity<std::optional<owning_t<T>>> {};
+
+/// The arguments among `Params`, as a `type_list`.
+template <class Found, class... Params>
+struct wire_types : std::type_identity<Found> {};
+
+template <class... Found, class First, class... Rest>
+struct wire_types<type_list<Found...>, First, Rest...>
+    : wire_types<std::conditional_t<wire_param<First>, type_list<Found..., owning_t<First>>,
+                                    type_list<Found...>>,
+                 Rest...> {};
+
+/// How many arguments a caller must send.
+template <class... Params>
+inline constexpr std::size_t required_count =
+    count_required(typename wire_types<type_list<>, Params...>::type{});
+
+/// What the caller gets, from any of the three forms.
+template <class Result, class... Params>
+struct answer_of : owning<std::remove_cvref_t<Result>> {};
+
+template <class T>
+struct answer_of<asio::awaitable<T>> : answer_of<T> {};
+
+template <class Result, class First, class... Rest>
+struct answer_of<Result, First, Rest...> : answer_of<Result, Rest...> {};
+
+template <class Result, ticket_param First, class... Rest>
+struct answer_of<Result, First, Rest...>
+    : answer_of<typename std::remove_cvref_t<First>::value_type> {};
+
+template <class Signature>
+struct declaration_rules;
+
+template <class Result, class... Args>
+struct declaration_rules<Result(Args...)> {
+    using result = owning_t<Result>;
+    using arguments = type_list<owning_t<Args>...>;
+};
+
+/// A callable that breaks the rules of every method gets only the error for that.
+template <class Signature, class Result, class... Params>
+constexpr void require_declared(std::type_identity<std::function<Result(Params...)>> /*callable*/)
+{
+    if constexpr (method_rules<std::function<Result(Params...)>, false>::hold) {
+        using declared = declaration_rules<Signature>;
+        constexpr bool has_arguments =
+            std::is_same_v<typename declared::arguments,
+                           typename wire_types<type_list<>, Params...>::type>;
+        constexpr bool has_result =
+            std::is_same_v<typename declared::result, typename answer_of<Result, Params...>::type>;
+        static_assert(has_arguments,
+                      "act: the callable must take the arguments that its method declares");
+        static_assert(has_result || !has_arguments,
+                      "act: the callable must answer with the result that its method declares");
+    }
+}
 
 } // namespace act::rpc::detail
