@@ -43,6 +43,11 @@ void correct(act::ticket<const int*> pointer, act::ticket<std::vector<int>> list
     server.bind("e", [](has_a_view given, msgpack::object) { return given; });
     server.bind("f", [](has_a_view) -> asio::awaitable<tree> { co_return tree{}; });
     (void)packed.as<has_a_view>();
+    constexpr act::rpc::method<std::string(std::vector<char>, const act::rpc::value&)> g{"g"};
+    server.bind(g, [](std::span<const char>, act::rpc::value_view) { return "text"; });
+    client.async_call(g, std::vector<char>{}, packed, [](std::error_code, auto) {});
+    // This callback converts to the bool that was left out.
+    client.async_call(api::find, "key", +[](std::error_code, int) {});
 }
 #endif
 
