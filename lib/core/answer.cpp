@@ -41,6 +41,7 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
     } else {
         if (answered.answer != answer::dropped && answered.answer != answer::released) {
             count_stale();
+            late_results_ += answered.answer == answer::value ? 1 : 0;
         }
         if (answered.phase == phase::delivered) {
             release_delivered(answered);

@@ -58,8 +58,8 @@ TEST_CASE("goodput stays near capacity when only a few calls fit in a deadline")
     const double load = GENERATE(1.2, 5.0);
     CAPTURE(method, cost.count(), load);
     overload_fixture test{{}, cost};
-    test.offer(connect_all(test, 2), method, load, 500 * cost, 200ms);
-    CHECK(test.count(success) >= 450);
+    test.offer(connect_all(test, 2), method, load, 1000 * cost, 200ms);
+    CHECK(test.count(success) >= 900);
 }
 
 TEST_CASE("goodput stays near capacity on several workers, whose latencies are uneven")
@@ -67,7 +67,8 @@ TEST_CASE("goodput stays near capacity on several workers, whose latencies are u
     const int workers = GENERATE(2, 8);
     const clock::duration each = GENERATE(5ms, 20ms, 60ms);
     const double load = GENERATE(1.2, 3.0, 10.0);
-    CAPTURE(workers, each.count(), load);
+    const bool holds = GENERATE(true, false);
+    CAPTURE(workers, each.count(), load, holds);
     overload_fixture test{{}, each / workers};
     std::deque<ticket<int>> queue;
     int idle = workers;
@@ -75,7 +76,9 @@ TEST_CASE("goodput stays near capacity on several workers, whose latencies are u
     const std::function<void()> work = [&] {
         std::erase_if(queue, [](const ticket<int>& job) { return job.stopped(); });
         for (; idle != 0 && !queue.empty(); --idle, queue.pop_front()) {
-            queue.front().hold();
+            if (holds) {
+                queue.front().hold();
+            }
             const clock::duration length =
                 test.world.random().between(each * 19 / 20, each * 21 / 20);
             test.world.after(length, [&, job = std::move(queue.front())]() mutable {

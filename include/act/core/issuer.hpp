@@ -171,6 +171,12 @@ public:
     /// A ready-made success, since constructing a `std::error_code` calls into libstdc++.
     [[nodiscard]] const std::error_code& success() const noexcept { return dispatcher_->success(); }
 
+    /// How many tickets were completed with a value after their operations had ended.
+    [[nodiscard]] std::uint64_t late_results() const noexcept
+    {
+        return dispatcher_->late_results();
+    }
+
     /// Null unless the loop has an inspector.
     [[nodiscard]] detail::observer* observer() const noexcept { return dispatcher_->observer(); }
 

@@ -179,11 +179,11 @@ act::error admission::check_time(const method& target, const request& call,
                                        : clock::duration{};
     const clock::duration needed = waited + std::max(target.load.cost, queued);
     // While calls are being shed there are plenty, so none is started that would only just make it.
-    const bool is_refused =
-        needed > usable(time) || (server_->is_shedding(time) &&
-                                  (waited > time.duration() - queue_target(time) ||
-                                   (queued > std::max(queue_target(time), 2 * latency.shortest()) &&
-                                    server_->is_heavy(running_.work()))));
+    const bool is_refused = needed > usable(time) ||
+                            (server_->is_shedding(time) &&
+                             (waited > time.duration() - queue_target(time) ||
+                              (queued > std::max(queue_target(time), 5 * latency.shortest() / 2) &&
+                               server_->is_heavy(running_.work()))));
     if (!is_refused) {
         return {};
     }

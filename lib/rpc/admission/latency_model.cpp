@@ -8,6 +8,7 @@ namespace {
 
 /// Shorter latencies are mostly noise, and no danger to a deadline.
 constexpr std::chrono::milliseconds shortest_evidence{5};
+constexpr int misses_of_a_collapse = 24;
 
 clock::duration per_place(clock::duration latency, std::size_t place) noexcept
 {
@@ -27,48 +28,57 @@ latency_model::sample latency_model::with_fewer_than(std::size_t place) const no
     return found;
 }
 
-void latency_model::add_success(std::size_t place, clock::duration latency,
-                                clock::duration time_left) noexcept
+int latency_model::weigh(const sample& seen, bool is_kept_short) const noexcept
 {
-    const clock::duration share = per_place(latency, place);
-    if (has_queue() && 4 * share < per_call_ && 4 * latency < latest_) { // It met no queue.
-        evidence_ = 0;
-    } else if (latency >= shortest_evidence) {
-        if (const sample fewer = with_fewer_than(place); fewer.place != 0) {
-            // In a queue the latency is in proportion to the place. Half of that growth will do.
-            const clock::duration in_proportion =
-                per_place(fewer.latency, fewer.place) * static_cast<clock::rep>(place);
-            const bool has_grown = 2 * latency >= fewer.latency + in_proportion;
-            const bool was_foreseen = 4 * share > 3 * per_call_ && 3 * share < 4 * per_call_;
-            // With few in flight, such a pattern comes by chance more easily.
-            const int weight = place < 6 ? 1 : 2;
-            // Once a queue is known and kept short, its latencies are uneven.
-            const int doubt = has_queue() ? (has_grown ? 0 : 1) : (has_grown ? 1 : 3);
-            const int change = has_grown && was_foreseen ? weight : -doubt;
-            evidence_ = std::clamp(evidence_ + change, 0, 3 * enough);
-        }
+    const sample fewer = with_fewer_than(seen.place);
+    if (seen.latency < shortest_evidence || fewer.place == 0) {
+        return 0;
     }
-    per_call_ = latest_ == clock::duration{} ? share : ((3 * per_call_) + share) / 4;
-    latest_ = latency;
-    latest_place_ = place;
-    misses_ = 0;
-    close_calls_ = latency >= time_left / 2 ? std::min(close_calls_ + 1, enough) : 0;
-    const auto power = static_cast<std::size_t>(std::bit_width(place));
-    by_place_[std::min(power, by_place_.size()) - 1] = {place, latency};
+    // In a queue the latency is in proportion to the place. Half of that growth will do.
+    const clock::duration in_proportion =
+        per_place(fewer.latency, fewer.place) * static_cast<clock::rep>(seen.place);
+    const bool has_grown = 2 * seen.latency >= fewer.latency + in_proportion;
+    if (has_queue()) { // One that is kept short shows little of itself.
+        return has_grown ? 1 : is_kept_short ? 0 : -1;
+    }
+    const clock::duration share = per_place(seen.latency, seen.place);
+    const bool was_foreseen = 4 * share > 3 * per_call_ && 3 * share < 4 * per_call_;
+    // With few in flight, the pattern comes by chance more easily.
+    return !has_grown ? -3 : !was_foreseen ? -1 : seen.place < 6 ? 1 : 2;
 }
 
-void latency_model::add_miss(std::size_t place, clock::duration latency) noexcept
+void latency_model::add_success(const sample& seen, bool is_kept_short) noexcept
 {
-    // A queue that several workers serve is too uneven for that evidence. It shows when latencies
-    // have risen close to the deadline, and then all that have more ahead of them miss it.
-    const bool has_risen = close_calls_ >= 3 && 5 * latest_ >= 7 * shortest();
-    if (has_risen && 8 * place > 9 * latest_place_ && ++misses_ >= enough) {
-        evidence_ = 3 * enough;
-        close_calls_ = 0;
+    const clock::duration share = per_place(seen.latency, seen.place);
+    const bool is_far_off = 4 * share < per_call_ && 4 * seen.latency < latest_;
+    evidence_ = std::clamp(evidence_ + weigh(seen, is_kept_short), 0, 3 * enough);
+    per_call_ = latest_ == clock::duration{} || is_far_off ? share : ((3 * per_call_) + share) / 4;
+    latest_ = seen.latency;
+    misses_ = 0;
+    const auto power = static_cast<std::size_t>(std::bit_width(seen.place));
+    by_place_[std::min(power, by_place_.size()) - 1] = seen;
+}
+
+void latency_model::add_miss(const sample& seen, bool was_answered,
+                             std::uint64_t late_results) noexcept
+{
+    if (misses_++ == 0) {
+        late_answers_ = 0;
+        late_results_before_ = late_results;
     }
-    if (has_queue() && place > 1) {
-        per_call_ = std::max(per_call_, per_place(latency + (latency / 4), place));
-        latest_ = std::max(latest_, latency);
+    late_answers_ += was_answered ? 1 : 0;
+    // A queue that several workers serve may be too uneven for `weigh`. It shows when every call
+    // misses while answers go on coming, too late. Calls that wait for an event get none.
+    if (misses_ >= misses_of_a_collapse &&
+        late_answers_ + (late_results - late_results_before_) >= 2) {
+        evidence_ = 3 * enough;
+        misses_ = 0;
+    }
+    if (has_queue() && 4 * per_call_ * static_cast<clock::rep>(seen.place) < seen.latency) {
+        --evidence_; // The queue cannot be why it missed.
+    } else if (has_queue() && seen.place > 1) {
+        per_call_ = std::max(per_call_, per_place(seen.latency + (seen.latency / 4), seen.place));
+        latest_ = std::max(latest_, seen.latency);
     }
 }
 

@@ -52,6 +52,7 @@ public:
         return in_use() < max_pending_ ? max_pending_ - in_use() : 0;
     }
 
+    [[nodiscard]] std::uint64_t late_results() const noexcept { return late_results_; }
     [[nodiscard]] bool has_ready_work() const noexcept;
 
     [[nodiscard]] detail::observer* observer() const noexcept { return observer_; }
@@ -242,6 +243,7 @@ private:
     /// Taken from the inbox. A member, because handling one message can lead to `collect` again.
     task* unread_ = nullptr;
     statistics counts_;
+    std::uint64_t late_results_ = 0;
     const std::unique_ptr<detail::cancellation> cancellation_;
     const std::unique_ptr<detail::tracer> tracer_;
     const std::unique_ptr<reclaimer> reclaimer_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace act::rpc::detail {
 
@@ -16,6 +17,12 @@ namespace act::rpc::detail {
 /// that is merely slow, or waits for events, does not show it, and so is never refused.
 class latency_model {
 public:
+    struct sample {
+        /// As `begin` gave it.
+        std::size_t place = 0;
+        clock::duration latency{};
+    };
+
     [[nodiscard]] std::size_t in_flight() const noexcept { return in_flight_; }
 
     /// Returns the call's place among those in flight, from 1.
@@ -45,10 +52,10 @@ public:
         }
     }
 
-    void add_success(std::size_t place, clock::duration latency,
-                     clock::duration time_left) noexcept;
-    /// A call was given up after `latency`, or was answered too late.
-    void add_miss(std::size_t place, clock::duration latency) noexcept;
+    /// `is_kept_short` says that refusals have kept the latency well within the deadline.
+    void add_success(const sample& seen, bool is_kept_short) noexcept;
+    /// A call was given up, or was answered too late. `late_results` is the loop's count.
+    void add_miss(const sample& seen, bool was_answered, std::uint64_t late_results) noexcept;
 
     [[nodiscard]] bool has_queue() const noexcept { return evidence_ >= enough && in_flight_ > 1; }
     [[nodiscard]] clock::duration predict() const noexcept;
@@ -60,28 +67,25 @@ public:
     [[nodiscard]] clock::duration shortest() const noexcept;
 
 private:
-    struct sample {
-        std::size_t place = 0;
-        clock::duration latency{};
-    };
-
     static constexpr int enough = 6;
 
     [[nodiscard]] sample with_fewer_than(std::size_t place) const noexcept;
 
+    /// By how much a success speaks for a queue, or against one.
+    [[nodiscard]] int weigh(const sample& seen, bool is_kept_short) const noexcept;
+
     std::size_t in_flight_ = 0;
     unsigned untimed_ = 0;
     int evidence_ = 0;
-    /// In a row, and each with more calls ahead of it than the latest success had.
+    /// In a row.
     int misses_ = 0;
-    /// The latest successes in a row that took over half of their time.
-    int close_calls_ = 0;
+    std::uint64_t late_answers_ = 0;
+    std::uint64_t late_results_before_ = 0;
     time_point last_start_;
     /// The latency that each call in flight adds.
     clock::duration per_call_{};
     /// Zero until a call has ended since the method was last idle.
     clock::duration latest_{};
-    std::size_t latest_place_ = 0;
     /// The latest success for each power of two of places.
     std::array<sample, 25> by_place_{};
 };
