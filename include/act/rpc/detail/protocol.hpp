@@ -51,6 +51,12 @@ public:
     /// Queues a request, and ends `caller` exactly once: through `result`, or with an error.
     virtual void call(any_ticket&& caller, std::string_view method, payload arguments,
                       const result_reader& result) = 0;
+    /// The same for a method that does no harm if it runs twice.
+    virtual void call_safe_to_repeat(any_ticket&& caller, std::string_view method,
+                                     payload arguments, const result_reader& result)
+    {
+        call(std::move(caller), method, arguments, result);
+    }
     /// Queues a request that has no reply. An error means that it was not queued.
     [[nodiscard]] virtual act::error notify(std::string_view method, payload arguments) = 0;
 
