@@ -1,6 +1,7 @@
 #include <act/reduce/detail/remote_partition.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 namespace act::reduce::detail {
 namespace {
@@ -25,14 +26,27 @@ act::detail::combinator_plan plan_replicas(std::size_t count, timeout time_left)
                                                 .retry_if = is_worker_fault});
 }
 
-// A run that times out moves on by one only, as the later replicas had less time than the first.
-void replica_order::note(std::size_t index, std::size_t replica, const act::error& outcome) noexcept
+replica_order::replica_order(const issuer& loop, shared_health health)
+    : loop_{loop}, health_{std::move(health)}, order_(health_->size())
 {
+    std::iota(order_.begin(), order_.end(), std::size_t{0});
+    std::ranges::sort(order_, [&all = *health_](std::size_t one, std::size_t other) {
+        return all[one].goes_before(all[other]) ||
+               (!all[other].goes_before(all[one]) && one < other);
+    });
+}
+
+// A run that times out ejects only the first, as the later replicas had less time.
+void replica_order::note(std::size_t index, const act::error& outcome) const noexcept
+{
+    std::vector<act::detail::replica_health>& all = *health_;
     if (!outcome) {
-        first_ = replica;
-    } else if (index == 0 && replica == first_ && outcome != errc::cancelled &&
-               is_worker_fault(outcome)) {
-        first_ = (replica + 1) % count_;
+        for (std::size_t earlier = 0; earlier < std::min(index, all.size()); ++earlier) {
+            all[at(earlier)].eject(loop_.now());
+        }
+        all[at(index)].readmit();
+    } else if (index == 0 && outcome != errc::cancelled && is_worker_fault(outcome)) {
+        all[at(0)].eject(loop_.now());
     }
 }
 

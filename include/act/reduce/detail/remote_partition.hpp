@@ -5,6 +5,7 @@
 
 #include <act/proactor/chain.hpp>
 #include <act/proactor/combinators.hpp>
+#include <act/proactor/detail/replica_health.hpp>
 #include <act/reduce/detail/invocation.hpp>
 #include <act/reduce/detail/steps.hpp>
 #include <act/reduce/options.hpp>
@@ -34,19 +35,25 @@ std::tuple<const Parameter&> as_arguments(const Parameter& parameter) noexcept
 /// before it fails or is slow.
 [[nodiscard]] act::detail::combinator_plan plan_replicas(std::size_t count, timeout time_left);
 
-/// Remembers which of a partition's replicas to ask first, so that only one run pays for finding
-/// that another is dead or paused.
+/// The order in which one run asks a partition's replicas. Runs share their health, so that only
+/// one pays for finding that a replica is dead or paused.
 class replica_order {
 public:
-    explicit replica_order(std::size_t count) noexcept : count_{count} {}
+    using shared_health = std::shared_ptr<std::vector<act::detail::replica_health>>;
 
-    [[nodiscard]] std::size_t first() const noexcept { return first_; }
-    /// Takes the outcome of a run's attempt number `index`, which went to `replica`.
-    void note(std::size_t index, std::size_t replica, const act::error& outcome) noexcept;
+    replica_order(const issuer& loop, shared_health health);
+
+    /// The replica for the run's attempt number `index`.
+    [[nodiscard]] std::size_t at(std::size_t index) const noexcept
+    {
+        return order_[index % order_.size()];
+    }
+    void note(std::size_t index, const act::error& outcome) const noexcept;
 
 private:
-    std::size_t count_;
-    std::size_t first_ = 0;
+    issuer loop_;
+    shared_health health_;
+    std::vector<std::size_t> order_;
 };
 
 /// A handler that takes no items, so that a worker cannot answer with a stream.
@@ -63,19 +70,19 @@ template <class Steps, class Pointer>
                                                 const std::optional<retry_policy>& policy)
 {
     using result = typename Steps::result;
-    const auto order = std::make_shared<replica_order>(replicas.size());
+    const auto health = std::make_shared<std::vector<act::detail::replica_health>>(replicas.size());
     return [=](ticket<result> work, const shared_invocation<Steps>& call) {
-        const auto attempt = [method, replicas, call, order,
-                              first = order->first()](std::size_t index, child_tag<result> child) {
-            const std::size_t asked = (first + index) % replicas.size();
+        const auto order = std::make_shared<const replica_order>(loop, health);
+        const auto attempt = [method, replicas, call, order](std::size_t index,
+                                                             child_tag<result> child) {
             const initiator& own = child.loop();
             const options chosen = child.options();
-            auto on_end = [order, index, asked,
+            auto on_end = [order, index,
                            next = std::move(child).target()](event<result>&& done) mutable {
-                order->note(index, asked, done.error);
+                order->note(index, done.error);
                 next(std::move(done));
             };
-            replicas[asked]->template async_call<result>(
+            replicas[order->at(index)]->template async_call<result>(
                 method, detail::as_arguments(call->parameter),
                 own.by_index(called_once<decltype(on_end)>{std::move(on_end)}, chosen));
         };
