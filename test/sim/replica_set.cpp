@@ -135,19 +135,20 @@ TEST_CASE_METHOD(replica_fixture, "replica set: a method's own error is an answe
     CHECK(served() == 1);
 }
 
-TEST_CASE_METHOD(replica_fixture, "replica set: the budget stops a storm of retries or hedges")
+TEST_CASE("replica set: the budget stops a storm of retries or hedges")
 {
-    open();
-    offer("get", 100);
     const bool fails = GENERATE(true, false);
-    for (host& each : hosts) {
+    replica_fixture test{GENERATE(1U, 2U, 3U, 4U)};
+    test.open();
+    test.offer("get", 100);
+    for (replica_fixture::host& each : test.hosts) {
         each.served = 0;
         each.failure = fails ? errc::shut_down : act::error{};
         each.cost = fails ? 5ms : 2000ms;
     }
-    CHECK(offer("get", 2000).failed == (fails ? 2000 : 0));
-    CHECK(served() > 2100);
-    CHECK(served() <= 2000 + 100 + 200);
+    CHECK(test.offer("get", 2000).failed == (fails ? 2000 : 0));
+    CHECK(test.served() > 2100);
+    CHECK(test.served() <= 2000 + 100 + 200);
 }
 
 TEST_CASE_METHOD(replica_fixture, "replica set: the policies can be chosen")
@@ -246,11 +247,18 @@ TEST_CASE_METHOD(replica_fixture, "replica set: it may be moved, and outlive its
 
 TEST_CASE_METHOD(replica_fixture, "replica set: an idle set leaves the loop nothing to do")
 {
+    // A server has a timer of its own, which runs out after any client's call.
+    const rpc::client plain{loop, "b:1", chosen.client};
+    plain.async_call<int>("get", std::tuple{0}, loop.by_index(recorder<int>{}));
+    world.run();
+    const clock::duration of_server = world.elapsed();
+
     kill(hosts[0]);
     open();
     offer("get", 100);
+    const time_point idle_since = world.now();
     world.run();
-    CHECK(world.elapsed() < 1s);
+    CHECK(world.now() - idle_since <= of_server);
 
     const rpc::peer handle = *set;
     set.reset();

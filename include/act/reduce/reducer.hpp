@@ -114,8 +114,8 @@ public:
                     [&](auto kept) { add_with_backups(name, std::move(kept), policy); });
     }
 
-    /// The same for workers that hold the same objects. They are tried in turn, from the one that
-    /// last answered, and only one answer counts. By default each is asked once: when the one
+    /// The same for workers that hold the same objects. They are tried in turn, and one that has
+    /// failed goes last. Only one answer counts. By default each is asked once: when the one
     /// before fails or, except for a `for_each`, is slow. A `for_each` may visit an object more
     /// than once. An element is a client as above, or a pointer to an `rpc::client`.
     template <class Client>

@@ -80,8 +80,12 @@ shared_replica balanced_call::next_replica()
 // To leave an ejected replica for a good one is free, or the loss of a busy one would fail calls.
 bool balanced_call::may_hedge_to(const replica& next)
 {
-    const auto is_stuck = [](const attempt& each) { return each.to->health.is_ejected(); };
-    return (!next.health.is_ejected() && std::ranges::all_of(running_, is_stuck)) ||
+    // If all have become slow together, one may have been ejected only for showing it first.
+    const time_point long_ago = loop().now() - latency_.hedge_delay(caller_.time_left());
+    const auto is_stuck = [long_ago](const attempt& each) {
+        return each.to->health.is_ejected() && each.started <= long_ago;
+    };
+    return (next.health.is_prompt() && std::ranges::all_of(running_, is_stuck)) ||
            set_->spend_retry();
 }
 
