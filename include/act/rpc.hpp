@@ -5,6 +5,7 @@
 #include <act/rpc/client.hpp>
 #include <act/rpc/method.hpp>
 #include <act/rpc/multicore_server.hpp>
+#include <act/rpc/replica_set.hpp>
 #include <act/rpc/server.hpp>
 
 // The addresses and streams that clients and servers take.

@@ -1,10 +1,21 @@
 #include <act/channel/detail/memory_budget.hpp>
 
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
 namespace act::detail {
+
+// Asio and the C library cannot go on once small allocations fail, so a cap must never be reached.
+memory_budget::memory_budget(std::size_t limit) : limit_{limit}
+{
+    for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+        if (rlimit cap{}; ::getrlimit(resource, &cap) == 0) {
+            limit_ = std::min<std::size_t>(limit_, cap.rlim_cur / 2);
+        }
+    }
+}
 
 std::size_t memory_budget::share() const noexcept
 {

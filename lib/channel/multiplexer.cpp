@@ -444,7 +444,7 @@ void multiplexer::lost(act::error reason, byte_buffer* unsent)
         calls_.remove_unawaited();
     } else {
         const bool was_made = open_ && !is_logging_in();
-        fail_calls(was_made ? act::error{errc::disconnected}
+        fail_calls(was_made ? loss_error_
                             : act::error{explain(errc::disconnected, reason.message())});
         if (unsent != nullptr && !barriers_) {
             output_.take(*unsent);
@@ -452,6 +452,7 @@ void multiplexer::lost(act::error reason, byte_buffer* unsent)
         output_.clear();
     }
     barriers_.reset();
+    loss_error_ = errc::disconnected;
     output_.reset_counts();
     greeting_size_ = 0;
     is_active_ = greeted_ = holding_ = false;

@@ -7,6 +7,7 @@
 #include ACT_ASIO_HEADER(bind_cancellation_slot.hpp)
 #include ACT_ASIO_HEADER(co_spawn.hpp)
 #include ACT_ASIO_HEADER(dispatch.hpp)
+#include ACT_ASIO_HEADER(post.hpp)
 #include ACT_ASIO_HEADER(this_coro.hpp)
 #include ACT_ASIO_HEADER(use_awaitable.hpp)
 
@@ -32,7 +33,7 @@ private:
     coroutine_pool& all_;
 };
 
-coroutine_pool::coroutine_pool(const issuer& loop,
+coroutine_pool::coroutine_pool(const initiator& loop,
                                const std::shared_ptr<const bool>& owner_destroyed)
     : loop_{loop},
       owner_destroyed_{owner_destroyed},
@@ -86,6 +87,7 @@ asio::awaitable<void> coroutine_pool::run(std::shared_ptr<coroutine_pool> all, w
             if (!all->loop_.in_turn()) { // The job may have ended on another executor.
                 co_await asio::this_coro::throw_if_cancelled(false);
                 co_await asio::dispatch(asio::use_awaitable);
+                all->send_large_result();
             }
         }
         if (all->loop_.is_closed() || all->idle_.size() >= most_idle) {
@@ -94,6 +96,20 @@ asio::awaitable<void> coroutine_pool::run(std::shared_ptr<coroutine_pool> all, w
         co_await asio::this_coro::reset_cancellation_state();
         co_await asio::this_coro::throw_if_cancelled(true);
         co_await all->wait_idle(own);
+    }
+}
+
+// The loop's next turn may come only after thousands of other coroutines have made theirs.
+void coroutine_pool::send_large_result()
+{
+    if (!has_large_result_.exchange(false, std::memory_order_relaxed) || loop_.is_closed()) {
+        return;
+    }
+    try {
+        loop_.run_in_turn([] {});
+    } catch (...) { // Another operation's handler threw, and that must leave through `io.run()`.
+        asio::post(loop_.get_executor(),
+                   [thrown = std::current_exception()] { std::rethrow_exception(thrown); });
     }
 }
 

@@ -1,4 +1,5 @@
 #include "rpc/admission/admission.hpp"
+#include "rpc/draining.hpp"
 
 #include <act/core/detail/trace_scope.hpp>
 #include <act/rpc/detail/responder.hpp>
@@ -96,7 +97,7 @@ void responder::begin_batch()
         if (refusal == errc::overloaded) {
             loop().count_shed();
         }
-        reply_error(call.id, refusal);
+        call.id ? protocol_.reply_error(*call.id, refusal) : on_notification_error(refusal);
         return kind_of(refusal);
     }
     if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
@@ -127,7 +128,7 @@ void responder::serve(request& call, const act::detail::trace_context& trace_par
     }
     method* const target = methods_->find(call.method);
     if (draining_) [[unlikely]] {
-        dispatch(target, call, trace_parent, errc::shut_down);
+        dispatch(target, call, trace_parent, draining_refusal());
     } else if (target == nullptr || admission_->is_plain(*target) ||
                call.time_left.duration() == clock::duration{}) [[likely]] {
         dispatch(target, call, trace_parent, loop().success());
@@ -338,7 +339,9 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
 
 void responder::reply_error(call_id id, const act::error& error)
 {
-    id ? protocol_.reply_error(*id, error) : on_notification_error(error);
+    // The refusal of a server that the method called says nothing about this call.
+    const act::error told = is_draining_refusal(error) ? act::error{errc::shut_down} : error;
+    id ? protocol_.reply_error(*id, told) : on_notification_error(error);
 }
 
 void responder::refuse_result(std::uint64_t id, const act::error& error)
@@ -413,11 +416,16 @@ void responder::drain()
     close_if_drained();
 }
 
-// A method that asks for the drain has yet to answer, and `serve` comes back here after it.
+// A method that asks for the drain has yet to answer, and `serve` checks again after it.
+bool responder::is_drained() const noexcept
+{
+    return draining_ && user_code_depth_ == 0 && (!operations_ || operations_->empty()) &&
+           waiting_bytes() == 0;
+}
+
 void responder::close_if_drained()
 {
-    if (draining_ && user_code_depth_ == 0 && (!operations_ || operations_->empty()) &&
-        waiting_bytes() == 0) [[unlikely]] {
+    if (draining_ && is_drained()) [[unlikely]] {
         protocol_.close(errc::shut_down);
     }
 }

@@ -7,6 +7,7 @@
 #include <act/services/timer_service.hpp>
 
 #include <asio/ip/tcp.hpp>
+#include <asio/steady_timer.hpp>
 #include <fmt/format.h>
 
 #include <sys/resource.h>
@@ -53,6 +54,11 @@ void serve_within(std::size_t budget, std::size_t spare_address_space)
     server.bind("large error", [] { throw std::runtime_error{std::string(60'000, 'x')}; });
     server.bind("large later", [&]() -> asio::awaitable<std::string> {
         co_await timers.async_wait(50ms, asio::use_awaitable);
+        co_return std::string(mebibyte, 'x');
+    });
+    server.bind("large after Asio's timer", [&]() -> asio::awaitable<std::string> {
+        asio::steady_timer timer{io, 50ms};
+        co_await timer.async_wait(asio::use_awaitable);
         co_return std::string(mebibyte, 'x');
     });
     server.bind("slow", [&](std::vector<std::string> /*kept*/) -> asio::awaitable<void> {
@@ -165,7 +171,7 @@ TEST_CASE("greedy peers stay within the budget, others are served, and the memor
     greedy_fixture test{test_budget};
     const std::string_view kind =
         GENERATE("large arguments", "arguments that grow", "half-sent messages", "unread replies",
-                 "unread late replies", "unread errors");
+                 "unread late replies", "replies outside a turn", "unread errors");
     CAPTURE(kind);
     if (kind == "large arguments") {
         test.flood(3, requests(40, "slow", array_of(array_of(std::string(mebibyte, 'x')))));
@@ -177,6 +183,8 @@ TEST_CASE("greedy peers stay within the budget, others are served, and the memor
         test.flood(100, requests(100, "large"));
     } else if (kind == "unread late replies") {
         test.flood(10, requests(100, "large later"));
+    } else if (kind == "replies outside a turn") {
+        test.flood(10, requests(100, "large after Asio's timer"));
     } else {
         test.flood(100, requests(2000, "large error"));
     }

@@ -46,13 +46,34 @@ TEST_CASE("replica set: with one of three dead, paused or slow, no safe call fai
 
 TEST_CASE_METHOD(replica_fixture, "replica set: a rolling restart fails no call")
 {
-    const std::string method = "get";
+    const std::string method = GENERATE("get", "put");
     const auto period = GENERATE(500us, 4000us);
     open();
     for (std::size_t index = 0; index < 9; ++index) {
         world.after(100ms + (index * 300ms), [this, index] { restart(hosts.at(index % 3)); });
     }
     CHECK(offer(method, static_cast<std::size_t>(3s / period), period).failed == 0);
+    CHECK((method == "get" || each_ran_once()));
+}
+
+TEST_CASE_METHOD(replica_fixture, "replica set: a dependency's refusal does not move a call")
+{
+    const rpc::client dependency{loop, "c:1", from("back")};
+    int relayed = 0;
+    for (host& each : hosts) {
+        each.server->bind("relay", [&](ticket<int> done, int number) {
+            ++relayed;
+            dependency.forward_call(std::move(done), "put", std::tuple{number});
+        });
+    }
+    set.emplace(loop, std::vector<endpoint>{"a:1", "b:1"}, chosen);
+    hosts[2].cost = 1s; // A call keeps the connection open during the drain.
+    dependency.async_call<int>("put", std::tuple{0}, loop.by_index(recorder<int>{}));
+    world.run_for(10ms);
+    hosts[2].server->async_drain(loop.by_index(recorder<void>{}));
+    CHECK(call("relay").error == errc::shut_down);
+    CHECK(relayed == 1);
+    world.run();
 }
 
 TEST_CASE_METHOD(replica_fixture, "replica set: losing a busy replica is not charged to the budget")
@@ -123,6 +144,23 @@ TEST_CASE_METHOD(replica_fixture,
     world.run();
     CHECK(seen.only().error == errc::disconnected);
     CHECK(served() == 1);
+}
+
+TEST_CASE_METHOD(replica_fixture, "replica set: a declaration says whether a method is safe")
+{
+    constexpr rpc::method<int(int)> get{"get", rpc::safe_to_repeat};
+    constexpr rpc::method<int(int)> put{"put"};
+    for (host& each : hosts) {
+        each.failure = errc::shut_down;
+    }
+    chosen.safe_methods.clear();
+    open();
+    const recorder<int> seen;
+    set->async_call(get, 1, loop.by_index(seen));
+    set->forward_call(loop.start<int>(seen), get, 2);
+    set->async_call(put, 3, loop.by_index(seen));
+    world.run();
+    CHECK(runs == std::map<int, int>{{1, 3}, {2, 3}, {3, 1}});
 }
 
 TEST_CASE_METHOD(replica_fixture, "replica set: a method's own error is an answer")

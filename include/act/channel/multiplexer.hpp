@@ -195,6 +195,8 @@ public:
 
     /// Ends the present connection at the end of this turn.
     void drop_soon(const act::error& reason) noexcept;
+    /// What the calls end with that are unanswered when this connection is lost.
+    void set_loss_error(const act::error& error) noexcept { loss_error_ = error; }
 
     /// Ends the calls in flight as `errc::disconnected`, sends what else is queued, and closes for
     /// good.
@@ -383,6 +385,7 @@ private:
     bool may_hold_ = false;
     bool holding_ = false;
     act::error close_reason_;
+    act::error loss_error_ = errc::disconnected;
     detail::unique_function<act::error()> check_call_;
 
     alarm flush_;

@@ -46,29 +46,8 @@ public:
     [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
                                            Token&& token = {}) const
     {
-        check_call<T, std::remove_cvref_t<Params>>();
-        act::detail::require_await_safe<Token, Params>();
-        // A lazy token may start the call when the name, the params and the client are gone.
-        using kept = std::conditional_t<
-            detail::may_dangle<Params, Token>,
-            act::detail::kept_for<Token, Params,
-                                  typename detail::kept_form<std::remove_cvref_t<Params>>::type>,
-            Params&&>;
-        using name =
-            std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
-        auto held = [this] {
-            if constexpr (starts_at_once<Token>) {
-                return protocol_.get();
-            } else {
-                return protocol_;
-            }
-        }();
-        return get_protocol()->loop().template async<T, terminal_only>(
-            std::forward<Token>(token),
-            [over = std::move(held)](ticket<T> caller, std::string_view called, const auto& given) {
-                start_call(*over, std::move(caller), called, act::detail::content_of(given));
-            },
-            name{method}, static_cast<kept>(std::forward<Params>(params)));
+        return async_start<T>(method, false, std::forward<Params>(params),
+                              std::forward<Token>(token));
     }
 
     /// The same for a ticket of this loop that is handed down a forwarded chain.
@@ -76,7 +55,7 @@ public:
     void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
     {
         check_call<T, Params>();
-        start_call(*get_protocol(), std::move(caller), method, params);
+        start_call(*get_protocol(), std::move(caller), method, false, params);
     }
 
     /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
@@ -108,7 +87,8 @@ public:
         using typed = detail::typed_call<Result(Args...), detail::then_token, Given...>;
         typed::check();
         typed call{std::forward<Given>(given)...};
-        return async_call<Result>(declared.name(), call.params(), call.last());
+        return async_start<Result>(declared.name(), declared.is_safe_to_repeat(), call.params(),
+                                   call.last());
     }
 
     template <class T, class Result, class... Args, class... Given>
@@ -120,7 +100,9 @@ public:
         using typed = detail::typed_call<Result(Args...), detail::then_nothing, Given...>;
         typed::check();
         typed call{std::forward<Given>(given)...};
-        forward_call(std::move(caller), declared.name(), call.params());
+        check_call<T, std::remove_cvref_t<decltype(call.params())>>();
+        start_call(*get_protocol(), std::move(caller), declared.name(),
+                   declared.is_safe_to_repeat(), call.params());
     }
 
     /// `call_blocking(method, arguments..., act::options{...})`, where the options may be left out.
@@ -131,7 +113,13 @@ public:
         using typed = detail::typed_call<Result(Args...), detail::then_options, Given...>;
         typed::check();
         typed call{std::forward<Given>(given)...};
-        return call_blocking<Result>(declared.name(), call.params(), call.last());
+        return act::call_blocking<Result>(
+            get_protocol()->loop(),
+            [&](blocking_tag<Result> waiting) {
+                async_start<Result>(declared.name(), declared.is_safe_to_repeat(), call.params(),
+                                    std::move(waiting));
+            },
+            call.last());
     }
 
     template <class Result, class... Args, class... Given>
@@ -186,13 +174,49 @@ private:
         detail::require_receivable<T>();
     }
 
+    template <class T, class Params, class Token>
+    [[gnu::always_inline]] auto async_start(std::string_view method, bool is_safe, Params&& params,
+                                            Token&& token) const
+    {
+        check_call<T, std::remove_cvref_t<Params>>();
+        act::detail::require_await_safe<Token, Params>();
+        // A lazy token may start the call when the name, the params and the client are gone.
+        using kept = std::conditional_t<
+            detail::may_dangle<Params, Token>,
+            act::detail::kept_for<Token, Params,
+                                  typename detail::kept_form<std::remove_cvref_t<Params>>::type>,
+            Params&&>;
+        using name =
+            std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
+        auto held = [this] {
+            if constexpr (starts_at_once<Token>) {
+                return protocol_.get();
+            } else {
+                return protocol_;
+            }
+        }();
+        return get_protocol()->loop().template async<T, terminal_only>(
+            std::forward<Token>(token),
+            [over = std::move(held), is_safe](ticket<T> caller, std::string_view called,
+                                              const auto& given) {
+                start_call(*over, std::move(caller), called, is_safe,
+                           act::detail::content_of(given));
+            },
+            name{method}, static_cast<kept>(std::forward<Params>(params)));
+    }
+
     template <class T, class Params>
     static void start_call(detail::protocol& over, ticket<T>&& caller, std::string_view method,
-                           const Params& params)
+                           bool is_safe, const Params& params)
     {
         caller.default_label("call ", method);
-        over.call(std::move(caller), method, detail::payload::arguments(params),
-                  detail::typed_result_reader<T>::instance);
+        const detail::payload arguments = detail::payload::arguments(params);
+        const detail::result_reader& result = detail::typed_result_reader<T>::instance;
+        if (is_safe) {
+            over.call_safe_to_repeat(std::move(caller), method, arguments, result);
+        } else {
+            over.call(std::move(caller), method, arguments, result);
+        }
     }
 
     std::shared_ptr<detail::protocol> protocol_;

@@ -83,7 +83,7 @@ std::size_t admission::bytes_kept(const method& target, const request& call) noe
     // Measured: the operation, and the entries that find it. A coroutine also has its frames, and a
     // copy of the request.
     constexpr std::size_t for_a_ticket = 384;
-    constexpr std::size_t for_a_coroutine = 2048;
+    constexpr std::size_t for_a_coroutine = 3072;
     const std::size_t params = call.params.bytes().size();
     // A result is copied into the output before it is freed.
     return (call.id ? 2 * target.load.reply_size : 0) +
@@ -108,9 +108,9 @@ bool admission::has_memory_for(const method& target, const request& call) noexce
     // start, only starting one can free any.
     const act::detail::memory_budget& budget = *held.budget();
     const std::size_t needed = bytes_kept(target, call) + load.decoded_size;
+    const bool adds_little = load.reply_size + load.decoded_size <= 2 * call.params.bytes().size();
     return budget.used() + needed < budget.limit() ||
-           (server_->running_bytes() < budget.limit() / 16 &&
-            (!budget.is_exceeded() || load.reply_size <= call.params.bytes().size()));
+           (server_->running_bytes() < budget.limit() / 16 && (adds_little || !budget.is_tight()));
 }
 
 // A request that finds no place is refused at once. A notification has no caller to tell, and

@@ -1,5 +1,6 @@
 #include "rpc/msgpack_rpc/session.hpp"
 
+#include "rpc/draining.hpp"
 #include "rpc/msgpack_rpc/fields.hpp"
 
 #include <cstring>
@@ -224,6 +225,8 @@ void session::take_extension(request& call)
         if (enter_array(in, 1) && read_unsigned(in, id)) {
             responder_.cancel(id);
         }
+    } else if (!call.id && call.method == wire::drained) {
+        line().set_loss_error(draining_refusal());
     } else if (!call.id && call.method == wire::credit) {
         if (enter_array(in, 2) && read_unsigned(in, id) && read_unsigned(in, credit)) {
             add_credit(id, credit);
@@ -304,6 +307,9 @@ bool session::listens() const noexcept
 void session::close(const act::error& reason)
 {
     const auto keep = share();
+    if (peer_is_act() && responder_.is_drained()) { // Calls may still be on their way here.
+        line().send_control([](byte_buffer& out) { wire::write_notification(out, wire::drained); });
+    }
     line().close(reason);
     responder_.release_methods(); // `on_close` does not follow if the connection was already lost.
 }

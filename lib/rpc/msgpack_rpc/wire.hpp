@@ -19,6 +19,7 @@ enum class message_type : std::uint8_t { request, reply, notification };
 inline constexpr std::string_view hello = "act.hello";
 inline constexpr std::string_view ping = "act.ping";
 inline constexpr std::string_view cancel = "act.cancel";
+inline constexpr std::string_view drained = "act.drained";
 inline constexpr std::string_view item = "act.item";
 inline constexpr std::string_view credit = "act.credit";
 inline constexpr std::string_view trace = "act.trace";

@@ -14,7 +14,8 @@ namespace act::detail {
 /// the first to wait.
 class memory_budget {
 public:
-    explicit memory_budget(std::size_t limit) : limit_{limit} {}
+    /// It takes no more than half of a cap that the system has set on this process.
+    explicit memory_budget(std::size_t limit);
 
     /// Makes this one thread's part of `other`. Nothing may be charged to it yet.
     void share_with(const memory_budget& other) noexcept { all_ = other.all_; }

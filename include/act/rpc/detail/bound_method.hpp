@@ -3,6 +3,7 @@
 // Turns a callable into a method: it reads the arguments, calls, and answers.
 
 #include <act/asio.hpp>
+#include <act/core/detail/item_size.hpp>
 #include <act/rpc/detail/argument_reader.hpp>
 #include <act/rpc/detail/coroutine_pool.hpp>
 #include <act/rpc/detail/method_signature.hpp>
@@ -114,6 +115,7 @@ private:
                 result.emplace(co_await std::move(body));
             }
         }
+        static_cast<bound_method&>(*self).pool_->note_result(act::detail::bytes_outside(*result));
         // This may be another thread, and once the call is answered the loop may destroy the
         // server.
         self.reset();

@@ -7,6 +7,7 @@
 
 #include ACT_ASIO_HEADER(awaitable.hpp)
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -21,7 +22,7 @@ namespace act::rpc::detail {
 class coroutine_pool : public std::enable_shared_from_this<coroutine_pool> {
 public:
     /// Once `*owner_destroyed` is set or destroyed, the coroutines are destroyed and not resumed.
-    coroutine_pool(const issuer& loop, const std::shared_ptr<const bool>& owner_destroyed);
+    coroutine_pool(const initiator& loop, const std::shared_ptr<const bool>& owner_destroyed);
 
     /// Runs `make_job(ticket)`, a coroutine that is to complete the ticket. Its exception fails the
     /// ticket, whose stop reaches it as a terminal cancellation.
@@ -34,6 +35,14 @@ public:
         chosen.take(std::move(work));
         added ? spawn(std::move(added)) : resume_last_idle();
         loop.note_suspension();
+    }
+
+    /// A job is about to complete its ticket with a result of this size. Any thread.
+    void note_result(std::size_t bytes) noexcept
+    {
+        if (constexpr std::size_t large = 16 << 10; bytes > large) [[unlikely]] {
+            has_large_result_.store(true, std::memory_order_relaxed);
+        }
     }
 
 private:
@@ -58,8 +67,10 @@ private:
     [[nodiscard]] asio::awaitable<void> wait_idle(worker& own);
     void resume_last_idle();
     void stop_idle();
+    void send_large_result();
 
-    issuer loop_;
+    initiator loop_;
+    std::atomic<bool> has_large_result_ = false;
     std::weak_ptr<const bool> owner_destroyed_;
     std::vector<worker*> idle_;
     std::size_t busy_ = 0;

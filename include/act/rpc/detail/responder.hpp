@@ -76,6 +76,8 @@ public:
 
     /// Refuses new calls, and closes the protocol once the others are answered.
     void drain();
+    /// Whether it is draining, and has answered every call that it took.
+    [[nodiscard]] bool is_drained() const noexcept;
 
     /// Whether a peer that can cancel is waiting for an answer.
     [[nodiscard]] bool is_serving() const noexcept { return !calls_.empty(); }
