@@ -93,7 +93,6 @@ TEST_CASE("goodput stays near capacity on several workers, whose latencies are u
         work();
     });
     test.offer(connect_all(test, 2), "pool", load, 1000 * test.cost + 1s, 200ms);
-    CAPTURE(test.count(errc::timed_out));
     CHECK(test.count(success) >= static_cast<std::size_t>(9 * (1000 + (1s / test.cost)) / 10));
 }
 

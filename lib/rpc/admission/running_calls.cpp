@@ -63,8 +63,9 @@ running_calls::call running_calls::remove(std::uint32_t number, const act::error
     if (ended.is_under_way && (was_given_up || (!outcome && model.wants_success(ended.place)))) {
         const clock::duration latency = loop.now() - ended.started;
         if (!was_given_up && latency < ended.time_left) {
-            model.add_success({ended.place, latency}, server_->is_shedding(ended.time_left) &&
-                                                          latency < ended.time_left / 2);
+            model.add_success({ended.place, latency},
+                              server_->is_shedding(ended.time_left) &&
+                                  latency < ended.time_left - (ended.time_left / 4));
         } else if (2 * latency >= ended.time_left) { // An earlier cancel says nothing of the load.
             model.add_miss({ended.place, latency}, !was_given_up, loop.late_results());
         }
