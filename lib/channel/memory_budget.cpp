@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace act::detail {
 
@@ -60,7 +61,8 @@ memory_charge::~memory_charge()
 
 void memory_charge::report() noexcept
 {
-    const std::size_t before = std::exchange(reported_, size_ - (size_ % step));
+    step_ = std::max(smallest_step, std::bit_floor(size_) / 16);
+    const std::size_t before = std::exchange(reported_, size_ & ~(step_ - 1));
     if (budget_) {
         budget_->replace(before, reported_);
     }

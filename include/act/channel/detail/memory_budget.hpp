@@ -109,20 +109,22 @@ public:
     void resize(std::size_t bytes) noexcept
     {
         size_ = bytes;
-        if (bytes / step != reported_ / step) [[unlikely]] {
+        if (bytes - reported_ >= step_) [[unlikely]] { // Less than was reported wraps round.
             report();
         }
     }
 
 private:
-    /// The budget is told in steps, so that a small call needs no atomic operation.
-    static constexpr std::size_t step = 4 << 10;
+    /// The budget is told in steps, which grow with the charge, so that few calls need an atomic
+    /// operation.
+    static constexpr std::size_t smallest_step = 4 << 10;
 
     void report() noexcept;
 
     std::shared_ptr<memory_budget> budget_;
     std::size_t size_ = 0;
     std::size_t reported_ = 0;
+    std::size_t step_ = smallest_step;
 };
 
 } // namespace act::detail
