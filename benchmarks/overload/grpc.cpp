@@ -41,7 +41,7 @@ private:
     asio::thread_pool worker_{1};
 };
 
-struct grpc_call {
+struct pending_call {
     std::uint64_t number = 0;
     grpc::ClientContext context;
     std::unique_ptr<grpc::ClientAsyncResponseReader<protos::Body>> reader;
@@ -66,7 +66,7 @@ void call_grpc(const std::string& address, caller& calls)
     grpc::CompletionQueue queue;
 
     const auto start = [&](std::uint64_t number, clock::time_point deadline) {
-        auto* call = new grpc_call; // The queue holds it, as a tag.
+        auto* call = new pending_call; // The queue holds it, as a tag.
         call->number = number;
         call->context.set_deadline(on_wall_clock(deadline));
         protos::Body request;
@@ -79,7 +79,7 @@ void call_grpc(const std::string& address, caller& calls)
         bool ok = false;
         while (queue.AsyncNext(&tag, &ok, on_wall_clock(until)) ==
                grpc::CompletionQueue::GOT_EVENT) {
-            const std::unique_ptr<grpc_call> call{static_cast<grpc_call*>(tag)};
+            const std::unique_ptr<pending_call> call{static_cast<pending_call*>(tag)};
             const auto code = call->status.error_code();
             // The server's own timer for a deadline ends the call as cancelled.
             if (code == grpc::StatusCode::DEADLINE_EXCEEDED ||

@@ -52,7 +52,7 @@ void byte_buffer::trim() noexcept
     if (empty()) {
         bytes_.reset();
         capacity_ = 0;
-    } else if (size_ < capacity_ / 4) {
+    } else if (4 * size_ < capacity_) {
         try {
             reallocate(2 * size_);
         } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): it keeps what it has.

@@ -62,7 +62,8 @@ memory_charge::~memory_charge()
 void memory_charge::report() noexcept
 {
     step_ = std::max(smallest_step, std::bit_floor(size_) / 16);
-    const std::size_t before = std::exchange(reported_, size_ & ~(step_ - 1));
+    step_start_ = size_ & ~(step_ - 1);
+    const std::size_t before = std::exchange(reported_, step_start_ + step_ - smallest_step);
     if (budget_) {
         budget_->replace(before, reported_);
     }

@@ -2,13 +2,16 @@
 
 #include <act/proactor/detail/replica_health.hpp>
 
+#include <algorithm>
+
 namespace act::detail {
 
 void replica_health::eject(time_point now, std::uint64_t random_bits) noexcept
 {
     // Only a return costs calls, so the pause does not grow while the replica stays away.
     const backoff pauses{std::chrono::seconds{1}, std::chrono::seconds{30}};
-    due_ = pauses.pause(ejected_at_ ? 0 : recent_ejections_++, random_bits).after(now);
+    due_ = ejected_at_ ? std::max(due_, pauses.pause(0, random_bits).after(now))
+                       : pauses.pause(recent_ejections_++, random_bits).after(now);
     ejected_at_ = now;
 }
 

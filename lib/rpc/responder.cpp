@@ -1,5 +1,5 @@
 #include "rpc/admission/admission.hpp"
-#include "rpc/draining.hpp"
+#include "rpc/refusals.hpp"
 
 #include <act/core/detail/trace_scope.hpp>
 #include <act/rpc/detail/responder.hpp>
@@ -94,10 +94,7 @@ void responder::begin_batch()
         return errc::unknown_method;
     }
     if (refusal) [[unlikely]] {
-        if (refusal == errc::overloaded) {
-            loop().count_shed();
-        }
-        call.id ? protocol_.reply_error(*call.id, refusal) : on_notification_error(refusal);
+        send_refusal(call.id, refusal);
         return kind_of(refusal);
     }
     if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
@@ -160,6 +157,15 @@ void responder::dispatch(method* target, request& call,
         }
     }
     close_if_drained();
+}
+
+void responder::send_refusal(call_id id, act::error refusal)
+{
+    if (refusal == errc::overloaded) {
+        loop().count_shed();
+        refusal = overload_refusal();
+    }
+    id ? protocol_.reply_error(*id, refusal) : on_notification_error(refusal);
 }
 
 errc responder::on_exception(request& call)
@@ -340,7 +346,9 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
 void responder::reply_error(call_id id, const act::error& error)
 {
     // The refusal of a server that the method called says nothing about this call.
-    const act::error told = is_draining_refusal(error) ? act::error{errc::shut_down} : error;
+    const act::error told = is_draining_refusal(error) || is_overload_refusal(error)
+                                ? act::error{kind_of(error)}
+                                : error;
     id ? protocol_.reply_error(*id, told) : on_notification_error(error);
 }
 

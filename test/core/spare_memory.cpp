@@ -26,6 +26,7 @@ TEST_CASE_METHOD(manual_loop, "a burst's memory is given back around the operati
     for (std::size_t round = 0; round < 3; ++round) {
         const std::set<token> stale = issued;
         std::vector<ticket<std::size_t>> tickets;
+        tickets.reserve(burst);
         for (std::size_t index = 0; index < burst; ++index) {
             tickets.push_back(start());
         }
@@ -47,8 +48,8 @@ TEST_CASE_METHOD(manual_loop, "a burst's memory is given back around the operati
         REQUIRE(loop.state()->pool().capacity() > burst * 128);
 
         act_from(round != 1, [&] { loop.release_spare_memory(); });
-        CHECK(loop.state()->slots().capacity() == 6 * 256);
-        CHECK(loop.state()->pool().capacity() <= 4 * 32 * 1024);
+        CHECK(loop.state()->slots().capacity() == std::size_t{6} * 256);
+        CHECK(loop.state()->pool().capacity() <= std::size_t{4} * 32 * 1024);
         CHECK(std::ranges::count_if(issued, [&](token any) { return loop.has_index_token(any); }) ==
               2);
 

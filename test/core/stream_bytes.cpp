@@ -96,7 +96,7 @@ TEST_CASE("an item's size is estimated through ranges, optionals, pairs and view
     CHECK(detail::bytes_outside(packed{text}) == 1000);
     CHECK(detail::bytes_outside(std::optional{text}) == 1000);
     CHECK(detail::bytes_outside(std::vector<double>(10)) == 80);
-    CHECK(detail::bytes_outside(std::vector{text, text}) == 2 * (sizeof text + 1000));
+    CHECK(detail::bytes_outside(std::vector{text, text}) == 2 * (sizeof(std::string) + 1000));
     CHECK(detail::bytes_outside(std::map<int, std::string>{{1, text}}) > 1000);
 }
 

@@ -120,7 +120,7 @@ struct greedy_fixture : budget_server, loop_fixture {
         recorder<T> seen;
         polite.async_call<T>(method, std::tie(arguments...), loop.by_index(seen));
         run_until([&] { return seen.size() != 0; });
-        REQUIRE(seen.only().error == act::error{});
+        REQUIRE_FALSE(seen.only().error);
         return seen.only().value;
     }
 

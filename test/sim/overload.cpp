@@ -294,6 +294,19 @@ TEST_CASE("notifications wait for a place, and are not refused")
     CHECK(test.started.size() == 100);
 }
 
+TEST_CASE("notifications that find no place hold their connection up only once")
+{
+    overload_fixture test{{.max_concurrent = 1}};
+    const rpc::client client = test.connect();
+    test.call(client, "sleep", 500'000, timeout::never());
+    for (int number = 0; number < 5; ++number) {
+        CHECK_FALSE(client.notify("worker", std::tuple{number}));
+    }
+    test.call(client, "cheap", 0, 40s);
+    test.world.run_for(40s);
+    CHECK(test.count(success) == 1);
+}
+
 TEST_CASE("a call that waits for memory does not hold up the one that would free it")
 {
     overload_fixture test{{.max_memory = 4 << 20}};

@@ -120,7 +120,8 @@ TEST_CASE_METHOD(replica_fixture, "replica set: any call moves on from an overlo
 
 TEST_CASE_METHOD(replica_fixture, "replica set: a call that may have run is repeated only if safe")
 {
-    const errc kind = GENERATE(errc::shut_down, errc::disconnected, errc::timed_out);
+    const errc kind =
+        GENERATE(errc::shut_down, errc::disconnected, errc::timed_out, errc::overloaded);
     for (host& each : hosts) {
         each.failure = kind;
     }

@@ -195,6 +195,7 @@ public:
 
     /// Ends the present connection at the end of this turn.
     void drop_soon(const act::error& reason) noexcept;
+    [[nodiscard]] bool is_dropping() const noexcept { return static_cast<bool>(drop_reason_); }
     /// What the calls end with that are unanswered when this connection is lost.
     void set_loss_error(const act::error& error) noexcept { loss_error_ = error; }
 

@@ -200,6 +200,9 @@ void admission::start_or_refuse(method& target, request& call, clock::duration w
     }
     if (!refusal) [[likely]] {
         target.load.pacer.count_start();
+        if (!target.answers_at_once) {
+            held_back_since_.reset();
+        }
         if (call.time_left.is_finite()) {
             call.time_left = call.time_left.duration() - waited;
         }
@@ -221,10 +224,7 @@ void admission::on_queue_changed() noexcept
         has_waiting_ = !has_waiting_;
         has_waiting_ ? ++server_->waiting_peers : --server_->waiting_peers;
     }
-    if (!has_waiting_) {
-        reads_ahead_ = false;
-        held_back_since_.reset();
-    }
+    reads_ahead_ = reads_ahead_ && has_waiting_;
     // Nothing may overtake a notification, and only back-pressure can slow them.
     const bool pauses = !waiting_.empty() &&
                         (waiting_.has_notification() || is_full() ||

@@ -1,7 +1,7 @@
 #include "rpc/msgpack_rpc/session.hpp"
 
-#include "rpc/draining.hpp"
 #include "rpc/msgpack_rpc/fields.hpp"
+#include "rpc/refusals.hpp"
 
 #include <cstring>
 
@@ -307,7 +307,8 @@ bool session::listens() const noexcept
 void session::close(const act::error& reason)
 {
     const auto keep = share();
-    if (peer_is_act() && responder_.is_drained()) { // Calls may still be on their way here.
+    if (peer_is_act() && responder_.is_drained() && !line().is_dropping()) {
+        // Calls may still be on their way here.
         line().send_control([](byte_buffer& out) { wire::write_notification(out, wire::drained); });
     }
     line().close(reason);

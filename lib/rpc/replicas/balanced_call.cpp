@@ -1,7 +1,7 @@
 #include "rpc/replicas/balanced_call.hpp"
 
 #include "proactor/backoff.hpp"
-#include "rpc/draining.hpp"
+#include "rpc/refusals.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -80,6 +80,9 @@ shared_replica balanced_call::next_replica()
 // To leave an ejected replica for a good one is free, or the loss of a busy one would fail calls.
 bool balanced_call::may_hedge_to(const replica& next)
 {
+    if (next.health.is_ejected() && !next.client.is_connected()) {
+        return false;
+    }
     // If all have become slow together, one may have been ejected only for showing it first.
     const time_point long_ago = loop().now() - latency_.hedge_delay(caller_.time_left());
     const auto is_stuck = [long_ago](const attempt& each) {
@@ -143,6 +146,7 @@ void balanced_call::on_item(const event<value>& item)
                    }};
     }
     arena memory;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): MessagePack has its own lengths.
     if (result_.emit(item.value.bytes().data(), memory, caller_, opening ? &*opening : nullptr) !=
         emitted::accepted) {
         fail(errc::cancelled);
@@ -166,6 +170,7 @@ void balanced_call::on_end(const event<value>& done)
     }
     if (!done.error) {
         arena memory;
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): as above.
         result_.complete(done.value.bytes().data(), memory, caller_);
         end(&ended);
     } else if (is_streaming_ || caller_.stopped() ||
@@ -204,7 +209,9 @@ void balanced_call::on_failure(const attempt& ended, const act::error& error)
     const replica_options& policy = set_->settings();
     const bool was_absent =
         is_draining_refusal(error) || (error == errc::disconnected && !ended.may_have_been_sent());
-    const bool did_not_run = was_absent || error == errc::overloaded;
+    // A method that has done a part of its work may still say `overloaded`.
+    const bool did_not_run =
+        was_absent || (is_safe_ ? error == errc::overloaded : is_overload_refusal(error));
     const error_filter retry_if = running_.empty() ? policy.retry.retry_if : policy.hedge.retry_if;
     if (!did_not_run && !(is_safe_ && retry_if(error))) {
         fail(error);
@@ -221,7 +228,7 @@ void balanced_call::on_failure(const attempt& ended, const act::error& error)
         return;
     }
 
-    failures_ += did_not_run ? 1 : 0;
+    failures_ += did_not_run && running_.empty() ? 1 : 0;
     if (!running_.empty()) {
         plan_hedge();
         return;

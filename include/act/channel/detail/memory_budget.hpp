@@ -109,7 +109,7 @@ public:
     void resize(std::size_t bytes) noexcept
     {
         size_ = bytes;
-        if (bytes - reported_ >= step_) [[unlikely]] { // Less than was reported wraps round.
+        if (bytes - step_start_ >= step_) [[unlikely]] { // A size below the step wraps round.
             report();
         }
     }
@@ -124,6 +124,7 @@ private:
     std::shared_ptr<memory_budget> budget_;
     std::size_t size_ = 0;
     std::size_t reported_ = 0;
+    std::size_t step_start_ = 0;
     std::size_t step_ = smallest_step;
 };
 

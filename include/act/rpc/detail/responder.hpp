@@ -170,6 +170,7 @@ private:
                   const act::error& refusal);
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
     errc run(method* target, request& call, const act::error& refusal);
+    void send_refusal(call_id id, act::error refusal);
     [[nodiscard]] errc on_exception(request& call);
     void end_invocation(const request& call);
     void run_observed(method* target, request& call, act::detail::trace_context trace_parent,
