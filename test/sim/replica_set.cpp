@@ -118,10 +118,23 @@ TEST_CASE_METHOD(replica_fixture, "replica set: any call moves on from an overlo
     CHECK(loop.stats().shed != 0);
 }
 
+TEST_CASE_METHOD(replica_fixture, "replica set: a method's own overloaded moves no unsafe call")
+{
+    int reserved = 0;
+    for (host& each : hosts) {
+        each.server->bind("reserve", [&reserved](ticket<int> done, int /*number*/) {
+            ++reserved;
+            std::move(done).fail(errc::overloaded);
+        });
+    }
+    open();
+    CHECK(call("reserve").error == errc::overloaded);
+    CHECK(reserved == 1);
+}
+
 TEST_CASE_METHOD(replica_fixture, "replica set: a call that may have run is repeated only if safe")
 {
-    const errc kind =
-        GENERATE(errc::shut_down, errc::disconnected, errc::timed_out, errc::overloaded);
+    const errc kind = GENERATE(errc::shut_down, errc::disconnected, errc::timed_out);
     for (host& each : hosts) {
         each.failure = kind;
     }
