@@ -168,6 +168,8 @@ void connection::on_timer()
 
 void connection::flush()
 {
+    // Input that was held back runs methods here, while no read keeps this connection alive.
+    const auto keep = shared_from_this();
     try {
         move_bytes();
     } catch (const std::bad_alloc&) {

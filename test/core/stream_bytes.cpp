@@ -35,6 +35,8 @@ TEST_CASE_METHOD(manual_loop, "a stream that is limited in bytes fills early, an
     loop.resume(work.token());
     run();
     CHECK(received == total);
+    std::move(work).complete({});
+    run();
 }
 
 TEST_CASE_METHOD(manual_loop, "bytes limit only a stream that asked for it and set no capacity")

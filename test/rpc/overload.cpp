@@ -44,6 +44,24 @@ TEST_CASE("a peer that has closed its half gets the replies to the calls that we
     remote.expect_end();
 }
 
+TEST_CASE("a method that was held back in the input may destroy the proactor")
+{
+    service_fixture test;
+    std::optional<proactor> serving{std::in_place, test.io};
+    rpc::server server{*serving};
+    server.bind("slow", [] { std::this_thread::sleep_for(std::chrono::milliseconds{2}); });
+    server.bind("note", [] {});
+    server.bind("end", [&] { serving.reset(); });
+    wire_peer remote{test, server};
+    // The notification has to wait for the next slice, and so pauses the input.
+    std::string requests{array_of(0, 1, "slow", array_of()).bytes()};
+    for (const char* const method : {"note", "end", "note"}) {
+        requests += array_of(2, method, array_of()).bytes();
+    }
+    remote.send(requests);
+    test.run_until([&] { return !serving; });
+}
+
 TEST_CASE("calls that were given up while the server stood still never start")
 {
     loop_fixture callers;
