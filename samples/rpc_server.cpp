@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <map>
-#include <stdexcept>
 #include <string>
 
 namespace {
@@ -18,7 +17,7 @@ std::int64_t add(std::int64_t a, std::int64_t b)
 {
     std::int64_t sum = 0;
     if (__builtin_add_overflow(a, b, &sum)) {
-        throw std::overflow_error{"the sum does not fit 64 bits"};
+        throw act::explain(act::errc::failed, "the sum does not fit 64 bits");
     }
     return sum;
 }
@@ -41,7 +40,8 @@ void run(const act::endpoint& where, const sample::nats_flags& broker,
 
     server.bind("echo", [](act::rpc::value_view x) { return x; });
     server.bind("add", add);
-    server.bind("fail", [](const std::string& text) { throw std::runtime_error{text}; });
+    server.bind("fail",
+                [](const std::string& text) { throw act::explain(act::errc::failed, text); });
     server.bind("stats", [&] { return to_map(loop.stats()); });
 
     // The timer is a child of the call, so it ends when the call is cancelled, times out or loses

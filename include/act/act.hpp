@@ -10,6 +10,7 @@
 #include <act/proactor/completion_queue.hpp>
 #include <act/proactor/group.hpp>
 #include <act/proactor/proactor.hpp>
+#include <act/proactor/spawn.hpp>
 #include <act/reference/registry.hpp>
 #include <act/services/c_bridge.hpp>
 #include <act/services/file_service.hpp>

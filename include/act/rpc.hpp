@@ -3,6 +3,7 @@
 #include <act/act.hpp>
 #include <act/asio.hpp>
 #include <act/rpc/client.hpp>
+#include <act/rpc/errors.hpp>
 #include <act/rpc/method.hpp>
 #include <act/rpc/multicore_server.hpp>
 #include <act/rpc/replica_set.hpp>

@@ -34,7 +34,7 @@ void dispatcher::take_ticket_slowly(record& answered) noexcept
             cancellation_->make_ready(answered);
             const group_state* const group =
                 answered.side_record != nullptr ? answered.side_record->group : nullptr;
-            if (group != nullptr && group->is_urgent_ && answered.phase == phase::ready) {
+            if (group != nullptr && group->serves_peer_ && answered.phase == phase::ready) {
                 push_urgent(answered);
             }
         }

@@ -1,5 +1,6 @@
 #include <act/core/error.hpp>
 
+#include "core/error_registry.hpp"
 #include "core/utf8.hpp"
 
 #include <act/asio.hpp>
@@ -24,7 +25,7 @@ struct kind_facts {
     std::errc nearest;
 };
 
-constexpr std::array<kind_facts, static_cast<std::size_t>(errc::no_responders)> all_kinds{{
+constexpr std::array<kind_facts, static_cast<std::size_t>(errc::dependency_down)> all_kinds{{
     {"timed_out", "timed out", std::errc::timed_out},
     {"cancelled", "cancelled", std::errc::operation_canceled},
     {"abandoned", "abandoned by its service", std::errc::owner_dead},
@@ -44,6 +45,16 @@ constexpr std::array<kind_facts, static_cast<std::size_t>(errc::no_responders)> 
     {"replayed", "the reference was already used", std::errc::permission_denied},
     {"unknown_object", "no such object", std::errc::no_such_device_or_address},
     {"no_responders", "no responders", std::errc::host_unreachable},
+    {"not_found", "not found", std::errc::no_such_file_or_directory},
+    {"already_exists", "already exists", std::errc::file_exists},
+    {"permission_denied", "permission denied", std::errc::permission_denied},
+    {"unauthenticated", "not authenticated", std::errc::permission_denied},
+    {"failed_precondition", "a precondition does not hold", std::errc::operation_not_permitted},
+    {"aborted", "aborted by a conflict", std::errc::device_or_resource_busy},
+    {"out_of_range", "out of range", std::errc::result_out_of_range},
+    {"resource_exhausted", "a resource is used up", std::errc::no_space_on_device},
+    {"data_loss", "data was lost", std::errc::io_error},
+    {"dependency_down", "something that the peer needs is down", std::errc::host_unreachable},
 }};
 
 const kind_facts* facts_of(int value) noexcept
@@ -69,9 +80,10 @@ public:
     }
 };
 
-bool is_ours(std::error_code code) noexcept
+bool is_known(std::error_code code) noexcept
 {
-    return code.category() == error_category() || code == errc::cancelled;
+    return code.category() == error_category() || code == errc::cancelled ||
+           detail::is_registered(code.category());
 }
 
 /// A system error puts the code's message after the text that it was given.
@@ -89,12 +101,12 @@ std::string_view own_text(const Thrown& thrown)
     return text;
 }
 
-/// Success, unless `thrown` is a `Thrown` with one of this library's codes.
+/// Success, unless `thrown` is a `Thrown` with a known code.
 template <class Thrown>
 error own_error(const std::exception& thrown)
 {
     const auto* const coded = dynamic_cast<const Thrown*>(&thrown);
-    if (coded == nullptr || !coded->code() || !is_ours(coded->code())) {
+    if (coded == nullptr || !coded->code() || !is_known(coded->code())) {
         return {};
     }
     return {coded->code(), own_text(*coded)};
@@ -106,6 +118,7 @@ struct detail::explanation {
     std::error_code code;
     std::string text;
     std::exception_ptr cause;
+    std::string annex;
     mutable std::atomic<std::size_t> owners = 1;
 };
 
@@ -156,7 +169,7 @@ error::error(std::error_code code, std::string_view text, std::exception_ptr cau
         return;
     }
     explained_ = new detail::explanation{
-        code, text.empty() ? message() : detail::valid_utf8(text, max_text), std::move(cause)};
+        code, text.empty() ? message() : detail::valid_utf8(text, max_text), std::move(cause), {}};
 }
 
 error::error(const detail::explanation& shared) noexcept
@@ -185,6 +198,19 @@ std::exception_ptr error::cause() const noexcept
     return own != nullptr ? own->cause : nullptr;
 }
 
+std::string_view error::annex() const noexcept
+{
+    const detail::explanation* const own = explanation();
+    return own != nullptr ? own->annex : std::string_view{};
+}
+
+error error::with_annex(std::string_view bytes) const
+{
+    error made{code()};
+    made.explained_ = new detail::explanation{code(), message(), cause(), std::string{bytes}};
+    return made;
+}
+
 // The base has the text too, for a program that copies this into its base class.
 system_error::system_error(act::error error)
     : asio_system_error{error.asio_code(), error.message()},
@@ -204,7 +230,7 @@ const char* system_error::what() const noexcept
     return own != nullptr ? own->text.c_str() : "";
 }
 
-system_error explain(errc kind, std::string_view text)
+system_error explain(std::error_code kind, std::string_view text)
 {
     return system_error{error{kind, text}};
 }

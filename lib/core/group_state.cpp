@@ -53,6 +53,9 @@ bool group_state::join(const dispatcher& starter, side_record& member) noexcept
         fatal("an operation was put in a group of another proactor");
     }
     member.group = this;
+    if (serves_peer_) {
+        member.peer = this;
+    }
     members_.push_back(member);
     ++size_;
     return !gate_.is_closed();

@@ -30,12 +30,32 @@ void dispatcher::push_scope(scope_stack::entry& innermost) noexcept
     update_fast_path_limit();
 }
 
+bool dispatcher::may_adopt_implicitly(token parent)
+{
+    if (is_closed() || scopes_.is_in_force()) {
+        return false;
+    }
+    collect();
+    const record* const found = find_any(parent);
+    return found != nullptr && found->is_open();
+}
+
+timeout dispatcher::time_left(token operation)
+{
+    if (!operation) {
+        return {};
+    }
+    const record* const found = is_closed() ? nullptr : find_any(operation);
+    return found != nullptr && found->is_open() ? deadlines().time_left(*found) : clock::duration{};
+}
+
 void dispatcher::admit_slowly(record& started, token parent, group_ref group, label name)
 {
     if (kept_ != 0 && in_use() > max_pending_) {
         collect(); // A ticket that came back outside a turn has freed its slot too.
     }
     parent = parent ? parent : scopes_.parent();
+    parent = parent != no_parent ? parent : token{};
     update_fast_path_limit(); // A scope may have ended, and gives no notice of that.
     errc refusal{};
     try { // All that allocates comes before anything that cannot be taken back.
@@ -97,6 +117,7 @@ errc dispatcher::adopt(record& child, token parent)
     }
     side_record_of(*found).children.push_back(*child.side_record);
     child.side_record->parent = found->side_record;
+    child.side_record->peer = found->side_record->peer;
     if (found->flags.timed) {
         deadlines().inherit(child, *found);
     }

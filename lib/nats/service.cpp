@@ -217,9 +217,9 @@ private:
                                                                     options_.max_clock_skew);
         }
         // A plain requester sends neither a deadline nor a cancel, so nothing else would end it.
-        if (!call.time_left.is_set()) {
-            call.time_left = call.id ? limits_.call_timeout : timeout::never();
-            call.has_default_time = call.id.has_value();
+        if (call.id && !call.time_left.is_set()) {
+            call.time_left = limits_.call_timeout;
+            call.has_default_time = true;
         }
         const std::string_view params = request.data.empty() ? "\x90" : request.data;
         if (const act::error fault = check_payload_(params)) [[unlikely]] {

@@ -1,6 +1,7 @@
 #include "nats/service_error.hpp"
 
-#include "rpc/error_kinds.hpp"
+#include "reference/base64url.hpp"
+#include "rpc/wire_error.hpp"
 
 #include <act/rpc/value.hpp>
 
@@ -12,6 +13,7 @@ namespace {
 constexpr std::string_view error_header = "Nats-Service-Error";
 constexpr std::string_view code_header = "Nats-Service-Error-Code";
 constexpr std::string_view kind_header = "Act-Error-Kind";
+constexpr std::string_view annex_header = "Act-Error-Annex";
 
 /// Services use HTTP's numbers.
 std::uint64_t status_for(errc kind) noexcept
@@ -20,18 +22,33 @@ std::uint64_t status_for(errc kind) noexcept
     case errc::bad_arguments:
     case errc::malformed:
     case errc::too_deep:
+    case errc::failed_precondition:
+    case errc::out_of_range:
         return 400;
+    case errc::unauthenticated:
+        return 401;
+    case errc::permission_denied:
     case errc::bad_reference:
     case errc::expired:
     case errc::replayed:
         return 403;
     case errc::unknown_method:
     case errc::unknown_object:
+    case errc::not_found:
         return 404;
+    case errc::already_exists:
+    case errc::aborted:
+        return 409;
     case errc::too_large:
         return 413;
+    case errc::resource_exhausted:
+        return 429;
     case errc::unsupported:
         return 501;
+    case errc::disconnected:
+    case errc::no_responders:
+    case errc::dependency_down:
+        return 502;
     case errc::overloaded:
     case errc::shut_down:
         return 503;
@@ -51,6 +68,11 @@ service_error::service_error(act::error error)
     header_lines::add(headers, error_header, line);
     header_lines::add(headers, code_header, status_for(kind_of(error)));
     header_lines::add(headers, kind_header, rpc::detail::number_of(kind_of(error)));
+    if (const std::string annex = rpc::detail::annex_of(error); !annex.empty()) {
+        std::string encoded;
+        act::detail::append_base64url(encoded, annex);
+        header_lines::add(headers, annex_header, encoded);
+    }
     if (line != text) {
         body = rpc::value::of(text).bytes();
     }
@@ -68,10 +90,12 @@ act::error service_error::in(const message& reply)
         return explain(errc::failed, fmt::format("{} (code {})", line.value_or("failed"),
                                                  status.value_or("none")));
     }
-    const errc kind = rpc::detail::kind_numbered(*number);
+    const auto annex = act::detail::from_base64url(reply.headers.find(annex_header).value_or(""));
     try {
-        return explain(kind, reply.data.empty() ? std::string{line.value_or("")}
-                                                : rpc::value::parse(reply.data).as<std::string>());
+        const std::string text = reply.data.empty()
+                                     ? std::string{line.value_or("")}
+                                     : rpc::value::parse(reply.data).as<std::string>();
+        return rpc::detail::error_from_peer(*number, text, annex.value_or(""));
     } catch (const std::exception&) {
         return explain(errc::bad_result, "the body of an error is not a string");
     }

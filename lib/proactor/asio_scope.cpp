@@ -51,6 +51,25 @@ void asio_scope::begin(const std::shared_ptr<asio_scope>& self, any_ticket&& wor
     self->work_.on_cancel(cancel_hook{self});
 }
 
+token asio_scope::parent_for_awaited() const
+{
+    return adopter_ && driver_->state()->may_adopt_implicitly(adopter_) ? adopter_ : token{};
+}
+
+timeout asio_scope::limit_for_awaited(timeout own) const
+{
+    const timeout left =
+        driver_->is_running_here() ? driver_->state()->time_left(parent_for_awaited()) : timeout{};
+    return left.is_set() && left.duration() <= own.duration() ? left : own;
+}
+
+long asio_scope::count_references(const std::shared_ptr<asio_scope>& self) noexcept
+{
+    self->driver_->state()->collect(); // The cancel hook of a ticket that is back has one.
+    const std::scoped_lock held{self->tracked_mutex_};
+    return self.use_count() + self->tracked_.use_count();
+}
+
 void asio_scope::cancel(unknown_object otherwise) noexcept
 {
     cancelling_thread_.store(this_thread(), std::memory_order_relaxed);

@@ -56,25 +56,48 @@ void coroutine_pool::worker::take(any_ticket&& next)
 {
     next.hold();
     act::detail::asio_scope::begin(scope, std::move(next));
+    scope->adopt_awaited();
 }
 
-void coroutine_pool::spawn(std::unique_ptr<worker> added)
+// What a call left running on its executor would become a child of the next, so a worker whose
+// executor is held elsewhere is ended.
+bool coroutine_pool::has_idle()
 {
+    while (!idle_.empty() && act::detail::asio_scope::count_references(idle_.back()->scope) !=
+                                 idle_.back()->own_references) {
+        resume_last_idle();
+    }
+    return !idle_.empty();
+}
+
+std::shared_ptr<coroutine_pool::worker> coroutine_pool::spawn()
+{
+    auto added = std::make_shared<worker>(loop_);
     worker& own = *added;
     own.scope->stop_with(owner_destroyed_.lock());
     asio::co_spawn(
         act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
         asio::bind_cancellation_slot(
-            own.scope->slot(), [kept = std::move(added)](const std::exception_ptr& thrown) {
+            own.scope->slot(), [kept = added](const std::exception_ptr& thrown) {
                 if (thrown) { // It was cancelled before it began.
                     std::move(kept->scope->work()).fail(act::detail::error_of_coroutine(thrown));
                 }
             }));
+    if (own.resume) {
+        own.own_references = act::detail::asio_scope::count_references(own.scope);
+    }
+    if (!all_idle_.is_set()) { // In case its job cannot be made.
+        all_idle_.at_end_of_turn();
+    }
+    return added;
 }
 
 asio::awaitable<void> coroutine_pool::run(std::shared_ptr<coroutine_pool> all, worker& own)
 {
     constexpr std::size_t most_idle = 1024;
+    if (!own.job.valid()) {
+        co_await all->wait_idle(own);
+    }
     while (own.job.valid()) {
         {
             const busy_worker counted{*all};

@@ -1,5 +1,5 @@
-#include "rpc/error_kinds.hpp"
 #include "rpc/job_wire.hpp"
+#include "rpc/wire_error.hpp"
 
 #include <act/asio.hpp>
 #include <act/rpc/job_consumer.hpp>
@@ -47,8 +47,10 @@ void job_consumer::receive_on(methods& connection)
                         acknowledge_unless(refusal);
                     });
     connection.bind(std::string{detail::job_wire::failed},
-                    [weak](std::string_view reply_to, std::uint64_t kind, std::string_view text) {
-                        const act::error error = explain(detail::kind_numbered(kind), text);
+                    [weak](std::string_view reply_to, std::uint64_t kind, std::string_view text,
+                           std::optional<std::string_view> annex) {
+                        const act::error error =
+                            detail::error_from_peer(kind, text, annex.value_or(""));
                         acknowledge_unless(open_registry(weak)->fail(reply_to, error));
                     });
 }

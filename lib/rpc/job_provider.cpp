@@ -1,7 +1,8 @@
-#include "rpc/error_kinds.hpp"
+#include "rpc/exception_reports.hpp"
 #include "rpc/job_routes.hpp"
 #include "rpc/job_shares.hpp"
 #include "rpc/job_wire.hpp"
+#include "rpc/wire_error.hpp"
 
 #include <act/core/alarm.hpp>
 #include <act/core/detail/drain_gate.hpp>
@@ -39,9 +40,10 @@ namespace detail {
 /// and then the delivery. All three are in groups of this object, so no handler outlives it.
 class job_queue : public std::enable_shared_from_this<job_queue> {
 public:
-    job_queue(const initiator& loop, job_provider::undelivered_hook on_undelivered,
-              job_options chosen)
+    job_queue(const initiator& loop, std::weak_ptr<method_table> front,
+              job_provider::undelivered_hook on_undelivered, job_options chosen)
         : loop_{loop},
+          front_{std::move(front)},
           on_undelivered_{std::move(on_undelivered)},
           options_{std::move(chosen)},
           routes_{loop, options_.dialling},
@@ -66,11 +68,15 @@ public:
         const std::size_t bytes = queued->own_size() + call.params.bytes().size();
         ticket<void> whole = begin(queued, admit(*call.source, queued->reply_to, bytes), bytes);
         const act::options as_child{.parent = whole.token(), .group = working_};
+        queued->method = call.method;
         queued->start = std::move(start);
         queued->work = loop_.start<value>(
             [this, queued, whole = std::move(whole)](event<value> done) mutable {
                 queued->drop_work();
                 take_outcome(*queued, std::move(done));
+                queued->error =
+                    withhold_exception(queued->error, queued->method, front_.lock(), loop_);
+                queued->annex = annex_of(queued->error);
                 deliver(queued, std::move(whole));
             },
             as_child);
@@ -116,6 +122,7 @@ private:
 
         reference reply_to;
         peer origin;
+        std::string method;
         job_shares::place place;
         token whole;
         /// These two are kept until the work starts.
@@ -123,6 +130,7 @@ private:
         ticket<value> work;
         value result;
         act::error error;
+        std::string annex;
         bool is_reported = false;
     };
 
@@ -307,6 +315,12 @@ private:
                 deliver(finished, std::move(whole));
                 return;
             }
+            // A consumer of release 0.2 takes no annex.
+            if ((over_limit || sent.error == errc::bad_arguments) && !finished->annex.empty()) {
+                finished->annex.clear();
+                deliver(finished, std::move(whole));
+                return;
+            }
             std::move(whole).complete();
             if (sent.error) {
                 give_up(*finished, sent.error);
@@ -329,8 +343,11 @@ private:
         if (finished.error) {
             const std::uint64_t kind = number_of(kind_of(finished.error));
             const std::string message = text_of(finished.error);
-            consumer.async_call<value>(prefix + std::string{job_wire::failed},
-                                       std::tie(text, kind, message), std::move(attempt));
+            const std::vector<char> annex(finished.annex.begin(), finished.annex.end());
+            const value params = annex.empty() ? value::of(std::tie(text, kind, message))
+                                               : value::of(std::tie(text, kind, message, annex));
+            consumer.async_call<value>(prefix + std::string{job_wire::failed}, params,
+                                       std::move(attempt));
         } else {
             consumer.async_call<value>(prefix + std::string{job_wire::done},
                                        std::tie(text, finished.result), std::move(attempt));
@@ -354,6 +371,7 @@ private:
     }
 
     initiator loop_;
+    std::weak_ptr<method_table> front_;
     job_provider::undelivered_hook on_undelivered_;
     job_options options_;
     job_routes routes_;
@@ -378,7 +396,8 @@ job_provider::job_provider(const initiator& loop, server& front, undelivered_hoo
     : handle_{loop, *this},
       front_{&front},
       front_lifetime_{front.lifetime()},
-      queue_{std::make_shared<detail::job_queue>(loop, std::move(on_undelivered), chosen)}
+      queue_{std::make_shared<detail::job_queue>(loop, front.table(), std::move(on_undelivered),
+                                                 chosen)}
 {
 }
 

@@ -71,6 +71,16 @@ method* method_table::look_up(std::string_view name)
     return found->second.get();
 }
 
+std::string_view method_table::name_of(const method_load* load) const noexcept
+{
+    for (const auto& [name, bound] : by_name_) {
+        if (&bound->load == load) {
+            return name;
+        }
+    }
+    return {};
+}
+
 act::error unknown_method_error(std::string_view method_name)
 {
     return explain(errc::unknown_method, "unknown method " + quote_name(method_name));

@@ -1,4 +1,5 @@
 #include "rpc/admission/admission.hpp"
+#include "rpc/exception_reports.hpp"
 #include "rpc/refusals.hpp"
 
 #include <act/core/detail/trace_scope.hpp>
@@ -89,7 +90,7 @@ void responder::begin_batch()
 {
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
-            reply_error(call.id, unknown_method_error(call.method));
+            reply_error(call.id, unknown_method_error(call.method), nullptr);
         }
         return errc::unknown_method;
     }
@@ -97,10 +98,11 @@ void responder::begin_batch()
         send_refusal(call.id, refusal);
         return kind_of(refusal);
     }
-    if (call.time_left.duration() == clock::duration{}) [[unlikely]] {
-        reply_error(call.id, explain(errc::timed_out, "timed out before it began"));
+    if (call.time_left.at_start().duration() == clock::duration{}) [[unlikely]] {
+        reply_error(call.id, explain(errc::timed_out, "timed out before it began"), nullptr);
         return errc::timed_out;
     }
+    call.time_left.count_down(loop(), admission_->scheduler().now());
     errc outcome{};
     invoked_ = target;
     replying_ = &target->load;
@@ -127,7 +129,7 @@ void responder::serve(request& call, const act::detail::trace_context& trace_par
     if (draining_) [[unlikely]] {
         dispatch(target, call, trace_parent, draining_refusal());
     } else if (target == nullptr || admission_->is_plain(*target) ||
-               call.time_left.duration() == clock::duration{}) [[likely]] {
+               call.time_left.at_start().duration() == clock::duration{}) [[likely]] {
         dispatch(target, call, trace_parent, loop().success());
     } else {
         admission_->admit(*target, call, trace_parent);
@@ -174,7 +176,7 @@ errc responder::on_exception(request& call)
     if (call.token) {
         abort(call.token, error);
     } else {
-        reply_error(call.id, error);
+        reply_error(call.id, error, &invoked_->load);
     }
     return kind_of(error);
 }
@@ -187,7 +189,7 @@ void responder::end_invocation(const request& call)
     } else if (loop().is_waiting(call.token)) {
         admission_->running()[number].is_under_way = true;
         if (call.has_default_time) [[unlikely]] {
-            loop().default_timeout(call.token, call.time_left);
+            loop().default_timeout(call.token, call.time_left.at_start());
         }
     }
 }
@@ -230,7 +232,7 @@ void responder::run_observed(method* target, request& call, act::detail::trace_c
 act::options responder::open(const request& call)
 {
     if (!operations_) {
-        operations_.emplace(loop()).make_urgent();
+        operations_.emplace(loop()).serve_peer();
     }
     opened_ =
         admission_->running().add(call, invoked_->load, admission::bytes_kept(*invoked_, call));
@@ -240,7 +242,8 @@ act::options responder::open(const request& call)
     }
     // A method that has a ticket may choose a default of its own first.
     const bool is_timed_later = call.has_default_time && !invoked_->is_coroutine;
-    return {.timeout = is_timed_later ? timeout{} : call.time_left, .group = *operations_};
+    return {.timeout = is_timed_later ? timeout{} : call.time_left.at_start(),
+            .group = *operations_};
 }
 
 void responder::track(request& call, token operation)
@@ -339,24 +342,36 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
     }
     const auto keep = protocol_.share(); // The owner's hook may destroy the server.
     const auto cause = aborted_.extract(operation);
-    reply_error(id, cause ? cause.mapped() : ended.is_under_way ? after_running(error) : error);
+    reply_error(id,
+                cause                ? cause.mapped()
+                : ended.is_under_way ? after_running(error)
+                                     : error,
+                ended.work.load);
     close_if_drained();
 }
 
-void responder::reply_error(call_id id, const act::error& error)
+void responder::reply_error(call_id id, const act::error& error, const method_load* of)
 {
-    // The refusal of a server that the method called says nothing about this call.
-    const act::error told = is_draining_refusal(error) || is_overload_refusal(error)
-                                ? act::error{kind_of(error)}
-                                : error;
-    id ? protocol_.reply_error(*id, told) : on_notification_error(error);
+    if (!id) {
+        on_notification_error(error);
+    } else if (is_draining_refusal(error)) {
+        // The refusal of a server that the method called says nothing about this call.
+        protocol_.reply_error(*id, errc::dependency_down);
+    } else if (is_overload_refusal(error)) {
+        protocol_.reply_error(*id, errc::overloaded);
+    } else if (error.cause()) {
+        const std::string_view name = methods_ ? methods_->name_of(of) : std::string_view{};
+        protocol_.reply_error(*id, withhold_exception(error, name, methods_, loop()));
+    } else {
+        protocol_.reply_error(*id, error);
+    }
 }
 
 void responder::refuse_result(std::uint64_t id, const act::error& error)
 {
     const act::error told = after_running(error);
     result_refused_ = kind_of(told);
-    protocol_.reply_error(id, told);
+    reply_error(id, told, replying_);
 }
 
 void responder::abort(token operation, const act::error& error)

@@ -96,6 +96,12 @@ bool job_queue::admits(any_ticket& work) noexcept
 
 void job_queue::stage(job& added)
 {
+    if (const void* const peer = added.ticket.served_peer(); peer != staged_peer_) [[unlikely]] {
+        if (staged_count_ != 0) {
+            propagate();
+        }
+        staged_peer_ = peer;
+    }
     added.ticket.hold();
     // A job is recycled only after its ticket is back, and a hook is not called after that.
     added.ticket.on_cancel([this, &added](act::error reason) { cancel(added, reason); });
@@ -117,7 +123,7 @@ void job_queue::propagate() noexcept
     }
     ++staged_batch_;
     const auto [waiting, batching] =
-        threads_->exchange_jobs(staged_, std::exchange(staged_count_, 0));
+        threads_->exchange_jobs(staged_, std::exchange(staged_count_, 0), staged_peer_);
     handed_over_ = waiting;
     batching ? result_timer_.after(longest_result_delay) : result_timer_.cancel();
 }
@@ -159,7 +165,7 @@ void job_queue::on_close() noexcept
     list<job> unstarted;
     unstarted.append(staged_);
     staged_count_ = 0;
-    keep->exchange_jobs(staged_, 0);
+    keep->exchange_jobs(staged_, 0, nullptr);
     unstarted.for_each([](job& each) { each.discard(errc::shut_down); }); // It may destroy this.
     keep->recycle(unstarted);
     delete keep->detach_loop();

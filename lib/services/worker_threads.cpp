@@ -49,13 +49,14 @@ void worker_threads::start(std::size_t threads)
     }
 }
 
-worker_threads::backlog worker_threads::exchange_jobs(list<job>& batch, std::size_t count) noexcept
+worker_threads::backlog worker_threads::exchange_jobs(list<job>& batch, std::size_t count,
+                                                      const void* peer) noexcept
 {
     list<job> recyclable;
     list<job> results;
     lock held{mutex_, std::defer_lock};
     lock_after_spinning(held);
-    queue_.append(batch);
+    queue_.append(peer, batch);
     waiting_ += count;
     recyclable.append(recyclable_);
     results.append(results_);
@@ -99,7 +100,7 @@ void worker_threads::join(list<job>& unstarted) noexcept
     lock held{mutex_};
     stopping_ = true;
     to_destroy_ = nullptr;
-    unstarted.append(queue_);
+    queue_.take_all(unstarted);
     held.unlock();
     work_available_.notify_all();
     for (worker& each : workers_) {
@@ -152,7 +153,7 @@ void worker_threads::work(worker& self) noexcept
     lock held{mutex_};
     time_point timed_from = clock::now();
     for (unsigned ran = 0; !stopping_;) {
-        if (queue_.empty()) {
+        if (waiting_ == 0) {
             loop_.is_closed() && !results_.empty() ? answer_after_close(held) : wait_for_jobs(held);
             continue;
         }
@@ -173,7 +174,7 @@ void worker_threads::run_next(worker& self, lock& held) noexcept
         self.stop = std::stop_source{};
         self.stop_token = self.stop.get_token();
     }
-    job& next = queue_.pop_front();
+    job& next = queue_.pop();
     next.queued = false;
     next.runner = &self.stop;
     --waiting_;
@@ -230,7 +231,7 @@ void worker_threads::wait_for_jobs(lock& held) noexcept
         });
         lock_after_spinning(held);
         polling_ = false;
-        if (arrived || !queue_.empty()) {
+        if (arrived || waiting_ != 0) {
             return;
         }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/wake_up_event.hpp"
+#include "services/job_lanes.hpp"
 
 #include <act/core/timeout.hpp>
 #include <act/services/detail/job.hpp>
@@ -53,8 +54,9 @@ public:
     [[nodiscard]] block_pool& memory() noexcept { return memory_; }
     void recycle(list<job>& recyclable) noexcept;
 
-    /// Queues `batch`, which has `count` jobs, and answers the results that were batched.
-    backlog exchange_jobs(list<job>& batch, std::size_t count) noexcept;
+    /// Queues `batch`, which has `count` jobs for `peer`, and answers the results that were
+    /// batched.
+    backlog exchange_jobs(list<job>& batch, std::size_t count, const void* peer) noexcept;
 
     /// Takes `target` out of the queue if it is still there, and otherwise asks it to stop.
     [[nodiscard]] bool withdraw(job& target) noexcept;
@@ -95,7 +97,6 @@ private:
     alignas(64) block_pool memory_;
 
     alignas(64) std::mutex mutex_;
-    list<job> queue_;
     list<job> results_;
     list<job> recyclable_;
     std::size_t waiting_ = 0;
@@ -112,6 +113,7 @@ private:
     std::atomic<job_queue*> to_destroy_ = nullptr;
     /// Changed under the lock.
     std::atomic<bool> batching_ = false;
+    job_lanes queue_;
 
     std::condition_variable work_available_;
     std::deque<worker> workers_;

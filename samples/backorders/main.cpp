@@ -50,7 +50,7 @@ void add(cents& total, cents price, std::uint64_t quantity = 1)
     cents value = 0;
     if (__builtin_mul_overflow(price, quantity, &value) ||
         __builtin_add_overflow(total, value, &total)) {
-        throw std::overflow_error{"the total overflows 64 bits"};
+        throw act::explain(act::errc::failed, "the total overflows 64 bits");
     }
 }
 

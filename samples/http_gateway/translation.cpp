@@ -79,17 +79,29 @@ http::status status_of(const act::error& error)
     using enum act::errc;
     switch (act::kind_of(error)) {
     case bad_arguments:
+    case failed_precondition:
+    case out_of_range:
         return http::status::bad_request;
+    case unauthenticated:
+        return http::status::unauthorized;
+    case permission_denied:
     case bad_reference:
         return http::status::forbidden;
     case unknown_method:
     case unknown_object:
+    case not_found:
         return http::status::not_found;
+    case already_exists:
+    case aborted:
+        return http::status::conflict;
+    case resource_exhausted:
+        return http::status::too_many_requests;
     case expired:
     case replayed:
         return http::status::gone;
     case failed:
     case abandoned:
+    case data_loss:
         return http::status::internal_server_error;
     case unsupported:
         return http::status::not_implemented;

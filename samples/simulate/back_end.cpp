@@ -2,8 +2,6 @@
 
 #include <asio/use_awaitable.hpp>
 
-#include <stdexcept>
-
 namespace simulation {
 
 using act::rpc::request;
@@ -75,7 +73,7 @@ void back_end::bind_calls()
     });
     server_.bind("throw", [&book](const request& call, const std::string& text) -> std::string {
         book.served(text, call.time_left);
-        throw std::runtime_error{text};
+        throw act::explain(act::errc::failed, text);
     });
     server_.bind("later", [this, &book](text_ticket reply, std::string text) {
         book.served(text, reply.time_left());

@@ -342,6 +342,8 @@ std::string_view ledger::check_error(operation_id id, act::error error)
         return name_if(true, "overloaded");
     case errc::disconnected:
         return name_if(peer_may_fail, "disconnected");
+    case errc::dependency_down:
+        return name_if(peer_may_fail, "dependency down");
     default:
         // A reply that found no room, or a call that was refused further down a chain.
         if (error.message().find("the method ran, but") != std::string::npos ||

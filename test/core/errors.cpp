@@ -15,7 +15,7 @@ namespace act::test {
 TEST_CASE("each kind of error has its own message, and equals its standard condition")
 {
     std::set<std::string> messages;
-    constexpr auto last = static_cast<std::size_t>(errc::no_responders);
+    constexpr auto last = static_cast<std::size_t>(errc::dependency_down);
     for (std::size_t value = 1; value <= last; ++value) {
         const act::error error = static_cast<errc>(value);
         CHECK(kind_of(error) == static_cast<errc>(value));

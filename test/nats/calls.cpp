@@ -1,4 +1,5 @@
 #include "fixture.hpp"
+#include "support/shop_errors.hpp"
 
 #include <act/inspect/inspector.hpp>
 
@@ -92,7 +93,7 @@ TEST_CASE("nats: a payload over the server's own limit fails alone, either way")
 {
     shop_fixture test{"max_payload: 1000"};
     test.shop.server.bind("grow", [](std::size_t size) { return std::string(size, 'x'); });
-    test.shop.server.bind("fail", [] { throw std::runtime_error{std::string(600, 'x')}; });
+    test.shop.server.bind("fail", [] { throw explain(errc::failed, std::string(600, 'x')); });
     REQUIRE(!test.readiness_of(*test.shop.service));
     const auto echo = [&](std::size_t size) {
         return test.call(test.client, "echo", test.args(std::string(size, 'x'))).error;
@@ -103,6 +104,18 @@ TEST_CASE("nats: a payload over the server's own limit fails alone, either way")
     CHECK(test.call(test.client, "fail").error == errc::too_large);
     CHECK(!echo(996));
     CHECK(test.shop.echoed == 1);
+}
+
+TEST_CASE_METHOD(shop_fixture, "nats: an error keeps its own category and its details")
+{
+    const rpc::value details = rpc::value::of(std::string(10'000, '\n'));
+    shop.server.bind(
+        "take", [&] { throw rpc::with_details(explain(out_of_stock(), "no\npears"), details); });
+    REQUIRE(!readiness_of(*shop.service));
+    const act::error error = call(client, "take").error;
+    CHECK(error == out_of_stock());
+    CHECK(error.message() == "no\npears");
+    CHECK(rpc::details_of(error) == details);
 }
 
 TEST_CASE_METHOD(shop_fixture, "nats: the very first call brings its remaining time")

@@ -8,7 +8,7 @@ using namespace std::chrono_literals;
 TEST_CASE_METHOD(shop_fixture,
                  "nats: a bare requester gets results, and errors as a service gives them")
 {
-    shop.server.bind("fail", [] { throw std::runtime_error{"out of\r\nInjected: stock"}; });
+    shop.server.bind("fail", [] { throw explain(errc::failed, "out of\r\nInjected: stock"); });
     REQUIRE(!readiness_of(*shop.service));
     bare_peer requester{*this, node, "answers"};
     const auto ask = [&](const std::string& subject, const std::string& data) {

@@ -209,6 +209,7 @@ TEST_CASE_METHOD(connected_fixture, "a failed call tells its caller why, and the
 {
     using pairs = std::map<std::string, std::array<int, 2>>;
     server->bind("shapes", [](std::tuple<int, int>, const pairs&) {});
+    server->reveal_exceptions();
     server->bind("drop", [](ticket<int>) {});
     server->bind("drop_and_throw", [](ticket<int>) { throw std::runtime_error{"dropped"}; });
     server->bind("keep_and_throw", [this](ticket<rpc::value> reply) {

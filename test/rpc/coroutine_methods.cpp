@@ -49,7 +49,7 @@ private:
     asio::awaitable<int> act_out(std::string_view how)
     {
         if (how == "throw") {
-            throw std::runtime_error{"as told"};
+            throw explain(errc::failed, "as told");
         }
         if (how == "go deaf") {
             co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation{});

@@ -1,6 +1,6 @@
 // What a typed value takes from the bytes, and what it says when they do not fit.
 
-#include "rpc/error_kinds.hpp"
+#include "rpc/wire_error.hpp"
 #include "service_fixture.hpp"
 #include "support/deferred.hpp"
 

@@ -169,15 +169,46 @@ TEST_CASE_METHOD(jobs_fixture, "jobs: each result reaches its own consumer, in a
     CHECK(undelivered.empty());
 }
 
+TEST_CASE_METHOD(jobs_fixture, "jobs: a consumer that takes no annex still hears of the error")
+{
+    job_customer customer{loop, address};
+    rpc::client older{loop, address};
+    std::string told;
+    older.bind("job.failed", [&](std::string_view /*reference*/, int /*kind*/, std::string text) {
+        told = std::move(text);
+    });
+    customer.consumer.async_submit(older, "hold", issue(customer, "1"), std::tuple{""},
+                                   loop.by_index(recorder<void>{}));
+    run_until([&] { return !held.empty(); });
+    std::move(held.at(0))
+        .fail(rpc::with_details(explain(errc::not_found, "no tray"), rpc::value::of(2)));
+    run_until([&] { return provider->size() == 0; });
+    CHECK(told == "no tray");
+    CHECK(undelivered.empty());
+}
+
 TEST_CASE_METHOD(jobs_fixture, "jobs: a job that goes wrong tells its consumer why")
 {
     job_customer customer{loop, address};
     errc expected = errc::failed;
     SECTION("it throws")
     {
+        std::optional<rpc::exception_report> report;
+        server.on_exception([&](const rpc::exception_report& made) { report = made; });
         REQUIRE(!submit(customer, issue(customer, "1"), "throw"));
         settle(customer, 1);
-        CHECK(customer.results[0].error.message() == "out of paper");
+        REQUIRE(report);
+        CHECK(report->method == "hold");
+        CHECK(report->error.message() == "out of paper");
+        CHECK(customer.results[0].error.message() == "internal error " + report->id);
+    }
+    SECTION("it fails with details")
+    {
+        queue(customer, "1");
+        expected = errc::not_found;
+        std::move(held.at(0)).fail(rpc::with_details(expected, rpc::value::of("tray 2")));
+        settle(customer, 1);
+        CHECK(rpc::details_of(customer.results[0].error).as<std::string>() == "tray 2");
     }
     SECTION("it drops its ticket")
     {

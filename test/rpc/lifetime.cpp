@@ -116,7 +116,7 @@ public:
             owner->bind("now", [reach] { reach(); });
             owner->bind("throw", [reach] {
                 reach();
-                throw std::runtime_error{"thrown"};
+                throw explain(errc::failed, "thrown");
             });
             owner->bind("drop", [reach](ticket<void>) { reach(); });
             owner->bind("hold", [this, reach](ticket<void> reply) {

@@ -51,7 +51,7 @@ void serve_within(std::size_t budget, std::size_t spare_address_space)
     server.bind("in use", [&] { return server.bytes_in_use(); });
     server.bind("size", [](std::string_view text) { return text.size(); });
     server.bind("large", [] { return std::string(mebibyte, 'x'); });
-    server.bind("large error", [] { throw std::runtime_error{std::string(60'000, 'x')}; });
+    server.bind("large error", [] { throw explain(errc::failed, std::string(60'000, 'x')); });
     server.bind("large later", [&]() -> asio::awaitable<std::string> {
         co_await timers.async_wait(50ms, asio::use_awaitable);
         co_return std::string(mebibyte, 'x');

@@ -132,9 +132,18 @@ TEST_CASE_METHOD(remote_reduce_fixture, "reduce: an error names the worker's par
     SECTION("when its handler throws")
     {
         west.on_object = [] { throw std::runtime_error{"bad number"}; };
+        west.server->reveal_exceptions();
         total.add_remote("west", west.client);
         start();
         check_missing(errc::failed, "tally is missing 1 of 2 partitions: west (bad number)");
+    }
+    SECTION("but not the text of its exception, unless the worker reveals it")
+    {
+        west.on_object = [] { throw std::runtime_error{"bad number"}; };
+        west.server->on_exception([](const rpc::exception_report& /*report*/) {});
+        total.add_remote("west", west.client);
+        start();
+        check_missing(errc::failed, "west (internal error ");
     }
     SECTION("when it holds another, which is then not counted twice")
     {

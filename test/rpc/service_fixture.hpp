@@ -50,7 +50,7 @@ public:
     {
         owner.bind("add", [](int a, int b) { return a + b; });
         owner.bind("echo", [](rpc::value given) { return given; });
-        owner.bind("fail", [](const std::string& text) { throw std::runtime_error{text}; });
+        owner.bind("fail", [](const std::string& text) { throw explain(errc::failed, text); });
         owner.bind("hold", [this](ticket<rpc::value> reply) { held.push_back(std::move(reply)); });
         owner.bind("await", [this]() -> asio::awaitable<rpc::value> {
             const auto frame = frames;

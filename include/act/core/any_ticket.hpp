@@ -136,6 +136,14 @@ public:
         return owner_ != nullptr && (owner_->is_closed() || record().flags.muted);
     }
 
+    /// For the library's own layers, on the loop: equal for all that is done for one peer of a
+    /// server, and null for other work.
+    [[nodiscard]] const void* served_peer() const noexcept
+    {
+        const detail::side_record* const links = is_attached() ? record().side_record : nullptr;
+        return links != nullptr ? links->peer : nullptr;
+    }
+
     /// For the library's own layers, on the loop: this ticket will soon be completed, and
     /// `later` after it.
     [[gnu::always_inline]] void prefetch(const any_ticket& later) const noexcept

@@ -37,6 +37,19 @@ enum class errc : std::uint8_t {
     unknown_object, ///< No object is registered under the reference's name.
 
     no_responders, ///< Nobody listens on that subject at the broker.
+
+    // For a service's own methods. The library raises none of these.
+    not_found,           ///< What was asked for does not exist.
+    already_exists,      ///< What was to be made exists.
+    permission_denied,   ///< The caller is known, and may not do that.
+    unauthenticated,     ///< The caller has not proved who it is.
+    failed_precondition, ///< The state must change before this can succeed.
+    aborted,             ///< It lost a conflict with other work, and may be begun again.
+    out_of_range,        ///< An argument is past the present end of something.
+    resource_exhausted,  ///< A quota or a store is used up.
+    data_loss,           ///< Data is lost or corrupt.
+
+    dependency_down, ///< The peer answered that it cannot reach something that it needs.
 };
 
 } // namespace act
@@ -159,6 +172,12 @@ public:
     /// The exception that `to_error` was given, or null.
     [[nodiscard]] std::exception_ptr cause() const noexcept;
 
+    /// \cond
+    /// For the library's own layers: bytes that go wherever the error goes.
+    [[nodiscard]] std::string_view annex() const noexcept;
+    [[nodiscard]] error with_annex(std::string_view bytes) const;
+    /// \endcond
+
     /// Asio's category knows no `std::errc`, so this also matches a cancel.
     friend bool operator==(const error& left, std::errc right) noexcept
     {
@@ -212,10 +231,17 @@ private:
 };
 
 /// An error of this kind with this text: fail a ticket with it, or throw it.
-[[nodiscard]] system_error explain(errc kind, std::string_view text);
+[[nodiscard]] system_error explain(std::error_code kind, std::string_view text);
 
-/// A system error of `std` or Boost with one of this library's codes keeps that code. Any other
-/// exception is `errc::failed`. The text is its `what()`. A null pointer gives success.
+/// Has the codes of your own `category` keep their identity when they are thrown, and when they
+/// come from a peer, which knows it by its `name()`. Its `message` must take any number. Any
+/// thread, and for the life of the process. Throws `std::invalid_argument` if another has that
+/// name.
+void register_error_category(const std::error_category& category);
+
+/// A system error of `std` or Boost keeps its code if that is this library's, or of a registered
+/// category. Any other exception is `errc::failed`. The text is its `what()`. A null pointer gives
+/// success.
 [[nodiscard]] error to_error(const std::exception_ptr& exception);
 
 /// The exception that `to_error` was given; otherwise an `act::system_error`. Success gives a null

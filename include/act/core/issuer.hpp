@@ -88,6 +88,14 @@ public:
     /// ago. A pointer token is reused, so that kind is cancelled through its `operation`.
     bool cancel(token token) const noexcept { return dispatcher_->cancel(token); }
 
+    /// The time to an operation's deadline. Zero once it has ended or been stopped; not set if it
+    /// has no deadline, and for the null token.
+    [[nodiscard]] timeout time_left(token token) const
+    {
+        dispatcher_->check_thread();
+        return dispatcher_->time_left(token);
+    }
+
     /// Holds back the items of a repeating operation, so that its service meets `emitted::full`.
     void pause(token token) const { dispatcher_->set_paused(token, true); }
     void resume(token token) const { dispatcher_->set_paused(token, false); }

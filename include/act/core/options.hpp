@@ -4,6 +4,7 @@
 #include <act/core/token.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <type_traits>
 
@@ -49,6 +50,10 @@ public:
 private:
     detail::group_state* group_ = nullptr;
 };
+
+/// As a `parent`, it says that the operation has none, even in a coroutine method, a `spawn` or a
+/// `parent_scope`.
+inline constexpr token no_parent = token::from_bits(~std::uint64_t{0});
 
 /// What an initiator may say about one operation.
 struct options {

@@ -28,7 +28,7 @@ public:
     ///     void method(act::ticket<T>, Args...);   // answers later, or streams with `emit`
     ///     asio::awaitable<T> method(Args...);     // a cancel is its terminal cancellation
     ///
-    /// Each may also take a `const request&`. An exception becomes the caller's error. An argument
+    /// Each may also take a `const request&`. An exception fails the call. An argument
     /// that is a view, such as `std::string_view`, lasts as long as the `request`. A
     /// coroutine is cancelled when its connection closes. Once this object or its proactor is
     /// destroyed, it is never resumed: its frame is destroyed when what it awaits has ended.
@@ -76,6 +76,17 @@ public:
     {
         table()->on_notification_error = std::move(hook);
     }
+
+    /// When a method or a job lets out an exception that was not raised on purpose, with `explain`.
+    /// The caller gets `errc::failed` and the report's id. Without a hook, the report is a line on
+    /// the standard error.
+    void on_exception(act::detail::unique_function<void(const exception_report&)> hook)
+    {
+        table()->on_exception = std::move(hook);
+    }
+
+    /// Sends callers the text of such an exception, and makes no report. For trusted callers only.
+    void reveal_exceptions() { table()->reveals_exceptions = true; }
 
 protected:
     methods() = default;

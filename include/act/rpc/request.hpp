@@ -1,7 +1,7 @@
 #pragma once
 
-#include <act/core/timeout.hpp>
 #include <act/core/token.hpp>
+#include <act/rpc/remaining_time.hpp>
 #include <act/rpc/value.hpp>
 
 #include <cstdint>
@@ -25,8 +25,8 @@ struct request {
     value_view params;
     /// The protocol's number for the call, such as its `msgid`. A notification has none.
     std::optional<std::uint64_t> id;
-    /// What was left of the caller's time, as far as is known, when the method began.
-    timeout time_left;
+    /// What is left of the caller's time now, as far as is known.
+    remaining_time time_left;
     /// The parent for work done on this call's behalf. Null for a method that answers at once.
     act::token token;
     /// For the library's own layers.
@@ -45,7 +45,14 @@ namespace detail {
 /// A request that owns what it views, for a method that outlasts the protocol's input buffer.
 class owned_request {
 public:
-    explicit owned_request(const request& viewed) : request_{viewed}
+    explicit owned_request(const request& viewed)
+        : request_{.method = viewed.method,
+                   .params = {},
+                   .id = viewed.id,
+                   .time_left = viewed.time_left.share(),
+                   .token = viewed.token,
+                   .source = viewed.source,
+                   .has_default_time = viewed.has_default_time}
     {
         bytes_.reserve(viewed.method.size() + viewed.params.bytes().size());
         bytes_.append(viewed.method).append(viewed.params.bytes());

@@ -19,6 +19,7 @@ struct pool_options {
 };
 
 /// Runs functions on threads of its own, oldest first, and gives their results to the loop.
+/// Jobs for the calls of a server's peers take turns by peer.
 ///
 /// It belongs to its proactor's thread or strand. Destroying it ends the queued jobs as
 /// `errc::cancelled`, asks the running ones to stop, and waits for them. If a job drops the last

@@ -174,9 +174,11 @@ act::error admission::check_time(const method& target, const request& call,
     if (latency.has_queue()) {
         server_->collect_all();
     }
-    const clock::duration queued = latency.has_queue() && !latency.wants_probe(scheduler_.now())
-                                       ? latency.predict()
-                                       : clock::duration{};
+    const time_point now = scheduler_.now();
+    const bool meets_queue =
+        latency.has_queue() && !latency.wants_probe(now) &&
+        !(server_->is_light(running_.work(), latency) && latency.lets_light_peers_pass(now));
+    const clock::duration queued = meets_queue ? latency.predict() : clock::duration{};
     const clock::duration needed = waited + std::max(target.load.cost, queued);
     // While calls are being shed there are plenty, so none is started that would only just make it.
     const bool is_refused = needed > usable(time) ||
@@ -204,7 +206,7 @@ void admission::start_or_refuse(method& target, request& call, clock::duration w
             held_back_since_.reset();
         }
         if (call.time_left.is_finite()) {
-            call.time_left = call.time_left.duration() - waited;
+            call.time_left = timeout{call.time_left.duration() - waited};
         }
     }
     owner_.dispatch(&target, call, trace_parent, refusal);

@@ -24,7 +24,8 @@ std::uint32_t running_calls::add(const rpc::request& request, method_load& load,
     added.work.load = &load;
     added.work.bytes = bytes;
     added.started = server_->scheduler().now();
-    added.time_left = request.time_left.duration();
+    added.time_left = request.time_left.at_start().duration();
+    added.is_light = server_->is_light(*work_, load.latency);
     added.place = static_cast<std::uint32_t>(load.latency.begin(added.started));
     added.item_bytes = 0;
     added.is_under_way = false;
@@ -60,7 +61,8 @@ running_calls::call running_calls::remove(std::uint32_t number, const act::error
 
     const bool was_given_up = outcome && (outcome == errc::timed_out || outcome == errc::cancelled);
     latency_model& model = ended.work.load->latency;
-    if (ended.is_under_way && (was_given_up || (!outcome && model.wants_success(ended.place)))) {
+    if (ended.is_under_way &&
+        (was_given_up || (!outcome && !ended.is_light && model.wants_success(ended.place)))) {
         const clock::duration latency = loop.now() - ended.started;
         if (!was_given_up && latency < ended.time_left) {
             model.add_success({ended.place, latency},
@@ -68,6 +70,9 @@ running_calls::call running_calls::remove(std::uint32_t number, const act::error
                                   latency < ended.time_left - (ended.time_left / 4));
         } else if (2 * latency >= ended.time_left) { // An earlier cancel says nothing of the load.
             model.add_miss({ended.place, latency}, !was_given_up, loop.late_results());
+            if (ended.is_light) {
+                model.add_light_miss(ended.started + latency, latency);
+            }
         }
     }
     was_given_up ? server_->end_when_returned(work_, ended.work) : server_->end(*work_, ended.work);

@@ -27,6 +27,8 @@ public:
         /// Of `work.bytes`, what stands for the items of a stream that is paused.
         std::uint32_t item_bytes = 0;
         bool has_id = false;
+        /// Its peer had few calls, so its latency may say nothing of the others' queue.
+        bool is_light = false;
         /// The method has returned without an answer, so it is too late for it to refuse the call.
         bool is_under_way = false;
     };

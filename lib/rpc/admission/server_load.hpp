@@ -47,6 +47,13 @@ public:
         return from.calls * busy_peers_ >= running_;
     }
 
+    /// Whether `from`, with one more call, has at most half of its part of `queue`.
+    [[nodiscard]] bool is_light(const peer_work& from, const latency_model& queue) const noexcept
+    {
+        return 2 * (from.calls + 1) * (busy_peers_ + (from.calls == 0 ? 1 : 0)) <=
+               queue.in_flight();
+    }
+
     void begin(peer_work& from, std::size_t bytes) noexcept
     {
         ++running_;

@@ -163,7 +163,9 @@ void session::on_message(std::string_view bytes)
     const char* params_end = bytes.data() + bytes.size();
     if (found_.has_time) {
         params_end = bytes.data() + scanner_.last_element();
-        read_time_left(reader{params_end}, call.time_left);
+        timeout left = call.time_left.at_start();
+        read_time_left(reader{params_end}, left);
+        call.time_left = left;
     }
     call.params = value_view::trust({found_.rest.position(), params_end});
 

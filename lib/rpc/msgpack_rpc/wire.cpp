@@ -1,6 +1,6 @@
 #include "rpc/msgpack_rpc/wire.hpp"
 
-#include "rpc/error_kinds.hpp"
+#include "rpc/wire_error.hpp"
 
 #include <act/rpc/value.hpp>
 
@@ -22,9 +22,17 @@ std::optional<std::string_view> text_in(const msgpack::object& item)
 void write_error(byte_buffer& out, std::uint64_t id, act::error error, bool with_kind,
                  std::size_t max_message)
 {
-    constexpr std::size_t framing = 24;
+    std::string annex = with_kind ? annex_of(error) : std::string{};
+    if (annex.size() > max_message / 2) {
+        annex.clear();
+    }
+    const std::size_t framing = 24 + annex.size();
     packer rest{out};
-    begin(rest, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2).pack(0);
+    begin(rest, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2);
+    // As binary data, its nesting does not count against the message's.
+    annex.empty()
+        ? rest.pack(0)
+        : rest.pack(msgpack::type::raw_ref{annex.data(), static_cast<std::uint32_t>(annex.size())});
     rest.pack(text_of(error, std::max(max_message, framing) - framing));
     if (with_kind) {
         rest.pack(number_of(kind_of(error)));
@@ -37,22 +45,26 @@ act::error read_error(const char* value, bool with_kind)
     reader in{value};
     const msgpack::object error = in.shallow();
     std::optional<std::string_view> text = text_in(error);
-    errc kind = errc::failed;
+    std::uint64_t kind = 0;
+    std::string_view annex;
     const std::uint32_t elements = error.type == msgpack::type::ARRAY ? error.via.array.size : 0;
     // An act peer too leaves out the kind until it knows that this side is one.
     const bool has_kind = with_kind && elements == 3;
     if (elements == 2 || has_kind) {
+        if (has_kind) {
+            annex = text_in(reader{in}.shallow()).value_or("");
+        }
         in.skip();
         text = text_in(in.shallow());
         const head number = has_kind && text ? in.step() : head{};
         if (number.type == msgpack::type::POSITIVE_INTEGER) {
-            kind = kind_numbered(number.number);
+            kind = number.number;
         }
     }
     if (!text) {
-        return explain(kind, value_view::trust(reader{value}.skip()).to_string());
+        return explain(errc::failed, value_view::trust(reader{value}.skip()).to_string());
     }
-    return *text == act::error{kind}.message() ? act::error{kind} : act::error{kind, *text};
+    return error_from_peer(kind, *text, annex);
 }
 
 } // namespace act::rpc::detail::wire

@@ -184,10 +184,7 @@ void balanced_call::on_end(const event<value>& done)
 void balanced_call::note_health(const attempt& ended, const act::error& error)
 {
     replica& from = *ended.to;
-    // On a connection that is still there, `disconnected` is about something that the method uses.
-    const bool is_lost = error == errc::disconnected &&
-                         (!from.client.is_connected() || from.connections != ended.connection);
-    if (is_lost || is_draining_refusal(error)) {
+    if (error == errc::disconnected || is_draining_refusal(error)) {
         set_->pool().eject(from);
         return;
     }

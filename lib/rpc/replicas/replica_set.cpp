@@ -67,7 +67,7 @@ std::shared_ptr<detail::balancer> balance_name(const initiator& loop, const endp
 bool is_transient(std::error_code error)
 {
     return error == errc::disconnected || error == errc::shut_down || error == errc::overloaded ||
-           error == errc::timed_out || error == errc::abandoned;
+           error == errc::timed_out || error == errc::abandoned || error == errc::dependency_down;
 }
 
 replica_set::replica_set(std::shared_ptr<detail::balancer> made)

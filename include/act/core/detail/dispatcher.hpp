@@ -103,6 +103,9 @@ public:
     }
 
     void started_outside_turn() noexcept;
+    /// Whether `parent` is still open, and no `parent_scope` names another.
+    [[nodiscard]] bool may_adopt_implicitly(token parent);
+    [[nodiscard]] timeout time_left(token operation);
     void push_scope(scope_stack::entry& innermost) noexcept;
     void on_suspension() noexcept { scopes_.on_suspension(); }
 

@@ -28,9 +28,10 @@ public:
     [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
     /// \cond
-    /// For a server: the handler of a member that has a cancel hook runs right after its answer.
-    /// Otherwise a turn could make a thousand large results before the first is sent.
-    void make_urgent() noexcept { is_urgent_ = true; }
+    /// For a server: the members are one peer's calls. The handler of one that has a cancel hook
+    /// runs right after its answer, or a turn could make a thousand large results before the first
+    /// is sent.
+    void serve_peer() noexcept { serves_peer_ = true; }
     /// \endcond
 
 private:
@@ -44,7 +45,7 @@ private:
     std::shared_ptr<dispatcher> owner_;
     list<side_record, member_tag> members_;
     std::size_t size_ = 0;
-    bool is_urgent_ = false;
+    bool serves_peer_ = false;
     drain_gate gate_;
 };
 

@@ -51,6 +51,8 @@ struct side_record : list_node<sibling_tag>, list_node<member_tag> {
     /// It ended early, and its handler was put off until those children had finished.
     bool waited_for_children = false;
     group_state* group = nullptr;
+    /// Stands for the peer whose call this is, or descends from. It is only ever compared.
+    const void* peer = nullptr;
     act::label label;
     std::unique_ptr<detail::forced_outcome> forced;
 };

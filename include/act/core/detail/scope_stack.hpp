@@ -25,14 +25,19 @@ public:
     void clear() noexcept { entries_.clear(); }
     void take_from(scope_stack& other) noexcept { entries_.append(other.entries_); }
 
-    /// The null token if no scope is in force.
-    [[nodiscard]] token parent() noexcept
+    [[nodiscard]] bool is_in_force() noexcept
     {
         while (!empty() && entries_.front().handler_is_running &&
                !entries_.front().handler_is_running()) {
             entries_.pop_front();
         }
-        return empty() ? token{} : entries_.front().parent;
+        return !empty();
+    }
+
+    /// The null token if no scope is in force.
+    [[nodiscard]] token parent() noexcept
+    {
+        return is_in_force() ? entries_.front().parent : token{};
     }
 
     /// The coroutine that was running has been suspended.

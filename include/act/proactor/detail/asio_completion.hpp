@@ -89,7 +89,12 @@ public:
         auto slot = asio::get_associated_cancellation_slot(handler);
         asio_completion completion{*driver, std::move(handler)};
         const bool on_other_executor = completion.other_executor_ != nullptr;
-        ticket<value_type> started = loop.start<value_type>(std::move(completion), chosen);
+        options own{chosen.timeout, chosen.parent, chosen.group, chosen.label};
+        if (has_own_executor && slot.is_connected() && !chosen.parent) {
+            own.timeout = completion.limit(chosen.timeout);
+            own.parent = completion.implicit_parent();
+        }
+        ticket<value_type> started = loop.start<value_type>(std::move(completion), own);
         if (started && slot.is_connected()) {
             slot.template emplace<slot_canceller>(driver, started.token(), supported,
                                                   on_other_executor);
@@ -99,17 +104,21 @@ public:
 
     /// From a thread that is not the loop's: `serve(ticket)` runs on the loop, after the start.
     template <bool IsDrain, class Initiator, class Serve>
-    static void start_on_loop(const Initiator& loop, Handler&& handler, const options& chosen,
+    static void start_on_loop(const Initiator& loop, Handler&& handler, options chosen,
                               asio::cancellation_type supported, Serve serve)
     {
         const auto moved = std::make_shared<moved_start>();
-        if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
+        auto slot = asio::get_associated_cancellation_slot(handler);
+        if (slot.is_connected()) {
             slot.template emplace<moved_start_canceller>(loop.driver(), moved, supported);
         }
-        asio::post(loop.get_executor(), [loop, chosen, moved, serve = std::move(serve),
-                                         completion = asio_completion{
-                                             *loop.driver(), std::move(handler)}]() mutable {
+        asio_completion made{*loop.driver(), std::move(handler)};
+        const bool inherits = slot.is_connected() && !chosen.parent;
+        chosen.timeout = inherits ? made.limit(chosen.timeout) : chosen.timeout;
+        asio::post(loop.get_executor(), [loop, chosen, inherits, moved, serve = std::move(serve),
+                                         completion = std::move(made)]() mutable {
             loop.run_in_turn([&] {
+                chosen.parent = inherits ? completion.implicit_parent() : chosen.parent;
                 const exemption for_start{IsDrain ? loop.state().get() : completion.exempt_on(),
                                           IsDrain ? admission::drain : admission::admitted_work};
                 ticket<value_type> started =
@@ -170,6 +179,19 @@ private:
                 other_executor_ = std::make_unique<work_guard>(executor);
             }
         }
+    }
+
+    // A step inherits only if a cancel can reach it, which a detached coroutine's cannot.
+    [[nodiscard]] token implicit_parent() const
+    {
+        return scope_ ? scope_->parent_for_awaited() : token{};
+    }
+
+    [[nodiscard]] timeout limit(timeout own) const
+    {
+        const asio_scope* const foreign =
+            other_executor_ ? scope_of(other_executor_->get_executor()) : nullptr;
+        return foreign != nullptr ? foreign->limit_for_awaited(own) : own;
     }
 
     [[nodiscard]] const scheduler* exempt_on() const noexcept

@@ -52,6 +52,7 @@ public:
     void end() noexcept
     {
         work_ = {};
+        adopter_ = {};
         signal_.slot().clear();
     }
 
@@ -61,6 +62,19 @@ public:
         owner_ = retired;
         owner_is_retired_ = retired.get();
     }
+
+    /// Has what the steps await be children of the present ticket's operation.
+    void adopt_awaited() noexcept { adopter_ = work_.token(); }
+    /// That operation, or the null token.
+    [[nodiscard]] token adopter() const noexcept { return adopter_; }
+    /// On the loop. The parent for an operation that a step awaits now, or the null token. A step
+    /// that goes on after a cancel is cleaning up, and what it awaits then must not be refused.
+    [[nodiscard]] token parent_for_awaited() const;
+    /// Any thread. An operation of another loop cannot be a child, but it can keep the deadline.
+    [[nodiscard]] timeout limit_for_awaited(timeout own) const;
+
+    /// On the loop. Grows with each executor of this scope that exists.
+    [[nodiscard]] static long count_references(const std::shared_ptr<asio_scope>& self) noexcept;
 
     /// Has what the steps start count as work that was admitted.
     void exempt_steps() noexcept { exempt_on_ = driver_->state().get(); }
@@ -142,6 +156,7 @@ private:
     std::shared_ptr<asio_driver> driver_;
     asio::cancellation_signal signal_;
     any_ticket work_;
+    token adopter_;
     std::weak_ptr<const bool> owner_;
     const bool* owner_is_retired_ = nullptr;
     const scheduler* exempt_on_ = nullptr;

@@ -185,6 +185,10 @@ void start_asio_operation(const std::shared_ptr<asio_driver>& driver, ticket<T> 
     if constexpr (std::is_same_v<initiation_type, spawn>) {
         // A coroutine is resumed through its own executor, and not through its handler's.
         if (chosen.group.get() != nullptr && runs_on(initiation.get_executor(), *driver)) {
+            if (const asio_scope* const outer = scope_of(initiation.get_executor());
+                outer != nullptr && outer->adopter()) {
+                scope->adopt_awaited();
+            }
             start(initiation_type{coroutine_executor{scope}});
             return;
         }

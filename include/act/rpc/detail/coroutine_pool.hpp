@@ -25,15 +25,17 @@ public:
     coroutine_pool(const initiator& loop, const std::shared_ptr<const bool>& owner_destroyed);
 
     /// Runs `make_job(ticket)`, a coroutine that is to complete the ticket. Its exception fails the
-    /// ticket, whose stop reaches it as a terminal cancellation.
+    /// ticket, whose stop reaches it as a terminal cancellation. What it awaits is a child.
     template <class MakeJob>
     void start(const initiator& loop, any_ticket work, MakeJob make_job)
     {
-        std::unique_ptr<worker> added = idle_.empty() ? std::make_unique<worker>(loop) : nullptr;
+        const std::shared_ptr<worker> added = has_idle() ? nullptr : spawn();
         worker& chosen = added ? *added : *idle_.back();
         chosen.job = make_job(chosen.scope->work());
         chosen.take(std::move(work));
-        added ? spawn(std::move(added)) : resume_last_idle();
+        if (chosen.resume) {
+            resume_last_idle();
+        }
         loop.note_suspension();
     }
 
@@ -58,11 +60,14 @@ private:
         asio::awaitable<void> job;
         /// While idle. It owns the worker, through the spawn's completion handler.
         act::detail::unique_function<void()> resume;
+        /// Of `scope`, while it was idle before its first job. Zero if it never was.
+        long own_references = 0;
     };
 
     class busy_worker;
 
-    void spawn(std::unique_ptr<worker> added);
+    [[nodiscard]] bool has_idle();
+    [[nodiscard]] std::shared_ptr<worker> spawn();
     static asio::awaitable<void> run(std::shared_ptr<coroutine_pool> all, worker& own);
     [[nodiscard]] asio::awaitable<void> wait_idle(worker& own);
     void resume_last_idle();

@@ -57,6 +57,18 @@ public:
     /// A call was given up, or was answered too late. `late_results` is the loop's count.
     void add_miss(const sample& seen, bool was_answered, std::uint64_t late_results) noexcept;
 
+    /// Where peers take turns, as on a pool, one with few calls gets past the queue. That is
+    /// assumed unless such a call has missed lately.
+    [[nodiscard]] bool lets_light_peers_pass(time_point now) const noexcept
+    {
+        return now >= light_peers_wait_until_;
+    }
+
+    void add_light_miss(time_point now, clock::duration latency) noexcept
+    {
+        light_peers_wait_until_ = now + (8 * latency);
+    }
+
     [[nodiscard]] bool has_queue() const noexcept { return evidence_ >= enough && in_flight_ > 1; }
     [[nodiscard]] clock::duration predict() const noexcept;
     [[nodiscard]] clock::duration per_call() const noexcept
@@ -82,6 +94,7 @@ private:
     std::uint64_t late_answers_ = 0;
     std::uint64_t late_results_before_ = 0;
     time_point last_start_;
+    time_point light_peers_wait_until_;
     /// The latency that each call in flight adds.
     clock::duration per_call_{};
     /// Zero until a call has ended since the method was last idle.

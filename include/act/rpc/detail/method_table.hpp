@@ -3,6 +3,7 @@
 #include <act/channel/detail/memory_budget.hpp>
 #include <act/core/detail/unique_function.hpp>
 #include <act/rpc/detail/method_load.hpp>
+#include <act/rpc/errors.hpp>
 #include <act/rpc/request.hpp>
 
 #include <functional>
@@ -61,6 +62,9 @@ public:
         return last_ != nullptr && last_->first == name ? last_->second.get() : look_up(name);
     }
 
+    /// Empty unless `load` is that of a method with a name. It searches them all.
+    [[nodiscard]] std::string_view name_of(const method_load* load) const noexcept;
+
     /// Whether anything here would want to hear from the peer.
     [[nodiscard]] bool listens() const noexcept
     {
@@ -70,6 +74,8 @@ public:
     act::detail::unique_function<void(const peer&)> on_open;
     act::detail::unique_function<void(const peer&, act::error)> on_close;
     act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
+    act::detail::unique_function<void(const exception_report&)> on_exception;
+    bool reveals_exceptions = false;
     /// A server's, from its construction. A client has none.
     std::shared_ptr<act::detail::memory_budget> budget;
     /// A client's is made when it is first called.

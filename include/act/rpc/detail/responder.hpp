@@ -122,7 +122,7 @@ public:
         work.default_label(served_label, call.method);
         work.limit_stream_bytes();
         if constexpr (!std::is_trivially_destructible_v<act::detail::stored_value<T>>) {
-            work.on_cancel([] {}); // The result may be large: see `make_urgent`.
+            work.on_cancel([] {}); // The result may be large: see `serve_peer`.
         }
         track(call, work.token());
         return work;
@@ -183,7 +183,8 @@ private:
 
     void on_item(std::uint32_t number, token stream, payload item);
     void on_end(std::uint32_t number, const act::error& error, payload result);
-    void reply_error(call_id id, const act::error& error);
+    /// `of` names the method, if it is known.
+    void reply_error(call_id id, const act::error& error, const method_load* of);
     void refuse_result(std::uint64_t id, const act::error& error);
     /// Cancels an operation, and has `error` be its reply.
     void abort(token operation, const act::error& error);

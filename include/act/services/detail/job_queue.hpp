@@ -55,6 +55,8 @@ private:
     list<job> staged_;
     std::size_t staged_count_ = 0;
     std::uint64_t staged_batch_ = 0;
+    /// A batch is for one peer, or for none.
+    const void* staged_peer_ = nullptr;
     /// How many jobs the threads had waiting at the last hand-over. The true number is never more.
     std::size_t handed_over_ = 0;
     std::size_t max_queued_;
