@@ -77,6 +77,16 @@ benchmark_case bytes_case(std::string name, std::size_t pending)
             .limit_targets = {{index_name, most_bytes}, {pointer_name, most_bytes}}};
 }
 
+benchmark_case small_loop_case()
+{
+    return {.name = "bytes-loop",
+            .description = "bytes for a whole loop, with one pending operation and its deadline",
+            .unit = unit::bytes,
+            .act = {{index_name, bytes_each<act_by_index>(1)}},
+            .peers = {{timer_name, bytes_each<asio_timer>(1)}},
+            .limit_targets = {{index_name, 10'000}}};
+}
+
 benchmark_case waiting_case()
 {
     return {.name = "allocations-deadline",
@@ -108,7 +118,7 @@ suite make_suite()
 {
     return {.name = "memory",
             .cases = {bytes_case("bytes-10k", 10'000), bytes_case("bytes-1m", 1'000'000),
-                      waiting_case(), batched_case()}};
+                      small_loop_case(), waiting_case(), batched_case()}};
 }
 
 } // namespace bench

@@ -20,12 +20,22 @@ task_list& deadline_wheel::place_for(const task& timed) noexcept
         return unsorted_;
     }
     // The level is the highest digit in which the tick differs from the present.
-    const auto level =
-        static_cast<std::size_t>(std::bit_width(tick ^ current_tick_) - 1) / level_bits;
-    const std::size_t slot = (tick >> (level * level_bits)) % slots_per_level;
+    const auto bit = static_cast<std::size_t>(std::bit_width(tick ^ current_tick_) - 1);
+    const std::size_t level = std::min(bit / level_bits, fine_levels);
+    const std::size_t slot =
+        level < fine_levels ? (tick >> (level * level_bits)) % slots_per_level : bit - fine_bits;
     occupied_[level] |= std::uint64_t{1} << slot;
     is_known_empty_ = false;
-    return buckets_[level][slot];
+    return buckets_[(level * slots_per_level) + slot];
+}
+
+std::uint64_t deadline_wheel::first_tick_of(std::size_t level, std::size_t slot) const noexcept
+{
+    if (level == fine_levels) {
+        return ((current_tick_ >> (fine_bits + slot)) | 1U) << (fine_bits + slot);
+    }
+    const std::size_t shift = level * level_bits;
+    return (((current_tick_ >> shift) & ~(slots_per_level - 1)) | slot) << shift;
 }
 
 std::optional<deadline_wheel::bucket> deadline_wheel::earliest_bucket() noexcept
@@ -33,13 +43,11 @@ std::optional<deadline_wheel::bucket> deadline_wheel::earliest_bucket() noexcept
     if (is_known_empty_) {
         return std::nullopt;
     }
-    for (std::size_t level = 0; level < level_count; ++level) {
+    for (std::size_t level = 0; level <= fine_levels; ++level) {
         for (std::uint64_t& bits = occupied_[level]; bits != 0; bits &= bits - 1) {
             const auto slot = static_cast<std::size_t>(std::countr_zero(bits));
-            if (!buckets_[level][slot].empty()) {
-                const std::size_t shift = level * level_bits;
-                const std::uint64_t level_start = (current_tick_ >> shift) & ~(slots_per_level - 1);
-                return bucket{&buckets_[level][slot], (level_start | slot) << shift};
+            if (task_list& tasks = buckets_[(level * slots_per_level) + slot]; !tasks.empty()) {
+                return bucket{&tasks, first_tick_of(level, slot)};
             }
         }
     }

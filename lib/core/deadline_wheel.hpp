@@ -31,7 +31,11 @@ private:
     static constexpr int tick_bits = 16;
     static constexpr int level_bits = 6;
     static constexpr std::size_t slots_per_level = 1U << level_bits;
-    static constexpr std::size_t level_count = 8;
+    /// These span 18 minutes. Above them is a last level with one bucket for each bit of a tick,
+    /// which halves the wheel's size and moves a far deadline a few more times.
+    static constexpr std::size_t fine_levels = 4;
+    static constexpr std::size_t fine_bits = fine_levels * level_bits;
+    static constexpr std::size_t far_slots = 64 - tick_bits - fine_bits;
 
     struct bucket {
         task_list* tasks;
@@ -39,6 +43,7 @@ private:
     };
 
     [[nodiscard]] static std::uint64_t tick_of(const task& timed) noexcept;
+    [[nodiscard]] std::uint64_t first_tick_of(std::size_t level, std::size_t slot) const noexcept;
     [[nodiscard]] task_list& place_for(const task& timed) noexcept;
     [[nodiscard]] std::optional<bucket> earliest_bucket() noexcept;
 
@@ -46,10 +51,10 @@ private:
     /// Spares each turn of a loop with no deadlines a search of the levels.
     bool is_known_empty_ = true;
     /// A bit may stay set for a bucket that unlinking has emptied.
-    std::array<std::uint64_t, level_count> occupied_{};
+    std::array<std::uint64_t, fine_levels + 1> occupied_{};
     /// Tasks whose bucket has come up, on their way to a finer one or to `due`.
     task_list unsorted_;
-    std::array<std::array<task_list, slots_per_level>, level_count> buckets_;
+    std::array<task_list, (fine_levels * slots_per_level) + far_slots> buckets_;
 };
 
 } // namespace act::detail

@@ -24,33 +24,34 @@ slot_table::slot_table(std::uint64_t key, std::uint64_t last_generation) noexcep
 {
 }
 
-slot_table::~slot_table()
+std::size_t slot_table::capacity() const noexcept
 {
-    for (const chunk* const part : chunks_) {
-        if (part != stand_in_.get()) {
-            delete part;
-        }
+    std::size_t slots = 0;
+    for (const chunk& part : chunks_) {
+        slots += part.size();
     }
+    return slots;
 }
 
 void slot_table::grow()
 {
     if (freed_.empty() && chunks_.size() * chunk_size == std::size_t{1} << slot_bits) {
-        throw std::length_error{"act: all 16,777,216 slots are in use"};
+        throw std::length_error{"act: all 16 million slots are in use"};
     }
-    auto added = std::make_unique<chunk>();
     // Generations start at one, so that no token is null.
-    freed_chunk place{.number = chunks_.size(), .next_generation = 1};
+    const freed_chunk place = freed_.empty()
+                                  ? freed_chunk{.number = chunks_.size(), .next_generation = 1}
+                                  : freed_.back();
+    constexpr std::size_t small_chunks = 5;
+    chunk added(chunk_size >> (small_chunks - std::min(place.number, small_chunks)));
     if (freed_.empty()) {
-        chunks_.push_back(nullptr);
+        chunks_.emplace_back();
     } else {
-        place = freed_.back();
         freed_.pop_back();
     }
-    chunks_[place.number] = added.release();
-    auto& slots = chunks_[place.number]->slots;
+    chunk& slots = chunks_[place.number] = std::move(added);
     const std::uint64_t first = (place.next_generation << slot_bits) + (place.number * chunk_size);
-    for (std::size_t index = chunk_size; index-- > 0;) {
+    for (std::size_t index = slots.size(); index-- > 0;) {
         slots[index].token = token::from_bits((first + index) * key_);
         slots[index].next_in_stack = std::exchange(free_, &slots[index]);
     }
@@ -63,7 +64,7 @@ std::uint64_t slot_table::generation_of(const record& slot) const noexcept
 
 void slot_table::release_spare_memory()
 {
-    constexpr std::size_t always_kept = 4;
+    constexpr std::size_t always_kept = 8;
     // An idle slot has the token that it will issue next, unless it has retired.
     const auto is_free = [this](const record& slot) {
         return slot.phase == phase::idle && generation_of(slot) != last_generation_;
@@ -71,20 +72,16 @@ void slot_table::release_spare_memory()
     freed_.reserve(chunks_.size());
     const std::size_t freed_before = freed_.size();
     for (std::size_t number = always_kept; number < chunks_.size(); ++number) {
-        chunk*& part = chunks_[number];
-        if (part == stand_in_.get() || !std::ranges::all_of(part->slots, is_free)) {
+        chunk& part = chunks_[number];
+        if (part.empty() || !std::ranges::all_of(part, is_free)) {
             continue;
         }
         std::uint64_t highest = 0;
-        for (const record& slot : part->slots) {
+        for (const record& slot : part) {
             highest = std::max(highest, generation_of(slot));
         }
         freed_.push_back({.number = number, .next_generation = highest});
-        std::unique_ptr<chunk> unused{part};
-        if (!stand_in_) {
-            stand_in_ = std::move(unused);
-        }
-        part = stand_in_.get();
+        part = chunk{};
     }
     if (freed_.size() == freed_before) {
         return;
@@ -93,10 +90,7 @@ void slot_table::release_spare_memory()
     std::ranges::sort(freed_, std::greater{}, &freed_chunk::number);
     free_ = nullptr;
     for (std::size_t number = chunks_.size(); number-- > 0;) {
-        if (chunks_[number] == stand_in_.get()) {
-            continue;
-        }
-        for (record& slot : chunks_[number]->slots) {
+        for (record& slot : chunks_[number]) {
             if (is_free(slot)) {
                 slot.next_in_stack = std::exchange(free_, &slot);
             }

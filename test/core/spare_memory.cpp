@@ -48,7 +48,7 @@ TEST_CASE_METHOD(manual_loop, "a burst's memory is given back around the operati
         REQUIRE(loop.state()->pool().capacity() > burst * 128);
 
         act_from(round != 1, [&] { loop.release_spare_memory(); });
-        CHECK(loop.state()->slots().capacity() == std::size_t{6} * 256);
+        CHECK(loop.state()->slots().capacity() == 1016 + (std::size_t{2} * 256));
         CHECK(loop.state()->pool().capacity() <= std::size_t{4} * 32 * 1024);
         CHECK(std::ranges::count_if(issued, [&](token any) { return loop.has_index_token(any); }) ==
               2);

@@ -15,6 +15,11 @@ void show_add_a_proactor()
 #include "adopting/add_a_proactor.inc"
 }
 
+void show_share_a_client_among_strands()
+{
+#include "adopting/share_a_client_among_strands.inc"
+}
+
 namespace before {
 
 struct session : std::enable_shared_from_this<session> {

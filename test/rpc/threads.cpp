@@ -3,6 +3,7 @@
 #include "service_fixture.hpp"
 
 #include <asio/strand.hpp>
+#include <asio/use_future.hpp>
 
 #include <future>
 #include <set>
@@ -102,6 +103,42 @@ TEST_CASE("a client and a server each run on a strand of a multi-threaded io_con
     runners.clear();
     CHECK(calling.stats().pending == 0);
     CHECK(serving.stats().pending == 0);
+}
+
+TEST_CASE("coroutines on many strands share one client, and each goes on in its own strand")
+{
+    asio::io_context io;
+    const proactor shared{asio::make_strand(io)};
+    rpc::server server{shared};
+    server.bind("add", [](int a, int b) { return a + b; });
+    const rpc::client client{shared, server.listen("127.0.0.1:0")};
+
+    using strand = asio::strand<asio::io_context::executor_type>;
+    const auto count_right = [&](strand own, int first) -> asio::awaitable<int> {
+        int right = 0;
+        for (int second = 0; second < 50; ++second) {
+            const int sum =
+                co_await client.async_call<int>("add", std::tuple{first, second},
+                                                shared.with({.timeout = 60s}, asio::use_awaitable));
+            right += sum == first + second && own.running_in_this_thread() ? 1 : 0;
+        }
+        co_return right;
+    };
+    std::vector<std::future<int>> connections(40);
+    for (int number = 0; std::future<int> & each : connections) {
+        const strand own = asio::make_strand(io);
+        each = asio::co_spawn(own, count_right(own, 100 * number++), asio::use_future);
+    }
+    std::vector<std::jthread> runners(3);
+    for (std::jthread& each : runners) {
+        each = std::jthread{[&io] { io.run(); }};
+    }
+    for (std::future<int>& each : connections) {
+        CHECK(each.get() == 50);
+    }
+    asio::post(shared.get_executor(), [&] { shared.shutdown(); });
+    runners.clear();
+    CHECK(shared.stats().pending == 0);
 }
 
 class multicore_fixture : public service_fixture {

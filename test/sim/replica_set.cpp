@@ -71,7 +71,7 @@ TEST_CASE_METHOD(replica_fixture, "replica set: a dependency's refusal does not 
     dependency.async_call<int>("put", std::tuple{0}, loop.by_index(recorder<int>{}));
     world.run_for(10ms);
     hosts[2].server->async_drain(loop.by_index(recorder<void>{}));
-    CHECK(call("relay").error == errc::shut_down);
+    CHECK(call("relay").error == errc::dependency_down);
     CHECK(relayed == 1);
     world.run();
 }
@@ -134,7 +134,7 @@ TEST_CASE_METHOD(replica_fixture, "replica set: a method's own overloaded moves 
 
 TEST_CASE_METHOD(replica_fixture, "replica set: a call that may have run is repeated only if safe")
 {
-    const errc kind = GENERATE(errc::shut_down, errc::disconnected, errc::timed_out);
+    const errc kind = GENERATE(errc::shut_down, errc::dependency_down, errc::timed_out);
     for (host& each : hosts) {
         each.failure = kind;
     }

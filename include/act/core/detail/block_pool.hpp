@@ -60,7 +60,7 @@ public:
     /// Frees the chunks that have no block in use, unless the pool is small.
     void release_spare_memory();
 
-    [[nodiscard]] std::size_t capacity() const noexcept { return chunks_.size() * sizeof(chunk); }
+    [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
 
 private:
     static constexpr std::size_t grain = 16;
@@ -76,12 +76,11 @@ private:
         free_block* next;
     };
 
-    struct chunk {
-        alignas(grain) std::array<std::byte, 32 * largest> bytes;
-    };
+    static_assert(grain <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
 
     struct owned_chunk {
-        std::unique_ptr<chunk> memory;
+        std::unique_ptr<std::byte[]> memory; // NOLINT(*-avoid-c-arrays): it is not initialised.
+        std::size_t size = 0;
         /// How many blocks were cut from it.
         std::size_t blocks = 0;
     };
@@ -90,7 +89,9 @@ private:
 
     std::array<free_block*, largest / grain> free_{};
     std::vector<owned_chunk> chunks_;
-    std::size_t carved_ = sizeof(chunk);
+    std::size_t capacity_ = 0;
+    /// The bytes at the end of the last chunk that are yet to be cut.
+    std::size_t uncut_ = 0;
 };
 
 } // namespace act::detail

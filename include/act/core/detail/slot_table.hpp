@@ -3,9 +3,7 @@
 #include <act/core/detail/prefetch.hpp>
 #include <act/core/detail/record.hpp>
 
-#include <array>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace act::detail {
@@ -23,7 +21,7 @@ public:
     explicit slot_table(std::uint64_t key, std::uint64_t last_generation = max_generation) noexcept;
     slot_table(const slot_table&) = delete;
     slot_table& operator=(const slot_table&) = delete;
-    ~slot_table();
+    ~slot_table() = default;
 
     /// An idle record, with a token that was never issued before.
     [[nodiscard]] record& acquire()
@@ -47,21 +45,22 @@ public:
     }
 
     /// The record in use under `token`, or null.
-    [[nodiscard]] record* find(token token) const noexcept
+    [[nodiscard]] record* find(token token) noexcept
     {
         const std::uint64_t index = (token.bits() * inverse_) % (std::uint64_t{1} << slot_bits);
-        if (index / chunk_size >= chunks_.size()) {
+        if (index / chunk_size >= chunks_.size() ||
+            index % chunk_size >= chunks_[index / chunk_size].size()) {
             return nullptr;
         }
-        record& slot = chunks_[index / chunk_size]->slots[index % chunk_size];
+        record& slot = chunks_[index / chunk_size][index % chunk_size];
         return slot.token == token && slot.phase != phase::idle ? &slot : nullptr;
     }
 
     template <class Visit>
     void for_each_in_use(Visit visit)
     {
-        for (chunk* const part : chunks_) {
-            for (record& slot : part->slots) {
+        for (chunk& part : chunks_) {
+            for (record& slot : part) {
                 if (slot.phase != phase::idle) {
                     visit(slot);
                 }
@@ -72,17 +71,16 @@ public:
     /// Frees the chunks that have no slot in use, except for the first few.
     void release_spare_memory();
 
-    [[nodiscard]] std::size_t capacity() const noexcept
-    {
-        return (chunks_.size() - freed_.size()) * chunk_size;
-    }
+    [[nodiscard]] std::size_t capacity() const noexcept;
 
 private:
+    /// The numbers that each chunk has for its slots. The first few use only some of theirs, so
+    /// that a loop with little to do is small.
     static constexpr std::size_t chunk_size = 256;
 
-    struct alignas(64) chunk {
-        std::array<record, chunk_size> slots;
-    };
+    struct alignas(64) aligned_record : record {};
+    /// Empty once it is freed.
+    using chunk = std::vector<aligned_record>;
 
     struct freed_chunk {
         std::size_t number;
@@ -97,9 +95,7 @@ private:
     std::uint64_t key_;
     std::uint64_t inverse_;
     std::uint64_t last_generation_;
-    std::vector<chunk*> chunks_;
-    /// Idle for ever. It stands in for each freed chunk, so that `find` needs no test for those.
-    std::unique_ptr<chunk> stand_in_;
+    std::vector<chunk> chunks_;
     std::vector<freed_chunk> freed_;
 };
 
