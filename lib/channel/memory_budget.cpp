@@ -7,6 +7,16 @@
 #include <bit>
 
 namespace act::detail {
+namespace {
+
+void trim_heap() noexcept
+{
+#ifdef __GLIBC__
+    ::malloc_trim(0);
+#endif
+}
+
+} // namespace
 
 // Asio and the C library cannot go on once small allocations fail, so a cap must never be reached.
 memory_budget::memory_budget(std::size_t limit) : limit_{limit}
@@ -30,7 +40,12 @@ void memory_budget::replace(std::size_t before, std::size_t after) noexcept
 {
     used_here_ += after - before;
     if (const std::size_t total = all_->used += after - before; total > all_->peak) {
-        all_->peak = total;
+        // The blocks that buffers have outgrown stay resident, and are not counted. So they go back
+        // to the system at each sixteenth of the way to the limit, from halfway.
+        const std::size_t step = (limit_ / 16) + 1;
+        if (total / step > all_->peak.exchange(total) / step && total >= limit_ / 2) {
+            trim_heap();
+        }
     }
 }
 
@@ -49,9 +64,7 @@ bool memory_budget::take_overdraft(std::size_t size) noexcept
 void memory_budget::return_freed_memory() noexcept
 {
     all_->peak = used();
-#ifdef __GLIBC__
-    ::malloc_trim(0);
-#endif
+    trim_heap();
 }
 
 memory_charge::~memory_charge()

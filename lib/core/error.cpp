@@ -220,7 +220,8 @@ system_error::system_error(act::error error)
 }
 
 system_error::system_error(const act::error& cause, std::string_view context)
-    : system_error{act::error{cause, fmt::format("{}: {}", context, cause.message())}}
+    : system_error{act::error{cause, fmt::format("{}: {}", context, cause.message()), cause.cause()}
+                       .with_annex(cause.annex())}
 {
 }
 

@@ -31,6 +31,12 @@ void slot_canceller::operator()(asio::cancellation_type type) const
     }
 }
 
+token parent_of_running_step(const asio_driver& loop)
+{
+    const token adopter = exemption::adopter_on(*loop.state());
+    return adopter && loop.state()->may_adopt_implicitly(adopter) ? adopter : token{};
+}
+
 std::exception_ptr to_system_error(const act::error& error)
 {
     return std::make_exception_ptr(system_error{error});

@@ -119,7 +119,7 @@ void asio_scope::drop_step() noexcept
     });
 }
 
-act::error error_of_coroutine(const std::exception_ptr& thrown)
+act::error error_of_coroutine(const std::exception_ptr& thrown, const any_ticket& work)
 {
     act::error error = to_error(thrown);
     try {
@@ -127,8 +127,11 @@ act::error error_of_coroutine(const std::exception_ptr& thrown)
             std::rethrow_exception(thrown);
         }
     } catch (const asio::multiple_exceptions& several) {
-        const act::error first = error_of_coroutine(several.first_exception());
-        return first == errc::cancelled ? first : error;
+        const act::error first = error_of_coroutine(several.first_exception(), work);
+        return first != errc::cancelled || work.stopped()
+                   ? first
+                   : explain(errc::failed, "the right operand of && failed, and Asio kept only the "
+                                           "cancel of the left");
     } catch (...) {
         return error;
     }

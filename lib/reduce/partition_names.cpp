@@ -36,11 +36,13 @@ act::error partition_names::missing(std::span<const act::error> outcomes,
                                     act::error stop_reason) const
 {
     act::error leading = stop_reason;
+    std::exception_ptr thrown; // It marks the text as one that a remote caller must not see.
     std::vector<std::string_view> names;
     std::map<std::string, std::vector<std::string_view>> names_by_cause;
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
         if (const act::error& error = outcomes[index]) {
             leading = leading ? leading : error;
+            thrown = thrown ? thrown : error.cause();
             names.emplace_back(in_order_[index]);
             names_by_cause[error.message()].push_back(names.back());
         }
@@ -53,15 +55,18 @@ act::error partition_names::missing(std::span<const act::error> outcomes,
                              ? cause
                              : fmt::format("{}: {}", fmt::join(affected, ", "), cause));
     }
-    return explain(kind_of(leading),
-                   fmt::format("{} is missing {} of {} partitions: {} ({})", handler_, names.size(),
-                               outcomes.size(), fmt::join(names, ", "), fmt::join(causes, "; ")));
+    return {kind_of(leading),
+            fmt::format("{} is missing {} of {} partitions: {} ({})", handler_, names.size(),
+                        outcomes.size(), fmt::join(names, ", "), fmt::join(causes, "; ")),
+            thrown};
 }
 
 act::error partition_names::merge_failure(std::size_t partition, act::error cause) const
 {
-    return explain(kind_of(cause), fmt::format("{} cannot merge partition {} ({})", handler_,
-                                               in_order_[partition], cause.message()));
+    return {kind_of(cause),
+            fmt::format("{} cannot merge partition {} ({})", handler_, in_order_[partition],
+                        cause.message()),
+            cause.cause()};
 }
 
 act::error partition_names::no_partitions() const

@@ -62,10 +62,10 @@ retry_policy plan_rounds(const backup_policy& policy, timeout time_left)
 act::detail::combinator_plan plan_attempts(const backup_policy& policy, timeout time_left)
 {
     const timeout usual = usual_delay(time_left);
-    // After `no_responders` or `disconnected`, another attempt would fail at once too.
+    // If the worker or one that it needs is absent, another attempt would fail at once too.
     const auto goes_on = [](std::error_code error) {
         return is_worker_fault(error) && error != errc::no_responders &&
-               error != errc::disconnected;
+               error != errc::disconnected && error != errc::dependency_down;
     };
     auto plan =
         act::detail::combinator_plan::hedge({.attempts = policy.attempts,

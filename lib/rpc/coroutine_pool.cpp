@@ -59,6 +59,12 @@ void coroutine_pool::worker::take(any_ticket&& next)
     scope->adopt_awaited();
 }
 
+void coroutine_pool::worker::fail(const std::exception_ptr& thrown) const
+{
+    const act::error error = act::detail::error_of_coroutine(thrown, scope->work());
+    std::move(scope->work()).fail(error);
+}
+
 // What a call left running on its executor would become a child of the next, so a worker whose
 // executor is held elsewhere is ended.
 bool coroutine_pool::has_idle()
@@ -75,14 +81,13 @@ std::shared_ptr<coroutine_pool::worker> coroutine_pool::spawn()
     auto added = std::make_shared<worker>(loop_);
     worker& own = *added;
     own.scope->stop_with(owner_destroyed_.lock());
-    asio::co_spawn(
-        act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
-        asio::bind_cancellation_slot(
-            own.scope->slot(), [kept = added](const std::exception_ptr& thrown) {
-                if (thrown) { // It was cancelled before it began.
-                    std::move(kept->scope->work()).fail(act::detail::error_of_coroutine(thrown));
-                }
-            }));
+    asio::co_spawn(act::detail::coroutine_executor{own.scope}, run(shared_from_this(), own),
+                   asio::bind_cancellation_slot(
+                       own.scope->slot(), [kept = added](const std::exception_ptr& thrown) {
+                           if (thrown) { // It was cancelled before it began.
+                               kept->fail(thrown);
+                           }
+                       }));
     if (own.resume) {
         own.own_references = act::detail::asio_scope::count_references(own.scope);
     }
@@ -104,8 +109,7 @@ asio::awaitable<void> coroutine_pool::run(std::shared_ptr<coroutine_pool> all, w
             try {
                 co_await std::move(own.job);
             } catch (...) {
-                std::move(own.scope->work())
-                    .fail(act::detail::error_of_coroutine(std::current_exception()));
+                own.fail(std::current_exception());
             }
             if (!all->loop_.in_turn()) { // The job may have ended on another executor.
                 co_await asio::this_coro::throw_if_cancelled(false);
@@ -151,8 +155,7 @@ asio::awaitable<void> coroutine_pool::wait_idle(worker& own)
 
 void coroutine_pool::resume_last_idle()
 {
-    const act::detail::exemption for_step{idle_.back()->scope->exempt_on(),
-                                          act::detail::admission::admitted_work};
+    const act::detail::exemption for_step = idle_.back()->scope->enter_step();
     const auto resume = std::move(idle_.back()->resume);
     idle_.pop_back();
     resume();

@@ -2,6 +2,7 @@
 #include "rpc/job_routes.hpp"
 #include "rpc/job_shares.hpp"
 #include "rpc/job_wire.hpp"
+#include "rpc/refusals.hpp"
 #include "rpc/wire_error.hpp"
 
 #include <act/core/alarm.hpp>
@@ -285,7 +286,7 @@ private:
             finished.error =
                 explain(errc::shut_down, "the provider shut down before the job ended");
         } else if (done.error) {
-            finished.error = done.error;
+            finished.error = without_refusal(done.error);
         } else if (!fits) {
             // Not `overloaded`, which would say that the job has not run.
             finished.error = explain(errc::too_large,

@@ -31,4 +31,13 @@ inline constexpr std::string_view overload_text = "overloaded before the call be
     return error == errc::overloaded && error.message() == overload_text;
 }
 
+/// `error` as the outcome of work that ran. The refusal of a server that it called says nothing
+/// about that work itself.
+[[nodiscard]] inline act::error without_refusal(const act::error& error)
+{
+    return is_draining_refusal(error)   ? act::error{errc::dependency_down}
+           : is_overload_refusal(error) ? act::error{errc::overloaded}
+                                        : error;
+}
+
 } // namespace act::rpc::detail

@@ -354,16 +354,11 @@ void responder::reply_error(call_id id, const act::error& error, const method_lo
 {
     if (!id) {
         on_notification_error(error);
-    } else if (is_draining_refusal(error)) {
-        // The refusal of a server that the method called says nothing about this call.
-        protocol_.reply_error(*id, errc::dependency_down);
-    } else if (is_overload_refusal(error)) {
-        protocol_.reply_error(*id, errc::overloaded);
     } else if (error.cause()) {
         const std::string_view name = methods_ ? methods_->name_of(of) : std::string_view{};
         protocol_.reply_error(*id, withhold_exception(error, name, methods_, loop()));
     } else {
-        protocol_.reply_error(*id, error);
+        protocol_.reply_error(*id, without_refusal(error));
     }
 }
 

@@ -98,7 +98,7 @@ value details_of(const act::error& error)
 
 bool did_not_run(const act::error& error)
 {
-    return error == errc::overloaded || detail::is_draining_refusal(error);
+    return detail::is_overload_refusal(error) || detail::is_draining_refusal(error);
 }
 
 std::uint64_t detail::number_of(errc kind) noexcept

@@ -36,10 +36,12 @@ void job_queue::deleter::operator()(job_queue* ended) const noexcept
     }
 }
 
-job_queue::job_queue(const initiator& loop, std::size_t threads, std::size_t max_queued)
+job_queue::job_queue(const initiator& loop, std::size_t threads, std::size_t max_queued,
+                     bool peers_take_turns)
     : handle_{loop, *this},
       max_queued_{max_queued},
       thread_count_{threads != 0 ? threads : usable_cores()},
+      peers_take_turns_{peers_take_turns},
       end_of_turn_{loop, [this] { propagate(); }},
       result_timer_{loop, [this] { propagate(); }},
       closing_{loop, [this] { on_close(); }},
@@ -96,7 +98,8 @@ bool job_queue::admits(any_ticket& work) noexcept
 
 void job_queue::stage(job& added)
 {
-    if (const void* const peer = added.ticket.served_peer(); peer != staged_peer_) [[unlikely]] {
+    if (const void* const peer = peers_take_turns_ ? added.ticket.served_peer() : nullptr;
+        peer != staged_peer_) [[unlikely]] {
         if (staged_count_ != 0) {
             propagate();
         }

@@ -27,7 +27,7 @@ TEST_CASE_METHOD(manual_loop, "a large call table gives memory back once empty, 
         CHECK_FALSE(loop.next_deadline());
     };
     const auto is_small = [&] {
-        return calls.capacity() == 4 && loop.state()->slots().capacity() == 1024;
+        return calls.capacity() == 4 && loop.state()->slots().capacity() == 1016;
     };
     burst(70'000);
     CHECK(is_small());

@@ -359,7 +359,9 @@ TEST_CASE_METHOD(service_fixture, "a cancel or a lost connection ends the work d
     SECTION("the back end leaves")
     {
         server.reset();
-        CHECK(outcome(waiting).error.message() == "disconnected");
+        const act::error error = outcome(waiting).error;
+        CHECK(error == (is_plain ? errc::failed : errc::dependency_down));
+        CHECK_THAT(error.message(), contains(is_plain ? "disconnected" : "is down"));
     }
     if (!is_plain) {
         SECTION("the caller cancels")

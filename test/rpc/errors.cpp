@@ -131,6 +131,7 @@ TEST_CASE_METHOD(raising_fixture, "only a server's own refusal proves that nothi
     const act::error further = call(relayed, "add").error;
     CHECK(further == errc::dependency_down);
     CHECK_FALSE(rpc::did_not_run(further));
+    CHECK_FALSE(rpc::did_not_run(received(array_of(0, "overloaded", 5))));
 }
 
 TEST_CASE_METHOD(raising_fixture,
@@ -144,22 +145,36 @@ TEST_CASE_METHOD(raising_fixture,
     server->bind("coroutine", [&]() -> asio::awaitable<void> {
         co_await pool.async_run(leak, asio::use_awaitable);
     });
+    server->bind("wrapped", [&](ticket<void> reply) {
+        pool.async_run(leak, [reply = std::move(reply)](const act::error& error) mutable {
+            std::move(reply).fail(system_error{error, "loading"});
+        });
+    });
+    reduce::reducer total{
+        loop, reduce::handler{.name = "total",
+                              .make = [] { return 0; },
+                              .evaluate = [leak](int& /*sum*/, int /*object*/) { leak(); },
+                              .merge = [](int& sum, int more) { sum += more; }}};
+    total.add_local("all", pool, std::vector{1});
+    server->bind("reduce",
+                 [&](ticket<int> reply) { total.async_run(on_behalf_of(loop, std::move(reply))); });
     std::vector<rpc::exception_report> reports;
     server->on_exception([&](const rpc::exception_report& each) { reports.push_back(each); });
 
-    const std::string method = GENERATE("at once", "ticket", "pool", "coroutine");
+    const std::string method =
+        GENERATE("at once", "ticket", "pool", "coroutine", "wrapped", "reduce");
     const act::error error = call(relayed, method).error;
     run_until([&] { return reports.size() == 1; });
     CHECK(error == errc::failed);
     CHECK(error.message() == "internal error " + reports[0].id);
     CHECK(reports[0].method == method);
-    CHECK(reports[0].error.message() == "password=hunter2");
+    CHECK_THAT(reports[0].error.message(), contains("hunter2"));
     CHECK_THROWS_AS(std::rethrow_exception(reports[0].error.cause()), std::runtime_error);
 
     CHECK(call(direct, method).error.message() != error.message());
     run_until([&] { return reports.size() == 2; });
     server->reveal_exceptions();
-    CHECK(call(direct, method).error.message() == "password=hunter2");
+    CHECK_THAT(call(direct, method).error.message(), contains("hunter2"));
     CHECK(reports.size() == 2);
 }
 

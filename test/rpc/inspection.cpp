@@ -236,16 +236,18 @@ TEST_CASE_METHOD(service_fixture, "a served call is counted once, as what its ca
     CHECK(span_named(inspected, "serve await").parent == span_named(inspected, "call await").id);
 }
 
-TEST_CASE_METHOD(service_fixture, "a coroutine method passes its trace on by naming a parent")
+TEST_CASE_METHOD(service_fixture, "a coroutine method passes its trace on to what it awaits")
 {
     const inspector inspected{loop, {.trace_capacity = 10}};
     timer_service timers{loop};
     server->bind("naps", [&](const rpc::request& request) -> asio::awaitable<void> {
         const options first{.label = "first"};
         const options child{.parent = request.token, .label = "child"};
-        const options orphan{.label = "orphan"};
+        const options later{.label = "later"};
+        const options orphan{.parent = no_parent, .label = "orphan"};
         co_await timers.async_wait(1ms, loop.with(first, asio::use_awaitable));
         co_await timers.async_wait(1ms, loop.with(child, asio::use_awaitable));
+        co_await timers.async_wait(1ms, loop.with(later, asio::use_awaitable));
         co_await timers.async_wait(1ms, loop.with(orphan, asio::use_awaitable));
     });
     const rpc::client client{loop, address};
@@ -253,6 +255,7 @@ TEST_CASE_METHOD(service_fixture, "a coroutine method passes its trace on by nam
     const std::uint64_t chain = span_named(inspected, "call naps").trace;
     CHECK(span_named(inspected, "first").trace == chain);
     CHECK(span_named(inspected, "child").trace == chain);
+    CHECK(span_named(inspected, "later").trace == chain);
     CHECK(span_named(inspected, "orphan").trace != chain);
 }
 

@@ -15,7 +15,9 @@ class held_pool_fixture : public service_fixture {
 public:
     using job_name = std::pair<int, int>; ///< The peer, and the number of its call.
 
-    held_pool_fixture()
+    explicit held_pool_fixture(const pool_options& chosen = {.threads = 1,
+                                                             .peers_take_turns = true})
+        : pool_{loop, chosen}
     {
         pool_.async_run([opened = gate_.get_future()] { opened.wait(); }, [](const act::error&) {});
         server->bind("by ticket", [this](ticket<void> reply, int peer, int number) {
@@ -58,7 +60,7 @@ private:
     std::size_t queued_ = 0;
     std::map<int, rpc::client> peers_;
     std::vector<recorder<rpc::value>> calls_;
-    thread_pool pool_{loop, {.threads = 1}};
+    thread_pool pool_;
     std::promise<void> gate_;
 };
 
@@ -72,6 +74,16 @@ TEST_CASE_METHOD(held_pool_fixture, "a polite peer's job does not wait behind a 
     const std::vector<job_name> ran = release();
     REQUIRE(ran.size() == 201);
     CHECK(std::ranges::find(ran, job_name{1, 0}) - ran.begin() <= 1);
+}
+
+TEST_CASE("a pool of one thread keeps its order among peers")
+{
+    held_pool_fixture test{{.threads = 1}};
+    const std::vector<held_pool_fixture::job_name> queued{{0, 0}, {0, 1}, {0, 2}, {1, 3}, {0, 4}};
+    for (const auto& [peer, number] : queued) {
+        test.submit("by ticket", peer, number);
+    }
+    CHECK(test.release() == queued);
 }
 
 TEST_CASE_METHOD(held_pool_fixture, "each peer's jobs keep their order, and none is lost")

@@ -133,7 +133,7 @@ TEST_CASE_METHOD(sample_caller, "gateway: a lost connection ends its calls at ei
     } else {
         server.signal(SIGKILL);
     }
-    CHECK(finish(slow).error == errc::disconnected);
+    CHECK(finish(slow).error == errc::dependency_down);
 }
 
 TEST_CASE_METHOD(sample_caller, "rpc_server: a signal lets the calls in flight finish")

@@ -1,15 +1,18 @@
 // A deadline, a cancel and a trace follow what a coroutine awaits.
 
 #include "sim_fixture.hpp"
+#include "support/deferred.hpp"
 
 #include <act/inspect.hpp>
 
 #include <asio/bind_cancellation_slot.hpp>
 #include <asio/detached.hpp>
 #include <asio/experimental/awaitable_operators.hpp>
+#include <asio/experimental/parallel_group.hpp>
 #include <asio/redirect_error.hpp>
 #include <asio/this_coro.hpp>
 
+#include <array>
 #include <deque>
 #include <optional>
 #include <string>
@@ -117,6 +120,41 @@ TEST_CASE_METHOD(chain_fixture, "both branches of a method's && are its children
     CHECK(world.run_until([&] { return one.stopped() && other.stopped(); }));
 }
 
+TEST_CASE_METHOD(chain_fixture, "the operations of a parallel group are children")
+{
+    const auto both = [this]() -> asio::awaitable<int> {
+        for (int round = 0; round < 2; ++round) {
+            auto calls = asio::experimental::make_parallel_group(
+                upstream.async_call<int>("hold", std::tuple{}, deferred),
+                upstream.async_call<int>("hold", std::tuple{}, deferred));
+            co_await std::move(calls).async_wait(asio::experimental::wait_for_all{},
+                                                 asio::use_awaitable);
+        }
+        co_return 0;
+    };
+    front.bind("order", both);
+    GENERATE(true, false) ? call("order", 900ms)
+                          : spawn(loop, {.timeout = 900ms}, both, loop.by_index(answers));
+    for (int count = 0; count < 4; ++count) {
+        check_left(take_held().time_left(), 900ms);
+    }
+    CHECK_FALSE(await_answer().error);
+}
+
+TEST_CASE_METHOD(chain_fixture, "a branch of && that fails is not reported as a cancel")
+{
+    using namespace asio::experimental::awaitable_operators;
+    front.bind("order", [this]() -> asio::awaitable<int> {
+        const auto [one, other] = co_await (ask_back() && ask_back());
+        co_return one + other;
+    });
+    call("order", 900ms);
+    std::array asked{take_held(), take_held()};
+    const std::size_t failing = GENERATE(0U, 1U);
+    std::move(asked.at(failing)).fail(errc::not_found);
+    CHECK(await_answer().error == (failing == 0 ? errc::not_found : errc::failed));
+}
+
 TEST_CASE_METHOD(chain_fixture, "an awaited call may shorten the deadline, and not lengthen it")
 {
     const clock::duration own = GENERATE(100ms, 5000ms);
@@ -177,10 +215,10 @@ TEST_CASE_METHOD(chain_fixture, "no_parent lifts the deadline of a call or a par
 TEST_CASE_METHOD(chain_fixture, "a method that was cancelled can still await its clean-up")
 {
     front.bind("order", [this]() -> asio::awaitable<int> {
-        co_await asio::this_coro::throw_if_cancelled(false);
         asio_error_code stopped;
         co_await timers.async_wait(1h, asio::redirect_error(asio::use_awaitable, stopped));
         CHECK(stopped);
+        co_await asio::this_coro::reset_cancellation_state();
         co_return co_await ask_back();
     });
     call("order", 900ms);

@@ -177,6 +177,30 @@ TEST_CASE("a polite client does not wait behind a flood")
     CHECK(longest < 20ms);
 }
 
+TEST_CASE("a peer with few calls is refused for a flood's queue only if it has to wait in it")
+{
+    const bool takes_turns = GENERATE(true, false);
+    overload_fixture test;
+    test.server.bind("shared", [&](ticket<int> done, int number) {
+        test.worker_free = std::max(test.worker_free, test.world.now()) + test.cost;
+        const bool passes = takes_turns && number < 0;
+        test.answer_after(passes ? 2 * test.cost : test.worker_free - test.world.now(),
+                          std::move(done), number);
+    });
+    const rpc::client flooding = test.connect();
+    const rpc::client polite = test.connect();
+    for (int number = 0; number < 5000; ++number) {
+        flooding.async_call<int>("shared", std::tuple{number}, test.loop.by_index(recorder<int>{}));
+    }
+    for (int number = 1; number <= 10; ++number) {
+        test.world.after(1s + (number * 250ms),
+                         [&, number] { test.call(polite, "shared", -number, 200ms); });
+    }
+    test.world.run();
+    CHECK(test.count(success) == (takes_turns ? 10 : 0));
+    CHECK(test.count(errc::timed_out) <= 4);
+}
+
 TEST_CASE("connections take turns by time spent, and not by calls")
 {
     overload_fixture test;

@@ -218,7 +218,7 @@ class system_error : public asio_system_error {
 public:
     explicit system_error(act::error error);
 
-    /// The text is `context`, a colon, and the message of `cause`.
+    /// The text is `context`, a colon, and the message of `cause`. The rest is that of `cause`.
     system_error(const act::error& cause, std::string_view context);
 
     [[nodiscard]] const char* what() const noexcept override;

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace act {
@@ -16,10 +17,13 @@ struct pool_options {
     std::size_t threads = 0;
     /// A job beyond this many that wait for a thread ends as `errc::overloaded`.
     std::size_t max_queued = std::size_t{1} << 20;
+    /// Whether jobs for the calls of a server's peers take turns by peer, so that a flood from one
+    /// does not hold up the others. If it is not set they do, unless `threads` is 1, as a program
+    /// may rely on such a pool's order.
+    std::optional<bool> peers_take_turns = {};
 };
 
 /// Runs functions on threads of its own, oldest first, and gives their results to the loop.
-/// Jobs for the calls of a server's peers take turns by peer.
 ///
 /// It belongs to its proactor's thread or strand. Destroying it ends the queued jobs as
 /// `errc::cancelled`, asks the running ones to stop, and waits for them. If a job drops the last
@@ -29,7 +33,8 @@ public:
     using executor_type = initiator::executor_type;
 
     explicit thread_pool(const initiator& loop, const pool_options& chosen = {})
-        : jobs_{new detail::job_queue{loop, chosen.threads, chosen.max_queued}}
+        : jobs_{new detail::job_queue{loop, chosen.threads, chosen.max_queued,
+                                      chosen.peers_take_turns.value_or(chosen.threads != 1)}}
     {
     }
 

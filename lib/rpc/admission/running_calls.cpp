@@ -61,6 +61,9 @@ running_calls::call running_calls::remove(std::uint32_t number, const act::error
 
     const bool was_given_up = outcome && (outcome == errc::timed_out || outcome == errc::cancelled);
     latency_model& model = ended.work.load->latency;
+    if (ended.is_light && !outcome) {
+        model.add_light_success();
+    }
     if (ended.is_under_way &&
         (was_given_up || (!outcome && !ended.is_light && model.wants_success(ended.place)))) {
         const clock::duration latency = loop.now() - ended.started;

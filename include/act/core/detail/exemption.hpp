@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/core/detail/scheduler.hpp>
+#include <act/core/token.hpp>
 
 #include <cstdint>
 #include <type_traits>
@@ -24,8 +25,12 @@ class exemption;
 /// which may be null, or be destroyed meanwhile. It must not live across a suspension.
 class exemption {
 public:
-    exemption(const scheduler* loop, admission level) noexcept
-        : loop_{loop}, level_{level}, outer_{std::exchange(current_exemption, this)}
+    /// A coroutine's step gives the operation that it works for as `adopter`.
+    exemption(const scheduler* loop, admission level, token adopter = {}) noexcept
+        : loop_{loop},
+          level_{level},
+          adopter_{adopter},
+          outer_{std::exchange(current_exemption, this)}
     {
     }
 
@@ -37,10 +42,13 @@ public:
     /// have nothing to do with it.
     [[nodiscard]] static admission on(const scheduler& loop) noexcept
     {
-        const exemption* const inner = current_exemption;
-        return inner != nullptr && inner->loop_ == &loop && inner->turn_ == current_scheduler
-                   ? inner->level_
-                   : admission::new_work;
+        return applies_to(loop) ? current_exemption->level_ : admission::new_work;
+    }
+
+    /// The operation that the step which is running on `loop` works for, or the null token.
+    [[nodiscard]] static token adopter_on(const scheduler& loop) noexcept
+    {
+        return applies_to(loop) ? current_exemption->adopter_ : token{};
     }
 
     /// Whether a drain is being started, on any loop.
@@ -51,9 +59,16 @@ public:
     }
 
 private:
+    [[nodiscard]] static bool applies_to(const scheduler& loop) noexcept
+    {
+        const exemption* const inner = current_exemption;
+        return inner != nullptr && inner->loop_ == &loop && inner->turn_ == current_scheduler;
+    }
+
     const scheduler* loop_;
     const scheduler* turn_ = current_scheduler;
     admission level_;
+    token adopter_;
     const exemption* outer_;
 };
 

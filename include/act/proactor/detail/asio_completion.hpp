@@ -5,6 +5,7 @@
 #include <act/asio.hpp>
 #include <act/core/detail/exemption.hpp>
 #include <act/core/issuer.hpp>
+#include <act/proactor/detail/await_safety.hpp>
 #include <act/proactor/detail/scope_executor.hpp>
 #include <act/proactor/detail/signature.hpp>
 #include <act/proactor/detail/stored_handler.hpp>
@@ -69,6 +70,9 @@ private:
 
 [[nodiscard]] std::exception_ptr to_system_error(const act::error& error);
 
+/// The parent for what the coroutine that is running on this loop awaits, or the null token.
+[[nodiscard]] token parent_of_running_step(const asio_driver& loop);
+
 /// An Asio handler as the handler of an `event`. It runs on its associated executor.
 template <class Handler, class Shape>
 class asio_completion {
@@ -78,6 +82,11 @@ class asio_completion {
 
     static constexpr bool has_own_executor =
         std::is_same_v<executor_type, asio::associated_executor_t<Handler, asio::system_executor>>;
+
+    /// Such a handler has nothing of the coroutine that awaits the group, and only its name shows
+    /// what it is.
+    static constexpr bool is_in_parallel_group =
+        !has_own_executor && name_has<Handler>("parallel_group_op_handler<");
 
 public:
     using runs_once = void;
@@ -90,7 +99,9 @@ public:
         asio_completion completion{*driver, std::move(handler)};
         const bool on_other_executor = completion.other_executor_ != nullptr;
         options own{chosen.timeout, chosen.parent, chosen.group, chosen.label};
-        if (has_own_executor && slot.is_connected() && !chosen.parent) {
+        if constexpr (is_in_parallel_group) {
+            own.parent = chosen.parent ? chosen.parent : parent_of_running_step(*driver);
+        } else if (has_own_executor && slot.is_connected() && !chosen.parent) {
             own.timeout = completion.limit(chosen.timeout);
             own.parent = completion.implicit_parent();
         }
@@ -137,8 +148,7 @@ public:
 #pragma GCC diagnostic ignored "-Wconversion"
     [[gnu::always_inline]] void operator()(event<value_type>&& done)
     {
-        [[maybe_unused]] const exemption_if<has_own_executor> for_step{exempt_on(),
-                                                                       admission::admitted_work};
+        [[maybe_unused]] const auto for_step = enter_step();
         if constexpr (has_own_executor) {
             // The handler may be the scope's last owner, so the count is given back first.
             if (scope_ && !std::exchange(scope_, nullptr)->may_run()) [[unlikely]] {
@@ -192,6 +202,16 @@ private:
         const asio_scope* const foreign =
             other_executor_ ? scope_of(other_executor_->get_executor()) : nullptr;
         return foreign != nullptr ? foreign->limit_for_awaited(own) : own;
+    }
+
+    [[nodiscard]] exemption_if<has_own_executor> enter_step() const noexcept
+    {
+        if constexpr (has_own_executor) {
+            if (scope_) {
+                return scope_->enter_step();
+            }
+        }
+        return {nullptr, admission::new_work};
     }
 
     [[nodiscard]] const scheduler* exempt_on() const noexcept

@@ -23,8 +23,10 @@ namespace act::detail {
 /// have been destroyed.
 enum class unknown_object : bool { cancel, leave };
 
-/// As `to_error`. Where several branches of a coroutine were cancelled at once, that is a cancel.
-[[nodiscard]] act::error error_of_coroutine(const std::exception_ptr& thrown);
+/// As `to_error`, for the coroutine that has `work`. Where several of its branches have thrown, it
+/// is the error of the one that Asio kept.
+[[nodiscard]] act::error error_of_coroutine(const std::exception_ptr& thrown,
+                                            const any_ticket& work);
 
 /// The end of a write that an `asio::ssl::stream` made to the stream below it.
 template <class Step>
@@ -78,7 +80,14 @@ public:
 
     /// Has what the steps start count as work that was admitted.
     void exempt_steps() noexcept { exempt_on_ = driver_->state().get(); }
-    /// The loop for the `exemption` of each step, or null.
+    /// For as long as a step runs.
+    [[nodiscard]] exemption enter_step() const noexcept
+    {
+        return {driver_->state().get(),
+                exempt_on_ != nullptr ? admission::admitted_work : admission::new_work, adopter_};
+    }
+
+    /// The loop on which the steps are exempt, or null.
     [[nodiscard]] const scheduler* exempt_on() const noexcept { return exempt_on_; }
 
     [[nodiscard]] asio_driver& driver() const noexcept { return *driver_; }
@@ -114,7 +123,7 @@ public:
                 shut_down_sending(step.handler_.handler_.next_layer_.lowest_layer());
             }
         }
-        const exemption for_step{exempt_on_, admission::admitted_work};
+        const exemption for_step = enter_step();
         std::move(step)();
     }
 

@@ -109,7 +109,8 @@ private:
         if (scope_->broke_stream()) [[unlikely]] {
             std::move(work).fail(errc::cancelled, std::move(value));
         } else if constexpr (std::is_same_v<Error, std::exception_ptr>) {
-            std::move(work).fail(error_of_coroutine(error), std::move(value));
+            const act::error outcome = error_of_coroutine(error, work);
+            std::move(work).fail(outcome, std::move(value));
         } else {
             std::move(work).fail(error, std::move(value));
         }

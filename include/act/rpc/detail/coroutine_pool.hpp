@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <exception>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -55,6 +56,7 @@ private:
         ~worker() { scope->end(); }
 
         void take(any_ticket&& next);
+        void fail(const std::exception_ptr& thrown) const;
 
         std::shared_ptr<act::detail::asio_scope> scope;
         asio::awaitable<void> job;

@@ -58,15 +58,18 @@ public:
     void add_miss(const sample& seen, bool was_answered, std::uint64_t late_results) noexcept;
 
     /// Where peers take turns, as on a pool, one with few calls gets past the queue. That is
-    /// assumed unless such a call has missed lately.
+    /// assumed, unless several such calls in a row have missed lately.
     [[nodiscard]] bool lets_light_peers_pass(time_point now) const noexcept
     {
-        return now >= light_peers_wait_until_;
+        return light_misses_ < 3 || now >= light_peers_wait_until_;
     }
+
+    void add_light_success() noexcept { light_misses_ = 0; }
 
     void add_light_miss(time_point now, clock::duration latency) noexcept
     {
-        light_peers_wait_until_ = now + (8 * latency);
+        ++light_misses_;
+        light_peers_wait_until_ = std::max(light_peers_wait_until_, now + (8 * latency));
     }
 
     [[nodiscard]] bool has_queue() const noexcept { return evidence_ >= enough && in_flight_ > 1; }
@@ -94,6 +97,7 @@ private:
     std::uint64_t late_answers_ = 0;
     std::uint64_t late_results_before_ = 0;
     time_point last_start_;
+    std::uint64_t light_misses_ = 0;
     time_point light_peers_wait_until_;
     /// The latency that each call in flight adds.
     clock::duration per_call_{};

@@ -22,7 +22,8 @@ public:
         void operator()(job_queue* ended) const noexcept;
     };
 
-    job_queue(const initiator& loop, std::size_t threads, std::size_t max_queued);
+    job_queue(const initiator& loop, std::size_t threads, std::size_t max_queued,
+              bool peers_take_turns = true);
     job_queue(const job_queue&) = delete;
     job_queue& operator=(const job_queue&) = delete;
     ~job_queue();
@@ -61,6 +62,7 @@ private:
     std::size_t handed_over_ = 0;
     std::size_t max_queued_;
     std::size_t thread_count_;
+    bool peers_take_turns_;
     alarm end_of_turn_;
     alarm result_timer_;
     alarm closing_;
