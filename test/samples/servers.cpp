@@ -130,10 +130,11 @@ TEST_CASE_METHOD(sample_caller, "gateway: a lost connection ends its calls at ei
     if (GENERATE(false, true)) {
         client.close();
         await_pending(direct, false);
+        CHECK(finish(slow).error == errc::disconnected);
     } else {
         server.signal(SIGKILL);
+        CHECK(finish(slow).error == errc::dependency_down);
     }
-    CHECK(finish(slow).error == errc::dependency_down);
 }
 
 TEST_CASE_METHOD(sample_caller, "rpc_server: a signal lets the calls in flight finish")
