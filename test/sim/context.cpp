@@ -290,12 +290,12 @@ TEST_CASE_METHOD(chain_fixture, "a spawn gives its options to all that it awaits
 
     SECTION("and its result to its handler")
     {
-        std::move(asked).complete(1);
+        std::exchange(asked, {}).complete(1);
         CHECK(await_answer().value == 11);
     }
     SECTION("and an error that it lets out")
     {
-        std::move(asked).fail(explain(errc::not_found, "no such order"));
+        std::exchange(asked, {}).fail(explain(errc::not_found, "no such order"));
         CHECK(await_answer().error.message() == "no such order");
     }
     SECTION("and times out as a whole")
