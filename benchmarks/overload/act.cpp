@@ -52,7 +52,7 @@ struct act_server {
             });
             break;
         case method::pool:
-            pool.emplace(loop, act::pool_options{.threads = 1});
+            pool.emplace(loop);
             server.bind("burn", [this, &setup](ticket reply, std::uint64_t call) {
                 pool->run(std::move(reply), [&setup, call] { return setup.burn(call); });
             });
