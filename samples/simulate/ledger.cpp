@@ -301,6 +301,9 @@ std::string_view ledger::check_error(operation_id id, act::error error)
     const terms& agreed = over.agreed;
     const act::time_point now = world_.now();
     const bool peer_may_fail = agreed.is_remote && !given_.is_calm;
+    // Even in a calm run, random latencies can look like a queue that a short deadline would miss.
+    const bool may_be_shed = !given_.is_calm || std::min(over.deadline - over.start,
+                                                         agreed.attempt_timeout.duration()) < 200ms;
     const auto name_if = [&](bool has_cause, std::string_view name) {
         if (!has_cause || agreed.must_succeed) {
             breach(id, fmt::format("ended for no cause with \"{:.200}\"", error.message()));
@@ -333,19 +336,20 @@ std::string_view ledger::check_error(operation_id id, act::error error)
         if (over.was_served && !agreed.is_repeated && agreed.items == 0) {
             breach(id, "was refused as overloaded, and yet had run");
         }
-        if (given_.is_calm) { // Random latencies can look like a queue that a short deadline would
-                              // miss.
-            return name_if(std::min(over.deadline - over.start, agreed.attempt_timeout.duration()) <
-                               200ms,
-                           "overloaded with no bound reached");
-        }
-        return name_if(true, "overloaded");
+        return name_if(may_be_shed,
+                       given_.is_calm ? "overloaded with no bound reached" : "overloaded");
+    case errc::too_large:
+        return name_if(agreed.kind == "job" && given_.max_memory < conditions{}.max_memory,
+                       "had no room for its result");
     case errc::disconnected:
         return name_if(peer_may_fail, "disconnected");
     case errc::dependency_down:
         return name_if(peer_may_fail, "dependency down");
     default:
-        // A reply that found no room, or a call that was refused further down a chain.
+        if (error.message().starts_with("the method ran, but: overloaded")) {
+            return name_if(agreed.is_remote && may_be_shed, "refused further down a chain");
+        }
+        // A reply that found no room, or another failure further down a chain.
         if (error.message().find("the method ran, but") != std::string::npos ||
             error.message().find("failed") != std::string::npos) {
             return name_if(peer_may_fail, "failed under overload");
