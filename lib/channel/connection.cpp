@@ -435,7 +435,8 @@ void connection::check_liveness()
     }
     if (const act::error death = peer_.check({.write = writing_,
                                               .rest_of_message = reading_ && !input_.empty(),
-                                              .answer = reading_ && mux_->depends_on_peer()})) {
+                                              .answer = reading_ && mux_->depends_on_peer(),
+                                              .memory = !reading_ && memory_.is_blocked()})) {
         drop(death);
         return;
     }

@@ -29,6 +29,8 @@ public:
     /// that the connection holds.
     [[nodiscard]] bool allows_doubling(std::size_t input, std::size_t held) noexcept;
     void end_overdraft() noexcept;
+    /// Whether the last doubling was refused.
+    [[nodiscard]] bool is_blocked() const noexcept { return blocked_ != 0; }
 
     /// Whether spare capacity should go back at once.
     [[nodiscard]] bool is_short(std::size_t held) const noexcept

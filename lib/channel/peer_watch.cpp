@@ -28,6 +28,11 @@ act::error peer_watch::check(waits awaited)
     if (awaited.rest_of_message && silent_for_ >= mux_.options().stall_timeout.duration()) {
         return explain(errc::timed_out, "the peer stalled in the middle of a message");
     }
+    // What would free the memory, such as a cancel, may be behind that message. By now an `act`
+    // peer takes this side for dead too.
+    if (awaited.memory && unread_for_ >= limit) {
+        return explain(errc::overloaded, "there was no memory for the rest of the peer's message");
+    }
     if (awaited.answer && probed_ && silent_for_ >= limit) {
         return explain(errc::timed_out, "the peer has stopped answering");
     }
@@ -41,6 +46,7 @@ act::error peer_watch::check(waits awaited)
         awaited.rest_of_message || awaited.answer || silent_for_ == clock::duration{};
     silent_for_ = counts ? silent_for_ + period() : clock::duration{};
     blocked_for_ = awaited.write ? blocked_for_ + period() : clock::duration{};
+    unread_for_ = awaited.memory ? unread_for_ + period() : clock::duration{};
     return {};
 }
 

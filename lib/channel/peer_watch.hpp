@@ -15,6 +15,8 @@ public:
         bool write;
         bool rest_of_message;
         bool answer;
+        /// The rest of a message is not being read, for want of memory.
+        bool memory;
     };
 
     explicit peer_watch(multiplexer& mux) noexcept : mux_{mux} {}
@@ -25,6 +27,7 @@ public:
     {
         probed_ = false;
         silent_for_ = {};
+        unread_for_ = {};
     }
 
     void wrote(bool has_more) noexcept
@@ -44,6 +47,7 @@ private:
     multiplexer& mux_;
     clock::duration silent_for_{};
     clock::duration blocked_for_{};
+    clock::duration unread_for_{};
     bool probed_ = false;
 };
 

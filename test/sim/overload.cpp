@@ -366,6 +366,44 @@ TEST_CASE("half-received messages that fill the budget by themselves all get thr
     CHECK(std::ranges::count(sizes.events(), 150'000U, &event<std::size_t>::value) == 40);
 }
 
+TEST_CASE("half a message does not wait for ever for memory that its own connection holds")
+{
+    overload_fixture test{{.max_memory = 1 << 20}};
+    std::optional<ticket<std::string>> stream;
+    test.server.bind("stream", [&](ticket<std::string> out) {
+        out.set_capacity(100);
+        while (out.emit(std::string(100'000, 'x')) == emitted::accepted) {
+        }
+        stream = std::move(out);
+    });
+    test.server.bind("size", [](std::string_view text) { return text.size(); });
+    const recorder<std::size_t> sizes;
+    const auto send_much = [&](const rpc::client& client) {
+        client.async_call<std::size_t>("size", std::tuple{std::string(150'000, 'x')},
+                                       test.loop.by_index(sizes));
+    };
+    const std::vector<rpc::client> clients = connect_all(test, 2);
+    const token reading = clients[0].async_call<std::string>(
+        "stream", std::tuple{},
+        test.loop.by_index([](const event<std::string>&) {}, {.timeout = timeout::never()}));
+    test.loop.pause(reading);
+    test.world.run_for(100ms);
+    send_much(clients[0]);
+    test.world.run_for(100ms);
+    test.loop.cancel(reading); // On the wire, this is behind the large message.
+
+    test.world.run_for(55s);
+    REQUIRE(stream);
+    CHECK_FALSE(stream->stopped());
+    test.world.run_for(15s);
+    CHECK(stream->stopped());
+    stream.reset();
+    send_much(clients[1]);
+    test.world.run_for(1s);
+    CHECK(std::ranges::count(sizes.events(), 150'000U, &event<std::size_t>::value) == 1);
+    test.loop.shutdown();
+}
+
 TEST_CASE("streams that are not read count against the budget")
 {
     overload_fixture test{{.max_memory = 16 << 20}};

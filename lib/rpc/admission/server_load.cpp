@@ -90,7 +90,9 @@ void server_load::note_activity() noexcept
     }
     report_bytes(budget_->used_here());
     quiet_periods_ = 0;
-    if (!tidying_.is_set() && budget_->has_been_large()) [[unlikely]] {
+    // Even a small budget is tidied when it is tight, as a peer that is not being read makes no
+    // call that would find the returned tickets.
+    if (!tidying_.is_set() && (budget_->has_been_large() || budget_->is_tight())) [[unlikely]] {
         tidying_.after(tidying_period);
     }
 }
