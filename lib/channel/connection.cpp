@@ -433,10 +433,11 @@ void connection::check_liveness()
     if (input_blocked_ && !writing_ && transport_->peer_has_closed()) {
         mux_->probe();
     }
+    const bool waits_for_memory = !reading_ && !input_blocked_ && memory_.is_blocked();
     if (const act::error death = peer_.check({.write = writing_,
                                               .rest_of_message = reading_ && !input_.empty(),
                                               .answer = reading_ && mux_->depends_on_peer(),
-                                              .memory = !reading_ && memory_.is_blocked()})) {
+                                              .memory = waits_for_memory})) {
         drop(death);
         return;
     }

@@ -28,8 +28,7 @@ act::error peer_watch::check(waits awaited)
     if (awaited.rest_of_message && silent_for_ >= mux_.options().stall_timeout.duration()) {
         return explain(errc::timed_out, "the peer stalled in the middle of a message");
     }
-    // What would free the memory, such as a cancel, may be behind that message. By now an `act`
-    // peer takes this side for dead too.
+    // What would free the memory, such as a cancel, may be behind that message.
     if (awaited.memory && unread_for_ >= limit) {
         return explain(errc::overloaded, "there was no memory for the rest of the peer's message");
     }

@@ -339,15 +339,17 @@ std::string_view ledger::check_error(operation_id id, act::error error)
         return name_if(may_be_shed,
                        given_.is_calm ? "overloaded with no bound reached" : "overloaded");
     case errc::too_large:
-        return name_if(agreed.kind == "job" && given_.max_memory < conditions{}.max_memory,
+        return name_if(error.message().ends_with("the provider had no room for its result") &&
+                           given_.max_memory < conditions{}.max_memory,
                        "had no room for its result");
     case errc::disconnected:
         return name_if(peer_may_fail, "disconnected");
     case errc::dependency_down:
         return name_if(peer_may_fail, "dependency down");
     default:
-        if (error.message().starts_with("the method ran, but: overloaded")) {
-            return name_if(agreed.is_remote && may_be_shed, "refused further down a chain");
+        if (agreed.kind == "chained call" &&
+            error.message().starts_with("the method ran, but: overloaded")) {
+            return name_if(may_be_shed, "refused further down a chain");
         }
         // A reply that found no room, or another failure further down a chain.
         if (error.message().find("the method ran, but") != std::string::npos ||
