@@ -131,6 +131,8 @@ bool thread_affinity::may_start_here(dispatcher& loop, claim& held) noexcept
     held = claim{mutex_};
     if ((is_being_set_up_here() || (!is_strand_ && run_thread_ == this_thread())) &&
         !runs_context() && !context_has_idle_thread()) {
+        // A thread may enter `run` from now on, and the start's own check must not stop for that.
+        loop.trust(this_thread());
         return true;
     }
     held.unlock();
