@@ -14,6 +14,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <optional>
 #include <thread>
 
 namespace act::test {
@@ -59,6 +60,12 @@ void serve_within(std::size_t budget, std::size_t spare_address_space)
     server.bind("large after Asio's timer", [&]() -> asio::awaitable<std::string> {
         asio::steady_timer timer{io, 50ms};
         co_await timer.async_wait(asio::use_awaitable);
+        co_return std::string(mebibyte, 'x');
+    });
+    std::optional<clock::time_point> common_end;
+    server.bind("large together", [&]() -> asio::awaitable<std::string> {
+        common_end = common_end.value_or(clock::now() + 100ms);
+        co_await timers.async_wait(*common_end - clock::now(), asio::use_awaitable);
         co_return std::string(mebibyte, 'x');
     });
     server.bind("slow", [&](std::vector<std::string> /*kept*/) -> asio::awaitable<void> {
@@ -169,9 +176,9 @@ TEST_CASE("the server with a budget", "[.]")
 TEST_CASE("greedy peers stay within the budget, others are served, and the memory comes back")
 {
     greedy_fixture test{test_budget};
-    const std::string_view kind =
-        GENERATE("large arguments", "arguments that grow", "half-sent messages", "unread replies",
-                 "unread late replies", "replies outside a turn", "unread errors");
+    const std::string_view kind = GENERATE(
+        "large arguments", "arguments that grow", "half-sent messages", "unread replies",
+        "unread late replies", "replies outside a turn", "replies in one turn", "unread errors");
     CAPTURE(kind);
     if (kind == "large arguments") {
         test.flood(3, requests(40, "slow", array_of(array_of(std::string(mebibyte, 'x')))));
@@ -185,6 +192,8 @@ TEST_CASE("greedy peers stay within the budget, others are served, and the memor
         test.flood(10, requests(100, "large later"));
     } else if (kind == "replies outside a turn") {
         test.flood(10, requests(100, "large after Asio's timer"));
+    } else if (kind == "replies in one turn") { // Each peer stays under `max_unread_replies`.
+        test.flood(14, requests(7, "large together"));
     } else {
         test.flood(100, requests(2000, "large error"));
     }

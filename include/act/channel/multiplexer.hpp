@@ -123,9 +123,12 @@ public:
             return refusal();
         }
         const std::size_t before = output_.size();
+        const std::size_t capacity_before = capacity();
         act::error error = append(encode);
         output_.count_reply(output_.size() - before);
-        if (output_.unsent_replies() > unread_allowance_) [[unlikely]] {
+        // Many peers' replies can come in one turn, so growth cannot wait to be counted.
+        if (capacity() != capacity_before || output_.unsent_replies() > unread_allowance_)
+            [[unlikely]] {
             count_buffers(driver_buffers_);
         }
         return error;
@@ -136,8 +139,8 @@ public:
     [[nodiscard]] bool has_room_for_reply() const noexcept
     {
         constexpr std::size_t always_queued = 1 << 20;
-        return has_room() &&
-               (output_.unsent_replies() <= always_queued || !budget() || !budget()->is_exceeded());
+        return has_room() && (output_.unsent_replies() <= always_queued || !budget() ||
+                              budget()->allows_growth_of(output_.size()));
     }
 
     /// Sends `encode(buffer, id)`, a request of the codec's own. Its reply goes to `on_answer`.

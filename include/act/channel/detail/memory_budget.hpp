@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -37,6 +38,14 @@ public:
     /// Whether only what is kept for small peers and for overdrafts is left.
     [[nodiscard]] bool is_exhausted() const noexcept { return used() >= shared_part(); }
     [[nodiscard]] bool is_exceeded() const noexcept { return used() >= limit_; }
+
+    /// Whether a buffer that holds `bytes` may take more, beyond its peer's share. They are held
+    /// twice while it grows, which may pass the limit by an eighth.
+    [[nodiscard]] bool allows_growth_of(std::size_t bytes) const noexcept
+    {
+        const std::size_t taken = used();
+        return taken < limit_ && bytes - std::min(bytes, limit_ / 8) < limit_ - taken;
+    }
 
     /// Lets a peer finish one message of up to `size` bytes beyond its share. Otherwise messages
     /// that are all half received could fill the budget, and none would ever end.
