@@ -15,7 +15,7 @@ target_link_libraries(act_test_support PUBLIC act_catch Catch2::Catch2WithMain $
 # A shared Catch2 from another prefix may need that prefix's newer libstdc++, found only at run time.
 target_link_options(act_test_support INTERFACE LINKER:--allow-shlib-undefined)
 
-# Makes test_<folder> of the sources in that folder, if it has any.
+# Makes test_<folder> of the sources in that folder, if it has any. Further arguments go to Catch2.
 function(act_add_test folder layer)
     act_glob_sources(sources ${folder})
     if(NOT TARGET http_gateway)
@@ -30,15 +30,23 @@ function(act_add_test folder layer)
             ACT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
         target_link_libraries(test_${folder} PRIVATE act_test_support)
         # Catch2 3 would shuffle the cases, and so run something else each time.
-        add_test(NAME ${folder} COMMAND test_${folder} --order decl)
+        add_test(NAME ${folder} COMMAND test_${folder} --order decl ${ARGN})
         set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
     endif()
 endfunction()
 
 get_property(layers GLOBAL PROPERTY ACT_LAYERS)
 foreach(layer IN LISTS layers)
-    act_add_test(${layer} ${layer})
+    if(NOT layer STREQUAL "sim")
+        act_add_test(${layer} ${layer})
+    endif()
 endforeach()
+
+# A sweep measures a policy over many loads, in virtual time. That takes long, and gives the same
+# result in every build, so a preset can leave it out.
+act_add_test(sim sim ~[sweep])
+add_test(NAME sim_sweeps COMMAND test_sim --order decl [sweep])
+set_tests_properties(sim_sweeps PROPERTIES TIMEOUT 900)
 
 if(TARGET test_nats)
     find_package(Nats REQUIRED) # An independent peer.

@@ -32,7 +32,7 @@ std::size_t least_percent(const std::string& method)
 
 } // namespace
 
-TEST_CASE("goodput stays near capacity, and a call that is refused has not run")
+TEST_CASE("goodput stays near capacity, and a call that is refused has not run", "[sweep]")
 {
     const std::string method =
         GENERATE("at once", "ticket", "worker", "later on the loop", "coroutine");
@@ -62,7 +62,7 @@ TEST_CASE("goodput stays near capacity when only a few calls fit in a deadline")
     CHECK(test.count(success) >= 900);
 }
 
-TEST_CASE("goodput stays near capacity on several workers, whose latencies are uneven")
+TEST_CASE("goodput stays near capacity on several workers, whose latencies are uneven", "[sweep]")
 {
     const int workers = GENERATE(2, 8);
     const clock::duration each = GENERATE(5ms, 20ms, 60ms);

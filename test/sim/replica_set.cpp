@@ -4,7 +4,8 @@
 
 namespace act::test::replica_sets {
 
-TEST_CASE("replica set: with one of three dead, paused or slow, no safe call fails or is slow")
+TEST_CASE("replica set: with one of three dead, paused or slow, no safe call fails or is slow",
+          "[sweep]")
 {
     const std::uint64_t seed = GENERATE(1U, 2U);
     const std::string fault = GENERATE("dead", "paused", "slow");
