@@ -370,6 +370,8 @@ TEST_CASE_METHOD(loop_fixture, "connections: a closed socket's read leaves its s
     CHECK(byte == 'n');
 }
 
+// UBSan, which that build also has, opens a pipe to check a vptr, and reports a fault if it cannot.
+#ifndef __SANITIZE_ADDRESS__
 TEST_CASE_METHOD(service_fixture,
                  "connections: with no descriptors left, accepting backs off and resumes")
 {
@@ -394,6 +396,7 @@ TEST_CASE_METHOD(service_fixture,
     crowd.clear();
     check_serves(late);
 }
+#endif
 
 } // namespace
 } // namespace act::test::connections
