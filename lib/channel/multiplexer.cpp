@@ -168,38 +168,32 @@ void multiplexer::abandon(std::uint64_t serial)
 
 // Frames coming in
 
-std::size_t multiplexer::take_frame(const frame& found, std::string_view input, act::error& fault)
+void multiplexer::stop_at(frame found, std::size_t available, act::error& fault)
 {
-    const bool whole = found.what > frame::kind::invalid && found.size != 0 &&
-                       found.size <= std::min(input.size(), options_.max_message);
-    if (!whole) [[unlikely]] {
-        if (carries_datagrams()) { // Anyone can send one, so a bad one must not end the others.
-            count_stray();
-        } else if (found.what == frame::kind::invalid) {
-            fault = explain(found.fault, found.cause);
-        } else if (std::max(found.size, input.size()) > options_.max_message) {
-            fault = detail::message_over_limit(options_.max_message);
-        } else {
-            missing_ = found.size - std::min(found.size, input.size());
-        }
-        return 0;
-    }
-    const std::string_view bytes = input.substr(0, found.size);
-    if (found.what == frame::kind::message) {
-        on_message(bytes);
-    } else if (barriers_ || varies_port_) [[unlikely]] {
-        take_checked_reply(found, bytes);
+    if (carries_datagrams()) { // Anyone can send one, so a bad one must not end the others.
+        count_stray();
+    } else if (found.what == frame::kind::invalid) {
+        fault = explain(found.fault, found.cause);
+    } else if (std::max(found.size, available) > options_.max_message) {
+        fault = detail::message_over_limit(options_.max_message);
     } else {
-        const bool by_order = found.what == frame::kind::reply_to_oldest;
-        take_reply(by_order ? calls_.oldest() : calls_.find(found.id), found, bytes);
+        missing_ = found.size - std::min(found.size, available);
     }
-    return found.size;
 }
 
-inline void multiplexer::take_reply(detail::call_table::entry* answered, const frame& found,
-                                    std::string_view bytes)
+void multiplexer::take_reply(frame::kind what, std::uint64_t id, std::string_view bytes)
 {
-    const bool is_last = found.what != frame::kind::item;
+    if (barriers_ || varies_port_) [[unlikely]] {
+        take_checked_reply(what, id, bytes);
+    } else {
+        pass_to_caller(what == frame::kind::reply_to_oldest ? calls_.oldest() : calls_.find(id),
+                       what != frame::kind::item, bytes);
+    }
+}
+
+[[gnu::always_inline]] inline void multiplexer::pass_to_caller(detail::call_table::entry* answered,
+                                                               bool is_last, std::string_view bytes)
+{
     // A request that is still queued cannot have been answered.
     if (answered == nullptr ||
         (answered->state == use::awaited && answered->position >= output_.position_of(0))) {
@@ -235,13 +229,13 @@ inline void multiplexer::take_reply(detail::call_table::entry* answered, const f
 }
 
 // With a barrier or varied ports, a reply counts only if its request was sent, and from that port.
-void multiplexer::take_checked_reply(const frame& found, std::string_view bytes)
+void multiplexer::take_checked_reply(frame::kind what, std::uint64_t id, std::string_view bytes)
 {
     // A login step is written before calls that are older.
     detail::call_table::entry* const answered =
-        found.what != frame::kind::reply_to_oldest ? calls_.find(found.id)
-        : is_logging_in()                          ? &calls_.at(barriers_->front().serial)
-                                                   : calls_.oldest();
+        what != frame::kind::reply_to_oldest ? calls_.find(id)
+        : is_logging_in()                    ? &calls_.at(barriers_->front().serial)
+                                             : calls_.oldest();
     const bool is_at_barrier = answered != nullptr && is_barrier(answered->serial);
     if (answered == nullptr || !answered->in_use() ||
         (driver_ != nullptr && !driver_->could_answer(answered->id)) ||
@@ -253,8 +247,8 @@ void multiplexer::take_checked_reply(const frame& found, std::string_view bytes)
     const std::uint64_t serial = answered->serial;
     const bool is_own = answered->state == use::asked;
     may_log_in_ = is_at_barrier;
-    take_reply(answered, found, bytes);
-    if (is_at_barrier && found.what != frame::kind::item && open_) {
+    pass_to_caller(answered, what != frame::kind::item, bytes);
+    if (is_at_barrier && what != frame::kind::item && open_) {
         if (!is_own) {
             on_answer(bytes);
         }

@@ -8,7 +8,18 @@
 
 namespace act::detail {
 
-void dispatcher::take_ticket_slowly(record& answered) noexcept
+// Each remote call has a hook, and most have nothing else that is unusual.
+void dispatcher::take_hooked_ticket(record& answered) noexcept
+{
+    if (answered.side_record == nullptr && accept_whatever_hook(answered)) [[likely]] {
+        push_ready(answered);
+        std::exchange(answered.hook, nullptr)->destroy(pool());
+    } else {
+        take_ticket_slowly(answered);
+    }
+}
+
+[[gnu::noinline]] void dispatcher::take_ticket_slowly(record& answered) noexcept
 {
     if (answered.has_item_queue() &&
         answered.items.load(std::memory_order_acquire)->is_in_inbox()) {

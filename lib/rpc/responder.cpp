@@ -85,8 +85,36 @@ void responder::begin_batch()
     admission_->begin_batch(*std::exchange(input_, std::nullopt));
 }
 
-[[gnu::always_inline]] inline errc responder::run(method* target, request& call,
-                                                  const act::error& refusal)
+[[gnu::always_inline]] inline errc responder::invoke(method& target, request& call)
+{
+    call.time_left.count_down(loop(), admission_->scheduler().now());
+    errc outcome{};
+    invoked_ = &target;
+    replying_ = &target.load;
+    try {
+        target.invoke(*this, call);
+    } catch (...) {
+        outcome = on_exception(call);
+    }
+    if (opened_) {
+        end_invocation(call);
+    }
+    replying_ = nullptr;
+    admission_->scheduler().count_call(*admission_, target.load);
+    return outcome;
+}
+
+[[gnu::always_inline]] inline void responder::dispatch_plainly(method& target, request& call)
+{
+    memory_.clear();
+    {
+        const user_code_guard guard{*this};
+        invoke(target, call);
+    }
+    close_if_drained();
+}
+
+errc responder::run(method* target, request& call, const act::error& refusal)
 {
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
@@ -102,21 +130,7 @@ void responder::begin_batch()
         reply_error(call.id, explain(errc::timed_out, "timed out before it began"), nullptr);
         return errc::timed_out;
     }
-    call.time_left.count_down(loop(), admission_->scheduler().now());
-    errc outcome{};
-    invoked_ = target;
-    replying_ = &target->load;
-    try {
-        target->invoke(*this, call);
-    } catch (...) {
-        outcome = on_exception(call);
-    }
-    if (opened_) {
-        end_invocation(call);
-    }
-    replying_ = nullptr;
-    admission_->scheduler().count_call(*admission_, target->load);
-    return outcome;
+    return invoke(*target, call);
 }
 
 void responder::serve(request& call, const act::detail::trace_context& trace_parent)
@@ -128,11 +142,15 @@ void responder::serve(request& call, const act::detail::trace_context& trace_par
     method* const target = methods_->find(call.method);
     if (draining_) [[unlikely]] {
         dispatch(target, call, trace_parent, draining_refusal());
-    } else if (target == nullptr || admission_->is_plain(*target) ||
-               call.time_left.at_start().duration() == clock::duration{}) [[likely]] {
-        dispatch(target, call, trace_parent, loop().success());
-    } else {
+    } else if (target == nullptr || call.time_left.at_start().duration() == clock::duration{})
+        [[unlikely]] {
+        dispatch(target, call, trace_parent, {});
+    } else if (!admission_->is_plain(*target)) {
         admission_->admit(*target, call, trace_parent);
+    } else if (loop().observer() == nullptr) [[likely]] {
+        dispatch_plainly(*target, call);
+    } else {
+        dispatch(target, call, trace_parent, loop().success());
     }
 }
 

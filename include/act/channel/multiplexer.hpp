@@ -119,12 +119,11 @@ public:
     template <class Encode>
     [[nodiscard]] act::error send_reply(Encode&& encode, bool even_if_full = false)
     {
-        if (!has_room_for_reply() && (closed_ || !even_if_full)) [[unlikely]] {
-            return refusal();
-        }
         const std::size_t before = output_.size();
         const std::size_t capacity_before = capacity();
-        act::error error = append(encode);
+        // With one return, the error is made in place. A copy would miss store forwarding.
+        act::error error =
+            has_room_for_reply() || (even_if_full && !closed_) ? append(encode) : refusal();
         output_.count_reply(output_.size() - before);
         // Many peers' replies can come in one turn, so growth cannot wait to be counted.
         if (capacity() != capacity_before || output_.unsent_replies() > unread_allowance_)
@@ -287,16 +286,21 @@ public:
     virtual bool probe() = 0;
 
 protected:
-    /// Acts on what `scan` found at the start of `input`. Returns the bytes used up; zero to stop.
-    [[nodiscard]] std::size_t take_frame(const frame& found, std::string_view input,
-                                         act::error& fault);
+    [[nodiscard]] bool is_whole(const frame& found, std::size_t available) const noexcept
+    {
+        return found.what > frame::kind::invalid && found.size != 0 &&
+               found.size <= std::min(available, options_.max_message);
+    }
+
+    /// For a frame that is not whole: notes what it lacks, or sets `fault`.
+    void stop_at(frame found, std::size_t available, act::error& fault);
+    void take_reply(frame::kind what, std::uint64_t id, std::string_view bytes);
 
     // The codec's members of the same names.
     virtual void on_start() = 0;
     virtual void on_greeting(byte_buffer& output, std::size_t size) = 0;
     virtual void on_open() = 0;
     virtual void on_close(act::error reason) = 0;
-    virtual void on_message(std::string_view frame) = 0;
     virtual void on_answer(std::string_view frame) = 0;
     virtual void on_abandoned(std::uint64_t id) = 0;
     virtual void on_written() = 0;
@@ -345,9 +349,8 @@ private:
     void await(detail::call_table::entry& added, any_ticket&& caller, std::size_t offset,
                const act::error& error);
     void abandon(std::uint64_t serial);
-    void take_reply(detail::call_table::entry* answered, const frame& found,
-                    std::string_view bytes);
-    void take_checked_reply(const frame& found, std::string_view bytes);
+    void pass_to_caller(detail::call_table::entry* answered, bool is_last, std::string_view bytes);
+    void take_checked_reply(frame::kind what, std::uint64_t id, std::string_view bytes);
     void count_stray() noexcept;
 
     [[nodiscard]] detail::barrier_queue& barriers();
@@ -426,11 +429,18 @@ public:
         std::string_view rest = input;
         codec_.on_batch(input);
         while (!rest.empty() && is_open() && !is_blocked()) {
-            const std::size_t used = take_frame(codec_.scan(rest), rest, fault);
-            if (used == 0) {
+            const frame found = codec_.scan(rest);
+            if (!is_whole(found, rest.size())) [[unlikely]] {
+                stop_at(found, rest.size(), fault);
                 break;
             }
-            rest.remove_prefix(used);
+            const std::string_view bytes{rest.data(), found.size};
+            if (found.what == frame::kind::message) {
+                codec_.on_message(bytes);
+            } else {
+                take_reply(found.what, found.id, bytes);
+            }
+            rest.remove_prefix(found.size);
         }
         return input.size() - rest.size();
     }
@@ -464,7 +474,6 @@ private:
     }
     void on_open() override { codec_.on_open(); }
     void on_close(act::error reason) override { codec_.on_close(reason); }
-    void on_message(std::string_view frame) override { codec_.on_message(frame); }
     void on_answer(std::string_view frame) override { codec_.on_answer(frame); }
     void on_abandoned(std::uint64_t id) override { codec_.on_abandoned(id); }
     void on_written() override { codec_.on_written(); }

@@ -1,4 +1,3 @@
-#include <act/rpc/detail/encoding/head.hpp>
 #include <act/rpc/detail/encoding/scanner.hpp>
 
 namespace act::rpc::detail {

@@ -54,14 +54,18 @@ protocol::status session::state() const noexcept
 
 // Messages coming in
 
-frame session::scan(std::string_view input)
+[[gnu::always_inline]] inline frame session::scan(std::string_view input)
 {
     // The envelope is read first where that is safe, so that the scanner need not walk it too.
     if (input.size() >= longest_envelope && scanner_.is_at_start() &&
         read_envelope(reader{input}) == nullptr) [[likely]] {
-        const frame whole = scanner_.scan_inside(
-            input, static_cast<std::size_t>(found_.rest.position() - input.data()), found_.elements,
-            found_.type == message_type::request ? 3 : 2);
+        const auto offset = static_cast<std::size_t>(found_.rest.position() - input.data());
+        const std::uint32_t passed = found_.type == message_type::request ? 3 : 2;
+        if (const std::size_t size = scanner_.skim_inside(input, offset, found_.elements, passed))
+            [[likely]] {
+            return classify(size);
+        }
+        const frame whole = scanner_.scan_inside(input, offset, found_.elements, passed);
         return whole.what == frame::kind::message ? classify(whole.size) : whole;
     }
     return scan_then_read(input);
@@ -108,7 +112,7 @@ frame session::scan_then_read(std::string_view input)
     return nullptr;
 }
 
-inline frame session::classify(std::size_t size)
+[[gnu::always_inline]] inline frame session::classify(std::size_t size)
 {
     if (found_.type == message_type::reply) {
         return frame::reply(size, found_.id);
@@ -448,3 +452,5 @@ void session::check_by_scanning(std::string_view message) const
 }
 
 } // namespace act::rpc::detail
+
+template class act::coded_multiplexer<act::rpc::detail::session>;

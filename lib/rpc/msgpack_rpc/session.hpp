@@ -150,6 +150,13 @@ private:
     responder responder_;
 };
 
+} // namespace act::rpc::detail
+
+// The codec's members are inlined there.
+extern template class act::coded_multiplexer<act::rpc::detail::session>;
+
+namespace act::rpc::detail {
+
 /// A session with no connection yet. `dial` or `attach` gives its multiplexer one.
 [[nodiscard]] std::shared_ptr<coded_multiplexer<session>>
 make_session(const initiator& loop, std::shared_ptr<method_table> methods, const options& chosen,

@@ -117,7 +117,7 @@ public:
         if (accept_if_plain(answered)) [[likely]] {
             push_ready(answered);
         } else {
-            take_ticket_slowly(answered);
+            take_hooked_ticket(answered);
         }
     }
 
@@ -192,7 +192,12 @@ private:
     /// Ends an operation whose answer needs no other care. The caller then queues it.
     [[nodiscard]] static bool accept_if_plain(record& answered) noexcept
     {
-        if (answered.is_stopped() || answered.hook != nullptr || answered.has_item_queue() ||
+        return answered.hook == nullptr && accept_whatever_hook(answered);
+    }
+
+    [[nodiscard]] static bool accept_whatever_hook(record& answered) noexcept
+    {
+        if (answered.is_stopped() || answered.has_item_queue() ||
             answered.answer >= answer::dropped) {
             return false;
         }
@@ -219,6 +224,7 @@ private:
     [[nodiscard]] errc adopt(record& child, token parent);
     void update_fast_path_limit() noexcept;
 
+    void take_hooked_ticket(record& answered) noexcept;
     void take_ticket_slowly(record& answered) noexcept;
     void replace_hook(record& target, cancel_hook* hook) noexcept;
     void collect_messages() noexcept;

@@ -168,8 +168,11 @@ private:
     /// Runs `target`, unless there is a `refusal`.
     void dispatch(method* target, request& call, const act::detail::trace_context& trace_parent,
                   const act::error& refusal);
+    /// The same for a method that is bound, with nothing observed and nothing to refuse.
+    void dispatch_plainly(method& target, request& call);
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
     errc run(method* target, request& call, const act::error& refusal);
+    errc invoke(method& target, request& call);
     void send_refusal(call_id id, act::error refusal);
     [[nodiscard]] errc on_exception(request& call);
     void end_invocation(const request& call);

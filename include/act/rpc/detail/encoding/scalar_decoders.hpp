@@ -134,7 +134,7 @@ struct decoder<std::vector<Byte, Allocator>> {
 
 /// Fills the `Size` bytes at `target`.
 template <std::size_t Size>
-void decode_fixed_bytes(reader& in, [[maybe_unused]] void* target)
+[[gnu::always_inline]] inline void decode_fixed_bytes(reader& in, [[maybe_unused]] void* target)
 {
     const char* const start = in.position();
     std::string_view bytes;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <act/channel/codec.hpp>
+#include <act/rpc/detail/encoding/head.hpp>
 #include <act/rpc/options.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -26,7 +28,10 @@ public:
         }
     };
 
-    explicit scanner(const bounds& limits) noexcept : limits_{limits} {}
+    explicit scanner(const bounds& limits) noexcept
+        : limits_{limits}, few_items_{std::min({limits.items, limits.depth, most_skimmed})}
+    {
+    }
 
     /// Incomplete, invalid, or a `frame::message` with the size of the value that starts `input`.
     [[nodiscard]] frame scan(std::string_view input);
@@ -39,12 +44,45 @@ public:
     [[nodiscard]] frame scan_inside(std::string_view input, std::size_t offset,
                                     std::uint32_t elements, std::uint32_t passed);
 
+    /// The usual case of `scan_inside`, inline: the size of an array that is whole, and has too few
+    /// items to break a limit on their number or depth. Zero leaves the answer to `scan_inside`.
+    [[nodiscard, gnu::always_inline]] std::size_t skim_inside(std::string_view input,
+                                                              std::size_t offset,
+                                                              std::uint32_t elements,
+                                                              std::uint32_t passed) noexcept
+    {
+        std::uint64_t at = offset;
+        std::uint64_t items = std::uint64_t{elements} + 1;
+        std::uint64_t last_element = 0;
+        for (std::uint32_t left = elements - passed; left != 0; --left) {
+            last_element = at;
+            for (std::uint64_t remaining = 1; remaining != 0; --remaining) {
+                if (at >= input.size() || items > few_items_ ||
+                    static_cast<unsigned char>(input[at]) == unused_marker) [[unlikely]] {
+                    return 0;
+                }
+                // A head that is cut short takes `at` past the input.
+                with_head(input.data() + at, input.size() - at,
+                          [&](const head& found) __attribute__((always_inline)) {
+                              at += found.size + found.payload;
+                              remaining += found.children;
+                              items += found.children;
+                          });
+            }
+        }
+        last_element_ = last_element;
+        return at <= std::min(input.size(), limits_.bytes) ? at : 0;
+    }
+
     /// Where the last element starts, in the container that was just found.
     [[nodiscard]] std::size_t last_element() const noexcept { return last_element_; }
 
     void reset() noexcept;
 
 private:
+    /// A longer message is walked twice, but only this far.
+    static constexpr std::size_t most_skimmed = 32;
+
     struct progress {
         std::uint64_t offset = 0;
         std::uint64_t last_element = 0;
@@ -58,6 +96,7 @@ private:
     [[nodiscard]] frame walk(std::string_view input, const progress& from);
 
     bounds limits_;
+    std::size_t few_items_;
     progress stopped_at_;
     std::uint64_t last_element_ = 0;
     /// For each other open container, how many of the remaining items lie outside it.
