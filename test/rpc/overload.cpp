@@ -1,4 +1,4 @@
-// What overload needs real sockets for. The rest is in `sim/overload.cpp`.
+// What overload needs real sockets for. The rest is in `sim/overload_*.cpp`.
 
 #include "wire_peer.hpp"
 

@@ -14,6 +14,8 @@
 
 namespace act::test {
 
+inline constexpr errc success{};
+
 /// Each method takes a number, which it notes when it starts, and returns.
 struct overload_fixture : sim_fixture {
     explicit overload_fixture(const rpc::options& chosen = {}, clock::duration each = 1ms)
@@ -77,6 +79,16 @@ struct overload_fixture : sim_fixture {
         rpc::client made{loop, "back:7000", chosen};
         REQUIRE_FALSE(time_call(made, "cheap").second);
         return made;
+    }
+
+    std::vector<rpc::client> connect_all(int count)
+    {
+        std::vector<rpc::client> clients;
+        clients.reserve(static_cast<std::size_t>(count));
+        for (int made = 0; made < count; ++made) {
+            clients.push_back(connect());
+        }
+        return clients;
     }
 
     std::pair<clock::duration, act::error> time_call(const rpc::client& client, const char* method)
