@@ -1,3 +1,4 @@
+#include <act/core/error.hpp>
 #include <act/rpc/detail/encoding/reader.hpp>
 #include <act/rpc/value.hpp>
 
@@ -11,6 +12,26 @@ void arena::check_allowance(const char* position) const
 {
     if (charged_ > allowance + (4 * static_cast<std::size_t>(position - start_))) {
         throw mismatch{fmt::format("is over the limit of {} MiB of memory", allowance >> 20)};
+    }
+}
+
+void arena::reserve()
+{
+    // A message that was let in may always be copied once, as a string is.
+    if (!*budget_ || decoded_size_ <= input_size_) {
+        return;
+    }
+    const act::detail::memory_budget& budget = **budget_;
+    // A vector holds its elements twice while it grows.
+    if (decoded_size_ > budget.limit() / 2) {
+        throw mismatch{"would take over half of the server's max_memory"};
+    }
+    if (!reserved_) {
+        reserved_ = std::make_unique<act::detail::memory_charge>(*budget_);
+    }
+    reserved_->resize(2 * decoded_size_); // Before the check, so that other threads see it.
+    if (budget.is_exceeded_by(budget.limit() / 8)) {
+        throw explain(errc::overloaded, "the server has no memory for the arguments");
     }
 }
 

@@ -38,6 +38,14 @@ public:
     /// Whether only what is kept for small peers and for overdrafts is left.
     [[nodiscard]] bool is_exhausted() const noexcept { return used() >= shared_part(); }
     [[nodiscard]] bool is_exceeded() const noexcept { return used() >= limit_; }
+    /// Whether even the first results of each peer, which may pass the limit, have taken too much.
+    [[nodiscard]] bool is_overrun() const noexcept { return is_exceeded_by(limit_ / 32); }
+
+    [[nodiscard]] bool is_exceeded_by(std::size_t bytes) const noexcept
+    {
+        const std::size_t taken = used();
+        return taken >= limit_ && taken - limit_ >= bytes;
+    }
 
     /// Whether a buffer that holds `bytes` may take more, beyond its peer's share. They are held
     /// twice while it grows, which may pass the limit by an eighth.

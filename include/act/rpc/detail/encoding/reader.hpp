@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/detail/memory_budget.hpp>
 #include <act/rpc/detail/encoding/head.hpp>
 
 #include <limits>
@@ -34,7 +35,31 @@ public:
 
     /// About how much the elements of containers have taken since `clear()`.
     [[nodiscard]] std::size_t decoded_size() const noexcept { return decoded_size_; }
-    void add_decoded(std::size_t bytes) noexcept { decoded_size_ += bytes; }
+
+    /// Call it before the bytes are allocated. Throws `mismatch` if they could never fit in the
+    /// budget, and `errc::overloaded` if they do not fit now.
+    void add_decoded(std::size_t bytes)
+    {
+        decoded_size_ += bytes;
+        if (decoded_size_ > always_decoded && budget_ != nullptr) [[unlikely]] {
+            reserve();
+        }
+    }
+
+    /// Has what is decoded from `input_size` bytes count against `budget`, which may be empty, and
+    /// must stay in place until `stop_counting()`.
+    void count_against(const std::shared_ptr<act::detail::memory_budget>& budget,
+                       std::size_t input_size) noexcept
+    {
+        budget_ = &budget;
+        input_size_ = input_size;
+    }
+
+    void stop_counting() noexcept
+    {
+        budget_ = nullptr;
+        reserved_.reset();
+    }
 
     template <class T>
     [[nodiscard]] T* allocate(std::size_t count)
@@ -43,7 +68,7 @@ public:
             zone_ = std::make_unique<msgpack::zone>();
         }
         used_ = true;
-        decoded_size_ += count * sizeof(T);
+        add_decoded(count * sizeof(T));
         return static_cast<T*>(zone_->allocate_align(count * sizeof(T), alignof(T)));
     }
 
@@ -58,12 +83,17 @@ private:
     /// Elements up to this size are not counted, since `max_items` bounds their memory.
     static constexpr std::size_t small_element = 64;
     static constexpr std::size_t allowance = std::size_t{256} << 20;
+    static constexpr std::size_t always_decoded = 64 << 10;
 
     void check_allowance(const char* position) const;
+    void reserve();
 
     const char* start_ = nullptr;
     std::size_t charged_ = 0;
     std::size_t decoded_size_ = 0;
+    const std::shared_ptr<act::detail::memory_budget>* budget_ = nullptr;
+    std::size_t input_size_ = 0;
+    std::unique_ptr<act::detail::memory_charge> reserved_;
     std::unique_ptr<msgpack::zone> zone_;
     bool used_ = false;
 };
