@@ -379,6 +379,15 @@ void multiplexer::count_buffers(std::size_t of_driver) noexcept
     }
 }
 
+void multiplexer::take_back_if_overrun(std::size_t size, act::error& error) noexcept
+{
+    if (size > detail::memory_budget::always_allowed && is_overrun()) {
+        output_.take_back_reply(size);
+        trim();
+        error = errc::overloaded;
+    }
+}
+
 void multiplexer::release_buffers() noexcept
 {
     trim();

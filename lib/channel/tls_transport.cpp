@@ -1,3 +1,4 @@
+#include "read_certificate.hpp"
 #include "sockets.hpp"
 
 #include <act/asio.hpp>
@@ -70,6 +71,15 @@ public:
             });
     }
 
+    std::optional<certificate> peer_certificate() override
+    {
+        // To parse it takes longer than many calls, and a check may ask for each.
+        if (!certificate_) {
+            certificate_ = detail::verified_certificate(stream().native_handle());
+        }
+        return certificate_;
+    }
+
 private:
     // Asio's `async_shutdown` would send this in a later turn, and then wait for the peer's.
     std::string closing_message() override
@@ -135,6 +145,7 @@ private:
     bool awaits_first_line_;
     unsigned char first_byte_ = 0;
     std::string first_line_;
+    std::optional<certificate> certificate_;
 };
 
 } // namespace

@@ -118,6 +118,7 @@ errc dispatcher::adopt(record& child, token parent)
     side_record_of(*found).children.push_back(*child.side_record);
     child.side_record->parent = found->side_record;
     child.side_record->peer = found->side_record->peer;
+    child.side_record->context = found->side_record->context;
     if (found->flags.timed) {
         deadlines().inherit(child, *found);
     }

@@ -70,6 +70,8 @@ void span_ring::open(const issuer& loop, observation& fresh, const trace_context
     fresh.own = {.trace = id, .span = id, .foreign = cause.foreign};
     if (cause.trace != 0) {
         fresh.own.trace = cause.trace;
+        fresh.own.trace_high = cause.trace_high;
+        fresh.own.flags = cause.flags;
         fresh.parent_span = cause.span;
         fresh.parent_is_remote = cause.remote;
     }

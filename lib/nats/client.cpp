@@ -1,9 +1,12 @@
 // The calling side of RPC over NATS.
 
+#include "nats/metadata_headers.hpp"
 #include "nats/participant.hpp"
 #include "nats/reply_subject.hpp"
 #include "nats/service_error.hpp"
 #include "nats/subject.hpp"
+#include "rpc/refusals.hpp"
+#include "rpc/traceparent.hpp"
 
 #include <act/channel/detail/call_table.hpp>
 #include <act/nats/client.hpp>
@@ -13,7 +16,7 @@ namespace detail {
 namespace {
 
 using act::detail::call_table;
-using rpc::detail::payload;
+using rpc::detail::outgoing_request;
 using rpc::detail::result_reader;
 
 /// Publishes a client's calls, and finds the call that each reply belongs to. A call's random id
@@ -41,16 +44,21 @@ public:
     }
 
     std::shared_ptr<protocol> share() override { return {shared_from_this(), this}; }
-    [[nodiscard]] status state() const noexcept override { return {!closed_, true, true, strays_}; }
+    [[nodiscard]] status state() const noexcept override
+    {
+        return {!closed_, true, true, strays_, limits_.call_timeout};
+    }
     [[nodiscard]] act::error close_reason() const noexcept override { return closed_; }
 
-    void call(any_ticket&& caller, std::string_view method, payload arguments,
-              const result_reader& result) override
+    void call(any_ticket&& caller, const outgoing_request& request) override
     {
         if (caller.stopped()) [[unlikely]] {
             return;
         }
-        act::error refusal = calls_.is_full() ? errc::overloaded : admit(method);
+        act::error refusal = calls_.is_full() ? errc::overloaded : admit(request.method);
+        if (request.items != nullptr) [[unlikely]] {
+            refusal = explain(errc::unsupported, "the caller streams, which NATS cannot carry");
+        }
         if (!refusal && !limits_.wait_for_connection) {
             refusal = connection().check_call();
         }
@@ -64,16 +72,20 @@ public:
             const act::detail::trace_context cause = seen->propagate();
             header_lines::add(headers, trace_header, cause.trace);
             header_lines::add(headers, span_header, cause.span);
+            const rpc::metadata traced = rpc::detail::with_traceparent(request.metadata, cause);
+            add_headers(headers, &traced);
+        } else {
+            add_headers(headers, request.metadata);
         }
         call_table::entry& added = calls_.add(call_table::use::awaited, 0);
         const std::size_t start = queue.bytes_held();
-        if (const act::error error = publish_value(subject_, headers, added.id, arguments, limits_))
-            [[unlikely]] {
+        if (const act::error error = publish_value(subject_, headers, added.id, request.arguments,
+                                                   limits_)) [[unlikely]] {
             calls_.remove(added);
             std::move(caller).fail(error);
             return;
         }
-        added.context = &result;
+        added.context = request.result;
         added.position = queue.position_of(start);
         added.size = static_cast<std::uint32_t>(queue.bytes_held() - start);
         added.caller = std::move(caller);
@@ -81,16 +93,19 @@ public:
         set_listening(true);
     }
 
-    act::error notify(std::string_view method, payload arguments) override
+    act::error notify(const outgoing_request& request) override
     {
         if (closed_) {
             return errc::disconnected;
         }
-        if (const act::error refusal = admit(method)) {
+        if (const act::error refusal = admit(request.method)) {
             report(refusal);
             return {};
         }
-        if (const act::error error = publish_value(subject_, {}, 0, arguments, limits_)) {
+        std::string headers;
+        add_headers(headers, request.metadata);
+        if (const act::error error =
+                publish_value(subject_, headers, 0, request.arguments, limits_)) {
             return error;
         }
         if (std::exchange(unconfirmed_batch_, queue.position_of(0)) != queue.position_of(0)) {
@@ -101,18 +116,6 @@ public:
         }
         ++*unconfirmed_;
         return {};
-    }
-
-    // No request reaches a client.
-    bool defer(std::uint64_t /*id*/, token /*work*/) override { return false; }
-    act::error reply(std::uint64_t /*id*/, payload /*result*/) override
-    {
-        return errc::unsupported;
-    }
-    void reply_error(std::uint64_t /*id*/, const act::error& /*error*/) override {}
-    act::error send_item(std::uint64_t id, token /*work*/, payload item) override
-    {
-        return reply(id, item);
     }
 
     void drain() override { responder_.drain(); }
@@ -152,6 +155,14 @@ public:
         calls_.remove(*found);
         set_listening(calls_.size() != 0);
         const std::string_view value = incoming.data.empty() ? "\xc0" : incoming.data;
+        if (result.reply_metadata != nullptr && !incoming.has_no_responders) [[unlikely]] {
+            const std::optional<rpc::metadata> beside = metadata_in(incoming.headers);
+            if (!beside) {
+                std::move(caller).fail(rpc::detail::metadata_over_limit());
+                return;
+            }
+            *result.reply_metadata = *beside;
+        }
         if (incoming.has_no_responders) [[unlikely]] {
             std::move(caller).fail(
                 explain(errc::no_responders, fmt::format("no responders on {}", remote())));

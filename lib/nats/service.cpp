@@ -1,9 +1,11 @@
 // The serving side of RPC over NATS.
 
+#include "nats/metadata_headers.hpp"
 #include "nats/participant.hpp"
 #include "nats/reply_subject.hpp"
 #include "nats/service_error.hpp"
 #include "nats/subject.hpp"
+#include "rpc/refusals.hpp"
 
 #include <act/nats/service.hpp>
 
@@ -52,24 +54,25 @@ public:
     }
 
     std::shared_ptr<protocol> share() override { return {shared_from_this(), this}; }
-    [[nodiscard]] status state() const noexcept override { return {!closed_, true, true, 0}; }
+    [[nodiscard]] status state() const noexcept override { return {!closed_, true, true, 0, {}}; }
     [[nodiscard]] act::error close_reason() const noexcept override { return closed_; }
     [[nodiscard]] std::shared_ptr<act::detail::memory_budget> budget() const override
     {
         return responder_.budget();
     }
 
-    void call(any_ticket&& caller, std::string_view method, payload arguments,
-              const rpc::detail::result_reader& /*result*/) override
+    void call(any_ticket&& caller, const rpc::detail::outgoing_request& request) override
     {
-        std::move(caller).fail(notify(method, arguments));
+        std::move(caller).fail(notify(request));
     }
 
-    act::error notify(std::string_view /*method*/, payload /*arguments*/) override
+    act::error notify(const rpc::detail::outgoing_request& /*request*/) override
     {
         return explain(errc::unsupported,
                        "a caller on NATS cannot be called back: have it serve a subject");
     }
+
+    rpc::detail::responder* serving() noexcept override { return &responder_; }
 
     bool defer(std::uint64_t id, token /*work*/) override
     {
@@ -79,13 +82,16 @@ public:
         return true;
     }
 
-    act::error reply(std::uint64_t id, payload result) override
+    act::error reply(std::uint64_t id, payload result, const rpc::metadata* beside) override
     {
         act::error error;
         if (const route to = route_of(id); !to.reply.empty()) {
             const std::size_t before = queue.bytes_held();
-            error = before < limits_.max_queued ? publish_value(to.reply, {}, 0, result, limits_)
-                                                : errc::overloaded;
+            std::string headers;
+            add_headers(headers, beside);
+            error = before < limits_.max_queued
+                        ? publish_value(to.reply, headers, 0, result, limits_)
+                        : errc::overloaded;
             responder_.on_reply_size(queue.bytes_held() - before);
             replies_.resize(queue.bytes_held());
         }
@@ -95,9 +101,10 @@ public:
         return error;
     }
 
-    void reply_error(std::uint64_t id, const act::error& error) override
+    void reply_error(std::uint64_t id, const act::error& error,
+                     const rpc::metadata* beside) override
     {
-        refuse(route_of(id), error);
+        refuse(route_of(id), error, beside);
         remove_call(id);
     }
 
@@ -157,7 +164,7 @@ public:
         opening_.cancel();
         refuse(std::exchange(running_, {}), errc::shut_down);
         while (!calls_.empty()) {
-            reply_error(calls_.begin()->first, errc::shut_down);
+            reply_error(calls_.begin()->first, errc::shut_down, nullptr);
         }
         linger(limits_.close_timeout, std::move(on_released_));
         responder_.on_close(reason);
@@ -222,14 +229,19 @@ private:
             call.has_default_time = true;
         }
         const std::string_view params = request.data.empty() ? "\x90" : request.data;
+        std::optional<rpc::metadata> beside =
+            request.headers.text.empty() ? rpc::metadata{} : metadata_in(request.headers);
         if (const act::error fault = check_payload_(params)) [[unlikely]] {
-            reply_error(id, fault);
+            reply_error(id, fault, nullptr);
+        } else if (!beside) [[unlikely]] {
+            responder_.refuse(call, rpc::detail::metadata_over_limit());
         } else if (call.method.starts_with(rpc::detail::reserved_prefix)) [[unlikely]] {
             responder_.refuse_unknown(call);
         } else if (responder_.is_full() || responder_.waiting_bytes() >= max_unread_) [[unlikely]] {
             responder_.refuse(call, errc::overloaded);
         } else {
             call.params = rpc::value_view::trust(params);
+            call.metadata = std::move(*beside);
             const std::uint64_t trace = request.headers.number(trace_header).value_or(0);
             responder_.serve(call, {.trace = trace,
                                     .span = request.headers.number(span_header).value_or(0),
@@ -270,11 +282,12 @@ private:
         }
     }
 
-    void refuse(const route& to, const act::error& error, std::uint64_t tag = 0)
+    void refuse(const route& to, const act::error& error, const rpc::metadata* beside = nullptr,
+                std::uint64_t tag = 0)
     {
         if (!to.reply.empty() && queue.bytes_held() / 2 < limits_.max_queued) {
-            const service_error told{error == errc::timed_out ? add_clock_skew_hint(error, to)
-                                                              : error};
+            service_error told{error == errc::timed_out ? add_clock_skew_hint(error, to) : error};
+            add_headers(told.headers, beside);
             publish({.subject = to.reply, .headers = {told.headers}, .data = told.body}, tag);
         }
     }
@@ -301,7 +314,7 @@ private:
     void on_too_large(const message& refused, std::uint64_t tries, act::error error) override
     {
         if (tries == 0) {
-            refuse({refused.subject, {}}, error, 1);
+            refuse({refused.subject, {}}, error, nullptr, 1);
         }
     }
 

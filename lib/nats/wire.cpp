@@ -125,11 +125,18 @@ void header_lines::add(std::string& lines, std::string_view name, std::uint64_t 
     add(lines, name, std::to_string(value));
 }
 
+std::pair<std::string_view, std::string_view> header_lines::take_first() noexcept
+{
+    std::string_view line = take_until(text, '\n');
+    const std::string_view name = take_until(line, ':');
+    return {name, without_blanks(line)};
+}
+
 std::optional<std::string_view> header_lines::find(std::string_view name) const
 {
-    for (std::string_view rest = text; !rest.empty();) {
-        if (std::string_view line = take_until(rest, '\n'); take_until(line, ':') == name) {
-            return without_blanks(line);
+    for (header_lines rest = *this; !rest.text.empty();) {
+        if (const auto [found, value] = rest.take_first(); found == name) {
+            return value;
         }
     }
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace act::nats::detail {
 
@@ -18,6 +19,8 @@ struct header_lines {
     static void add(std::string& lines, std::string_view name, std::string_view value);
     static void add(std::string& lines, std::string_view name, std::uint64_t value);
 
+    /// Removes the first line, and returns its name and value.
+    std::pair<std::string_view, std::string_view> take_first() noexcept;
     [[nodiscard]] std::optional<std::string_view> find(std::string_view name) const;
     /// None unless the value is all digits.
     [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;

@@ -58,7 +58,8 @@ client& client::operator=(client&& other) noexcept
 client::~client()
 {
     if (owned_.peer) {
-        table()->owner_destroyed = true;
+        table()->on_owner_destroyed();
+        end_interceptors(*owned_.peer);
         owned_.peer->close(errc::disconnected);
     }
 }

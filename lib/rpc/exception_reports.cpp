@@ -48,11 +48,17 @@ act::error withhold_exception(const act::error& error, std::string_view method,
     if (!error.cause() || (methods && methods->reveals_exceptions)) {
         return error;
     }
+    return {errc::failed, "internal error " + report_exception(error, method, methods, loop)};
+}
+
+std::string report_exception(const act::error& error, std::string_view method,
+                             const std::shared_ptr<method_table>& methods, const initiator& loop)
+{
     exception_report report{fmt::format("{:016x}", loop.random_bits()), std::string{method}, error};
-    act::error told{errc::failed, "internal error " + report.id};
+    std::string id = report.id;
     if (!methods || !methods->on_exception) {
         print_report(report);
-        return told;
+        return id;
     }
     asio::post(
         loop.get_executor(), [loop, weak = std::weak_ptr{methods}, report = std::move(report)] {
@@ -63,7 +69,7 @@ act::error withhold_exception(const act::error& error, std::string_view method,
                 print_report(report);
             }
         });
-    return told;
+    return id;
 }
 
 } // namespace act::rpc::detail

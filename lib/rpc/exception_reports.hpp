@@ -15,4 +15,8 @@ namespace act::rpc::detail {
                                             const std::shared_ptr<method_table>& methods,
                                             const initiator& loop);
 
+/// Tells the owner of an exception, and returns the id of that report.
+std::string report_exception(const act::error& error, std::string_view method,
+                             const std::shared_ptr<method_table>& methods, const initiator& loop);
+
 } // namespace act::rpc::detail

@@ -1,5 +1,6 @@
 #include <act/rpc/detail/method_table.hpp>
 #include <act/rpc/detail/protocol.hpp>
+#include <act/rpc/interceptor.hpp>
 
 #include <fmt/format.h>
 
@@ -29,6 +30,14 @@ void method_table::set_catch_all(std::shared_ptr<method> bound)
     announce_binding(std::nullopt);
     catch_all_ = std::move(bound);
     announce_listening();
+}
+
+void method_table::on_owner_destroyed() noexcept
+{
+    owner_destroyed = true;
+    if (interceptors) {
+        interceptors->on_owner_destroyed();
+    }
 }
 
 void method_table::watch(const std::shared_ptr<protocol>& watcher)

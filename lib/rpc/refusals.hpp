@@ -31,6 +31,11 @@ inline constexpr std::string_view overload_text = "overloaded before the call be
     return error == errc::overloaded && error.message() == overload_text;
 }
 
+[[nodiscard]] inline act::error metadata_over_limit()
+{
+    return {errc::too_large, "metadata over the limit of 16 KiB"};
+}
+
 /// `error` as the outcome of work that ran. The refusal of a server that it called says nothing
 /// about that work itself.
 [[nodiscard]] inline act::error without_refusal(const act::error& error)

@@ -1,6 +1,8 @@
 #include "rpc/admission/admission.hpp"
 #include "rpc/exception_reports.hpp"
 #include "rpc/refusals.hpp"
+#include "rpc/served_call.hpp"
+#include "rpc/user_code_guard.hpp"
 
 #include <act/core/detail/trace_scope.hpp>
 #include <act/rpc/detail/responder.hpp>
@@ -28,24 +30,6 @@ act::error after_running(const act::error& error)
 
 } // namespace
 
-class responder::user_code_guard {
-public:
-    explicit user_code_guard(responder& of) noexcept : of_{of} { ++of_.user_code_depth_; }
-    user_code_guard(const user_code_guard&) = delete;
-    user_code_guard& operator=(const user_code_guard&) = delete;
-
-    ~user_code_guard()
-    {
-        --of_.user_code_depth_;
-        if (of_.releases_methods_) [[unlikely]] {
-            of_.release_methods();
-        }
-    }
-
-private:
-    responder& of_;
-};
-
 responder::responder(protocol& over, std::shared_ptr<method_table> methods, const options& chosen)
     : protocol_{over},
       methods_{std::move(methods)},
@@ -56,7 +40,10 @@ responder::responder(protocol& over, std::shared_ptr<method_table> methods, cons
 {
 }
 
-responder::~responder() = default;
+responder::~responder()
+{
+    unanswered_.for_each([](served_call& each) { each.end_streams(errc::disconnected); });
+}
 
 std::shared_ptr<const bool> responder::owner_destroyed() const noexcept
 {
@@ -90,15 +77,19 @@ void responder::begin_batch()
     call.time_left.count_down(loop(), admission_->scheduler().now());
     errc outcome{};
     invoked_ = &target;
+    invoked_call_ = &call;
     replying_ = &target.load;
+    memory_.count_against(methods_->budget, call.params.bytes().size());
     try {
         target.invoke(*this, call);
     } catch (...) {
         outcome = on_exception(call);
     }
+    memory_.stop_counting();
     if (opened_) {
         end_invocation(call);
     }
+    invoked_call_ = nullptr;
     replying_ = nullptr;
     admission_->scheduler().count_call(*admission_, target.load);
     return outcome;
@@ -110,21 +101,27 @@ void responder::begin_batch()
     {
         const user_code_guard guard{*this};
         invoke(target, call);
+        if (answering_) [[unlikely]] {
+            end_answering();
+        }
     }
     close_if_drained();
 }
 
 errc responder::run(method* target, request& call, const act::error& refusal)
 {
+    // A caller that is refused does not learn which methods there are.
+    if (refusal) [[unlikely]] {
+        send_refusal(call.id, refusal, target);
+        return kind_of(refusal);
+    }
     if (target == nullptr) [[unlikely]] {
         if (call.id) {
             reply_error(call.id, unknown_method_error(call.method), nullptr);
+        } else if (answering_) {
+            answering_->error = unknown_method_error(call.method);
         }
         return errc::unknown_method;
-    }
-    if (refusal) [[unlikely]] {
-        send_refusal(call.id, refusal);
-        return kind_of(refusal);
     }
     if (call.time_left.at_start().duration() == clock::duration{}) [[unlikely]] {
         reply_error(call.id, explain(errc::timed_out, "timed out before it began"), nullptr);
@@ -133,24 +130,38 @@ errc responder::run(method* target, request& call, const act::error& refusal)
     return invoke(*target, call);
 }
 
-void responder::serve(request& call, const act::detail::trace_context& trace_parent)
+void responder::admit(method* target, request& call, const act::detail::trace_context& trace_parent,
+                      bool is_too_late)
 {
-    call.source = &protocol_;
-    if (input_) [[unlikely]] {
-        begin_batch();
-    }
-    method* const target = methods_->find(call.method);
-    if (draining_) [[unlikely]] {
+    if (is_too_late) [[unlikely]] {
         dispatch(target, call, trace_parent, draining_refusal());
     } else if (target == nullptr || call.time_left.at_start().duration() == clock::duration{})
         [[unlikely]] {
         dispatch(target, call, trace_parent, {});
     } else if (!admission_->is_plain(*target)) {
         admission_->admit(*target, call, trace_parent);
-    } else if (loop().observer() == nullptr) [[likely]] {
-        dispatch_plainly(*target, call);
     } else {
         dispatch(target, call, trace_parent, loop().success());
+    }
+}
+
+void responder::serve(request& call, const act::detail::trace_context& trace_parent)
+{
+    call.source = &protocol_;
+    if (input_) [[unlikely]] {
+        begin_batch();
+    }
+    if (!call.metadata.empty() || methods_->interceptors) [[unlikely]] {
+        serve_in_context(call, trace_parent);
+        return;
+    }
+    method* const target = methods_->find(call.method);
+    if (target != nullptr && !draining_ && admission_->is_plain(*target) &&
+        call.time_left.at_start().duration() != clock::duration{} && loop().observer() == nullptr)
+        [[likely]] {
+        dispatch_plainly(*target, call);
+    } else {
+        admit(target, call, trace_parent, draining_);
     }
 }
 
@@ -170,22 +181,42 @@ void responder::dispatch(method* target, request& call,
     memory_.clear();
     {
         const user_code_guard guard{*this};
-        if (loop().observer() == nullptr) [[likely]] {
+        if (call.served) [[unlikely]] {
+            answering_ = call.served;
+        }
+        if (answering_ && answering_->is_cancelled && !refusal) [[unlikely]] {
+            run(target, call, errc::cancelled);
+        } else if (loop().observer() == nullptr) [[likely]] {
             run(target, call, refusal);
         } else {
             run_observed(target, call, trace_parent, refusal);
+        }
+        if (answering_) [[unlikely]] {
+            end_answering();
         }
     }
     close_if_drained();
 }
 
-void responder::send_refusal(call_id id, act::error refusal)
+void responder::send_refusal(call_id id, const act::error& refusal, const method* of)
 {
-    if (refusal == errc::overloaded) {
+    const bool is_shed = refusal == errc::overloaded;
+    if (is_shed) {
         loop().count_shed();
-        refusal = overload_refusal();
     }
-    id ? protocol_.reply_error(*id, refusal) : on_notification_error(refusal);
+    if (refusal.cause()) { // An interceptor threw it.
+        reply_error(id, refusal, of != nullptr ? &of->load : nullptr);
+        return;
+    }
+    const act::error told = is_shed ? overload_refusal() : refusal;
+    if (answering_) {
+        answering_->error = told;
+    }
+    if (id) {
+        protocol_.reply_error(*id, told, answering_ ? reply_metadata() : nullptr);
+    } else if (of != nullptr) {
+        on_notification_error(told);
+    }
 }
 
 errc responder::on_exception(request& call)
@@ -205,7 +236,7 @@ void responder::end_invocation(const request& call)
     if (!call.token) [[unlikely]] { // Its operation could not be started.
         admission_->running().remove(number, errc::failed, loop());
     } else if (loop().is_waiting(call.token)) {
-        admission_->running()[number].is_under_way = true;
+        admission_->running()[number].is_under_way = !invoked_->has_stream;
         if (call.has_default_time) [[unlikely]] {
             loop().default_timeout(call.token, call.time_left.at_start());
         }
@@ -219,7 +250,7 @@ void responder::run_observed(method* target, request& call, act::detail::trace_c
     // A call that no operation stands for is reported by hand.
     act::detail::observation seen;
     const auto report_start = [&] {
-        seen.name.assign(served_label, call.method);
+        seen.name.assign(target != nullptr ? target->name : label{"serve "}, call.method);
         seen.has_fixed_name = !trace_parent.foreign;
         loop().observer()->began(seen, trace_parent);
     };
@@ -264,9 +295,12 @@ act::options responder::open(const request& call)
             .group = *operations_};
 }
 
-void responder::track(request& call, token operation)
+void responder::track(request& call, any_ticket& work)
 {
-    call.token = operation;
+    const token operation = call.token = work.token();
+    if (answering_ || !call.metadata.empty()) [[unlikely]] {
+        track_context(call, work);
+    }
     admission_->running()[*opened_].work.operation = operation;
     if (call.id && protocol_.defer(*call.id, operation)) {
         calls_.add(*call.id, operation);
@@ -281,6 +315,9 @@ void responder::add_decoded(std::uint32_t number, std::size_t bytes) noexcept
 
 void responder::cancel(std::uint64_t id)
 {
+    if (const auto found = gated_.find(id); found != gated_.end()) {
+        found->second->is_cancelled = true;
+    }
     if (const token work = calls_.find(id)) {
         loop().cancel(work);
     } else if (admission_) {
@@ -312,7 +349,7 @@ bool responder::is_full() const noexcept
 void responder::resume_all()
 {
     for (const token work : calls_.tokens()) {
-        loop().resume(work);
+        resume(work);
     }
 }
 
@@ -324,21 +361,26 @@ void responder::on_item(std::uint32_t number, token stream, payload item)
     // How long a stream lasts says nothing of a queue, and its items tell the caller that it ran.
     streaming.is_under_way = false;
     const call_id id = streaming.reply_to();
-    admission_->running().set_item_bytes(streaming_ = number, 0);
+    admission_->running().set_item_bytes(number, 0);
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {
-        if (const act::error error = protocol_.send_item(*id, stream, item)) [[unlikely]] {
+        streaming_ = number;
+        const act::error error = protocol_.send_item(*id, stream, item);
+        streaming_.reset();
+        if (error) [[unlikely]] {
             abort(stream, after_running(error));
         }
     }
 }
 
-// Its queue now fills, up to its limit of items or of bytes.
+// Its queue now fills, up to its limit of items or of bytes. A `stream_writer` has no queue.
 void responder::on_stream_paused(std::size_t item_size) noexcept
 {
     constexpr std::size_t most_items = 1024;
-    admission_->running().set_item_bytes(
-        streaming_,
-        std::min(most_items * item_size, std::max(item_size, act::detail::item_queue::byte_limit)));
+    if (streaming_) {
+        admission_->running().set_item_bytes(
+            *streaming_, std::min(most_items * item_size,
+                                  std::max(item_size, act::detail::item_queue::byte_limit)));
+    }
 }
 
 void responder::on_end(std::uint32_t number, const act::error& error, payload result)
@@ -352,7 +394,7 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
     if (!admission_->waiting().empty() || !id) [[unlikely]] {
         on_sent();
     }
-    if (!error && (aborted_.empty() || !aborted_.contains(operation))) [[likely]] {
+    if (!error && aborted_.empty() && deferred_.empty()) [[likely]] {
         replying_ = ended.work.load;
         reply(id, result);
         close_if_drained();
@@ -360,23 +402,47 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
     }
     const auto keep = protocol_.share(); // The owner's hook may destroy the server.
     const auto cause = aborted_.extract(operation);
-    reply_error(id,
-                cause                ? cause.mapped()
-                : ended.is_under_way ? after_running(error)
-                                     : error,
-                ended.work.load);
+    const auto found = deferred_.extract(operation);
+    const std::shared_ptr<served_call> state = found ? found.mapped() : nullptr;
+    if (state && state->past_gate && !error) {
+        leave_gate(state);
+    } else {
+        const user_code_guard guard{*this};
+        const bool has_run =
+            state ? (ended.is_under_way && !state->is_at_gate) || state->input || state->output
+                  : ended.is_under_way;
+        answering_ = state;
+        if (cause || error) {
+            reply_error(id,
+                        cause     ? cause.mapped()
+                        : has_run ? after_running(error)
+                                  : error,
+                        ended.work.load);
+        } else {
+            replying_ = ended.work.load;
+            reply(id, result);
+        }
+        if (answering_) {
+            end_answering();
+        }
+    }
     close_if_drained();
 }
 
 void responder::reply_error(call_id id, const act::error& error, const method_load* of)
 {
+    const metadata* beside = nullptr;
+    if (answering_) {
+        answering_->error = error;
+        beside = reply_metadata();
+    }
     if (!id) {
         on_notification_error(error);
     } else if (error.cause()) {
         const std::string_view name = methods_ ? methods_->name_of(of) : std::string_view{};
-        protocol_.reply_error(*id, withhold_exception(error, name, methods_, loop()));
+        protocol_.reply_error(*id, withhold_exception(error, name, methods_, loop()), beside);
     } else {
-        protocol_.reply_error(*id, without_refusal(error));
+        protocol_.reply_error(*id, without_refusal(error), beside);
     }
 }
 
@@ -415,7 +481,9 @@ void responder::on_close(const act::error& reason)
     operations_.reset();
     calls_.clear();
     opened_.reset();
+    invoked_call_ = nullptr;
     replying_ = nullptr;
+    end_unanswered(reason ? reason : errc::disconnected);
     if (admission_) {
         admission_->clear();
     }

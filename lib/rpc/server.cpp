@@ -132,7 +132,7 @@ server::~server()
 {
     handle_.reset();
     alive_.reset();
-    table()->owner_destroyed = true;
+    table()->on_owner_destroyed();
     state_->close();
     table()->load->settle();
 }

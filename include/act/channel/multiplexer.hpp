@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/certificate.hpp>
 #include <act/channel/codec.hpp>
 #include <act/channel/detail/memory_budget.hpp>
 #include <act/channel/detail/pending_calls.hpp>
@@ -40,6 +41,7 @@ public:
         {
             return true;
         }
+        [[nodiscard]] virtual std::optional<certificate> peer_certificate() { return {}; }
 
     protected:
         ~io_driver() = default;
@@ -79,7 +81,16 @@ public:
     [[nodiscard]] std::uint64_t strays() const noexcept { return strays_; }
     [[nodiscard]] std::size_t awaited() const noexcept { return calls_.awaited(); }
 
+    /// Of the present connection.
+    [[nodiscard]] std::optional<certificate> peer_certificate() const
+    {
+        return open_ && driver_ != nullptr ? driver_->peer_certificate() : std::nullopt;
+    }
+
     // For a codec
+
+    /// Whether `send` would take a frame.
+    [[nodiscard]] bool has_room() const noexcept { return !closed_ && output_.has_room(); }
 
     /// Queues `encode(buffer, call)`, and keeps `caller` until `read` gets it with the reply and
     /// `context`. If `read` leaves the ticket in place after an item, more frames can follow.
@@ -128,6 +139,9 @@ public:
         // Many peers' replies can come in one turn, so growth cannot wait to be counted.
         if (capacity() != capacity_before || output_.unsent_replies() > unread_allowance_)
             [[unlikely]] {
+            if (capacity() != capacity_before && !even_if_full) {
+                take_back_if_overrun(output_.size() - before, error);
+            }
             count_buffers(driver_buffers_);
         }
         return error;
@@ -138,9 +152,14 @@ public:
     [[nodiscard]] bool has_room_for_reply() const noexcept
     {
         constexpr std::size_t always_queued = 1 << 20;
-        return has_room() && (output_.unsent_replies() <= always_queued || !budget() ||
+        const std::size_t unsent = output_.unsent_replies();
+        return has_room() && (unsent <= detail::memory_budget::always_allowed || !budget() ||
+                              (unsent <= always_queued && !is_overrun()) ||
                               budget()->allows_growth_of(output_.size()));
     }
+
+    /// Whether the budget is so far exceeded that only small replies are queued.
+    [[nodiscard]] bool is_overrun() const noexcept { return budget() && budget()->is_overrun(); }
 
     /// Sends `encode(buffer, id)`, a request of the codec's own. Its reply goes to `on_answer`.
     template <class Encode>
@@ -309,7 +328,6 @@ protected:
     codec* codec_base_ = nullptr;
 
 private:
-    [[nodiscard]] bool has_room() const noexcept { return !closed_ && output_.has_room(); }
     [[nodiscard]] bool is_holding() const noexcept;
     [[nodiscard]] act::error refusal() const noexcept;
 
@@ -319,6 +337,9 @@ private:
         request_flush();
         return output_.append(encode, id);
     }
+
+    /// The buffer has grown for the last `size` bytes, a reply whose size was not known before.
+    void take_back_if_overrun(std::size_t size, act::error& error) noexcept;
 
     /// Returns the request's serial number, or sets `error`.
     template <class Encode>

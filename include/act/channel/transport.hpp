@@ -1,6 +1,7 @@
 #pragma once
 
 #include <act/asio.hpp>
+#include <act/channel/certificate.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/core/error.hpp>
 #include <act/core/timeout.hpp>
@@ -10,6 +11,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -80,6 +82,8 @@ public:
     /// Whether the datagram that was read last came to the port that the request `id` left from.
     [[nodiscard]] virtual bool could_answer(std::uint64_t /*id*/) const noexcept { return true; }
     [[nodiscard]] virtual endpoint remote() const { return {}; }
+    /// Empty unless a handshake has verified one.
+    [[nodiscard]] virtual std::optional<certificate> peer_certificate() { return {}; }
 };
 
 /// Any connected Asio stream as a transport.

@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -142,6 +143,21 @@ public:
     {
         const detail::side_record* const links = is_attached() ? record().side_record : nullptr;
         return links != nullptr ? links->peer : nullptr;
+    }
+
+    /// For the library's own layers, on the loop: what this operation or an ancestor was given with
+    /// `set_context`. Null if nothing was.
+    [[nodiscard]] const std::shared_ptr<const void>* context() const noexcept
+    {
+        const detail::side_record* const links = is_attached() ? record().side_record : nullptr;
+        return links != nullptr && links->context ? &links->context : nullptr;
+    }
+
+    void set_context(std::shared_ptr<const void> context)
+    {
+        if (is_attached()) {
+            owner_->side_record_of(record()).context = std::move(context);
+        }
     }
 
     /// For the library's own layers, on the loop: this ticket will soon be completed, and

@@ -141,6 +141,12 @@ public:
         return found != nullptr && found->is_open();
     }
 
+    [[nodiscard]] bool is_paused(token token) const noexcept
+    {
+        const detail::record* const found = dispatcher_->slots().find(token);
+        return found != nullptr && found->flags.paused;
+    }
+
     /// As `any_ticket::default_timeout`, for one who has handed the ticket on.
     void default_timeout(token token, timeout length) const noexcept
     {

@@ -65,19 +65,25 @@ void relay(ticket<T> upstream, const initiator& other, Service service)
     const detail::admission level = detail::exemption::is_for_drain()
                                         ? detail::admission::drain
                                         : detail::admission::admitted_work;
+    auto context = upstream.context() != nullptr ? *upstream.context() : nullptr;
     upstream.hold();
     upstream.on_cancel([other, child] {
         asio::post(other.get_executor(), [other, child] { other.cancel(*child); });
     });
     asio::post(other.get_executor(), [other, child, inherited, cause, level,
-                                      upstream = std::move(upstream),
+                                      context = std::move(context), upstream = std::move(upstream),
                                       service = std::move(service)]() mutable {
         if (!upstream.stopped()) {
             const detail::trace_scope traced{other, cause};
             const detail::exemption as_child{other.state().get(), level};
             *child = other.async<T>(
                 other.by_index(detail::forward_across_threads<T>{std::move(upstream)}, inherited),
-                std::move(service));
+                [&](ticket<T> work) {
+                    if (context) {
+                        work.set_context(std::move(context));
+                    }
+                    service(std::move(work));
+                });
         }
     });
 }

@@ -32,6 +32,9 @@ public:
     /// Closes as `close()` does.
     ~client();
 
+    /// For the calls that this client makes. `methods::intercept` is for those that it serves.
+    using peer::intercept;
+
 private:
     /// `open(table)` gives the protocol.
     template <std::invocable<const std::shared_ptr<detail::method_table>&> Open>

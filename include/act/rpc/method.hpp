@@ -13,6 +13,13 @@ struct safe_to_repeat_t {
 /// Marks a method that does no harm if it runs twice for one call, so that it may be retried.
 inline constexpr safe_to_repeat_t safe_to_repeat{};
 
+/// In a declaration, any number of `T`s: as the result from the server, and as the first argument
+/// from the caller.
+template <class T>
+struct stream {
+    using item_type = T;
+};
+
 template <class Signature>
 class method {
     static_assert(std::is_function_v<Signature> && !std::is_function_v<Signature>,

@@ -2,6 +2,7 @@
 
 #include <act/asio.hpp>
 #include <act/rpc/detail/bound_method.hpp>
+#include <act/rpc/interceptor.hpp>
 #include <act/rpc/method.hpp>
 #include <act/rpc/peer.hpp>
 
@@ -28,6 +29,8 @@ public:
     ///     void method(act::ticket<T>, Args...);   // answers later, or streams with `emit`
     ///     asio::awaitable<T> method(Args...);     // a cancel is its terminal cancellation
     ///
+    /// The last two may take a `stream_reader<T>` for the caller's stream, and a coroutine that
+    /// returns nothing a `stream_writer<T>` for its own.
     /// Each may also take a `const request&`. An exception fails the call. An argument
     /// that is a view, such as `std::string_view`, lasts as long as the `request`. A
     /// coroutine is cancelled when its connection closes. Once this object or its proactor is
@@ -55,6 +58,27 @@ public:
     void bind_any(Function function)
     {
         table()->set_catch_all(detail::make_method<true>(std::move(function)));
+    }
+
+    /// Has each call and notification go through `interceptor` before its method, after the
+    /// interceptors that were added before. It has one of two forms:
+    ///
+    ///     void interceptor(intercepted_call&);
+    ///     asio::awaitable<void> interceptor(intercepted_call&);
+    template <class Interceptor>
+    void intercept(Interceptor interceptor)
+    {
+        if (!table()->interceptors) {
+            table()->interceptors = std::make_shared<detail::interceptor_chain>();
+        }
+        table()->interceptors->add(std::move(interceptor));
+    }
+
+    /// Has the children of each call send this key of its metadata on. No other key travels beyond
+    /// one hop, except those of a W3C trace. Throws as `metadata::set` does.
+    void forward_metadata(std::string_view key)
+    {
+        table()->forwarded_keys.push_back(metadata::checked_key(key));
     }
 
     /// When a connection is ready.

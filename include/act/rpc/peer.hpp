@@ -5,10 +5,13 @@
 #include <act/rpc/detail/encoding/kept_params.hpp>
 #include <act/rpc/detail/protocol.hpp>
 #include <act/rpc/detail/typed_call.hpp>
+#include <act/rpc/interceptor.hpp>
 #include <act/rpc/method.hpp>
+#include <act/rpc/streams.hpp>
 
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,6 +23,12 @@ namespace detail {
 {
     act::detail::fatal("this client or peer was moved from: use the one that it was moved to");
 }
+
+/// What `peer::with` adds to each call.
+struct call_extras {
+    metadata sent;
+    std::optional<reply_metadata> received;
+};
 
 } // namespace detail
 
@@ -38,10 +47,17 @@ public:
         return get_protocol()->loop().get_executor();
     }
 
+    /// The same peer, whose calls and notifications also send `sent`. Its keys replace those that a
+    /// call inherits.
+    [[nodiscard]] peer with(const metadata& sent) const;
+    /// The same peer, whose calls put the metadata of their replies in `received`.
+    [[nodiscard]] peer with(const reply_metadata& received) const;
+
     /// Signature: `void(std::error_code, T)`. The params are copied or encoded before this returns,
     /// and so is what they view. A cancel or timeout ends the call at once, and reaches an `act`
-    /// peer. The items of a method that streams come as events with `more` set.
-    /// Cancellation: terminal only, since the method may have run.
+    /// peer. The items of a method that streams come as events with `more` set. If `T` is a
+    /// `stream_reader`, an `upload` or a `duplex`, that is given at once, and has the call's
+    /// deadline. Cancellation: terminal only, since the method may have run.
     template <class T, class Params, class Token = default_token>
     [[gnu::always_inline]] auto async_call(std::string_view method, Params&& params,
                                            Token&& token = {}) const
@@ -55,7 +71,7 @@ public:
     void forward_call(ticket<T> caller, std::string_view method, const Params& params) const
     {
         check_call<T, Params>();
-        start_call(*get_protocol(), std::move(caller), method, false, params);
+        start_call(std::move(caller), method, false, params);
     }
 
     /// For a thread that is not the loop's: makes the call and waits, as `act::call_blocking` does.
@@ -64,6 +80,8 @@ public:
     [[nodiscard]] event<T> call_blocking(std::string_view method, const Params& params,
                                          const act::options& chosen = {}) const
     {
+        static_assert(!detail::caller_stream<T>,
+                      "act: a stream belongs to the loop's thread: use async_call");
         check_call<T, Params>();
         return act::call_blocking<T>(
             get_protocol()->loop(),
@@ -76,19 +94,23 @@ public:
     act::error notify(std::string_view method, const Params& params) const
     {
         detail::require_params<Params>();
-        return get_protocol()->notify(method, detail::payload::arguments(params));
+        const detail::outgoing_request request{method, detail::payload::arguments(params)};
+        return get_protocol()->interceptors || extras_ ? notify_with_extras(request)
+                                                       : protocol_->notify(request);
     }
 
-    /// `async_call(method, arguments..., token)`, where the token may be left out.
+    /// `async_call(method, arguments..., token)`, where the token may be left out. A method that is
+    /// declared with a `stream` gives the caller's end of that.
     template <class Result, class... Args, class... Given>
     [[gnu::always_inline]] auto async_call(const method<Result(Args...)>& declared,
                                            Given&&... given) const
     {
-        using typed = detail::typed_call<Result(Args...), detail::then_token, Given...>;
+        using called = typename detail::called_as<Result(Args...)>::type;
+        using typed = detail::typed_call<called, detail::then_token, Given...>;
         typed::check();
         typed call{std::forward<Given>(given)...};
-        return async_start<Result>(declared.name(), declared.is_safe_to_repeat(), call.params(),
-                                   call.last());
+        return async_start<typename method<called>::result_type>(
+            declared.name(), declared.is_safe_to_repeat(), call.params(), call.last());
     }
 
     template <class T, class Result, class... Args, class... Given>
@@ -101,8 +123,7 @@ public:
         typed::check();
         typed call{std::forward<Given>(given)...};
         check_call<T, std::remove_cvref_t<decltype(call.params())>>();
-        start_call(*get_protocol(), std::move(caller), declared.name(),
-                   declared.is_safe_to_repeat(), call.params());
+        start_call(std::move(caller), declared.name(), declared.is_safe_to_repeat(), call.params());
     }
 
     /// `call_blocking(method, arguments..., act::options{...})`, where the options may be left out.
@@ -136,6 +157,11 @@ public:
     void close() const { get_protocol()->close(errc::disconnected); }
 
     [[nodiscard]] const endpoint& remote() const noexcept { return get_protocol()->remote(); }
+    /// Who it is, if it is connected over TLS and its certificate was verified.
+    [[nodiscard]] std::optional<act::certificate> certificate() const
+    {
+        return get_protocol()->peer_certificate();
+    }
     [[nodiscard]] bool is_connected() const noexcept
     {
         return get_protocol()->state().is_connected;
@@ -152,12 +178,29 @@ public:
     /// Replies that were late, repeated or never asked for.
     [[nodiscard]] std::uint64_t strays() const noexcept { return get_protocol()->state().strays; }
 
-    friend bool operator==(const peer&, const peer&) = default;
+    /// Whether both are one connection, whatever `with` has added.
+    friend bool operator==(const peer& left, const peer& right) noexcept
+    {
+        return left.protocol_ == right.protocol_;
+    }
 
-    /// For the library's own layers.
+    /// \cond
+    // For the library's own layers.
     explicit peer(std::shared_ptr<detail::protocol> over) noexcept : protocol_{std::move(over)} {}
 
-protected:
+    [[nodiscard]] const initiator& loop() const noexcept { return get_protocol()->loop(); }
+
+    /// Sends `request` with the metadata that is due, through the interceptors.
+    [[gnu::always_inline]] void start(any_ticket&& caller,
+                                      const detail::outgoing_request& request) const
+    {
+        if (get_protocol()->interceptors || extras_ || caller.context() != nullptr) [[unlikely]] {
+            call_with_extras(std::move(caller), request);
+        } else {
+            protocol_->call(std::move(caller), request);
+        }
+    }
+
     [[nodiscard]] const std::shared_ptr<detail::protocol>& get_protocol() const noexcept
     {
         if (!protocol_) [[unlikely]] {
@@ -165,13 +208,35 @@ protected:
         }
         return protocol_;
     }
+    /// \endcond
+
+protected:
+    /// Has each call and notification go through `interceptor` before it is sent, after the
+    /// interceptors that were added before. That holds for every copy of this peer. It has one of
+    /// two forms:
+    ///
+    ///     void interceptor(intercepted_call&);
+    ///     asio::awaitable<void> interceptor(intercepted_call&);
+    template <class Interceptor>
+    void intercept(Interceptor interceptor)
+    {
+        if (!get_protocol()->interceptors) {
+            protocol_->interceptors = std::make_shared<detail::interceptor_chain>();
+        }
+        protocol_->interceptors->add(std::move(interceptor));
+    }
+
+    /// For the destructor of the owner.
+    static void end_interceptors(detail::protocol& of) noexcept;
 
 private:
     template <class T, class Params>
     static constexpr void check_call()
     {
         detail::require_params<Params>();
-        detail::require_receivable<T>();
+        if constexpr (!detail::caller_stream<T>) {
+            detail::require_receivable<T>();
+        }
     }
 
     template <class T, class Params, class Token>
@@ -190,36 +255,44 @@ private:
             std::conditional_t<starts_at_once<Token>, std::string_view, detail::kept_text<16>>;
         auto held = [this] {
             if constexpr (starts_at_once<Token>) {
-                return protocol_.get();
+                return this;
             } else {
-                return protocol_;
+                return std::optional{*this};
             }
         }();
         return get_protocol()->loop().template async<T, terminal_only>(
             std::forward<Token>(token),
             [over = std::move(held), is_safe](ticket<T> caller, std::string_view called,
                                               const auto& given) {
-                start_call(*over, std::move(caller), called, is_safe,
-                           act::detail::content_of(given));
+                over->start_call(std::move(caller), called, is_safe,
+                                 act::detail::content_of(given));
             },
             name{method}, static_cast<kept>(std::forward<Params>(params)));
     }
 
     template <class T, class Params>
-    static void start_call(detail::protocol& over, ticket<T>&& caller, std::string_view method,
-                           bool is_safe, const Params& params)
+    void start_call(ticket<T>&& caller, std::string_view method, bool is_safe,
+                    const Params& params) const
     {
-        caller.default_label("call ", method);
-        const detail::payload arguments = detail::payload::arguments(params);
-        const detail::result_reader& result = detail::typed_result_reader<T>::instance;
-        if (is_safe) {
-            over.call_safe_to_repeat(std::move(caller), method, arguments, result);
+        detail::outgoing_request request{.method = method,
+                                         .arguments = detail::payload::arguments(params),
+                                         .is_safe_to_repeat = is_safe};
+        if constexpr (detail::caller_stream<T>) {
+            T opened{detail::open_streams(*this, caller, request, T::direction)};
+            std::move(caller).complete(std::move(opened));
         } else {
-            over.call(std::move(caller), method, arguments, result);
+            caller.default_label("call ", method);
+            request.result = &detail::typed_result_reader<T>::instance;
+            start(std::move(caller), request);
         }
     }
 
+    void call_with_extras(any_ticket caller, detail::outgoing_request request) const;
+    act::error notify_with_extras(detail::outgoing_request request) const;
+
     std::shared_ptr<detail::protocol> protocol_;
+    /// Null unless this came from `with`.
+    std::shared_ptr<const detail::call_extras> extras_;
 };
 
 } // namespace act::rpc

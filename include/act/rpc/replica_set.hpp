@@ -86,6 +86,9 @@ public:
     /// Closes as `close()` does.
     ~replica_set();
 
+    /// An interceptor sees a call once, however many attempts that takes.
+    using peer::intercept;
+
     [[nodiscard]] std::vector<replica_status> replicas() const;
 
 private:

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <act/core/token.hpp>
+#include <act/rpc/metadata.hpp>
 #include <act/rpc/remaining_time.hpp>
 #include <act/rpc/value.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,7 +17,8 @@ class peer;
 
 namespace detail {
 class protocol;
-}
+class served_call;
+} // namespace detail
 
 /// One incoming call or notification. A method gets it by taking a `const request&`, which is not
 /// one of its arguments on the wire. It is valid until the method returns, or its coroutine ends.
@@ -29,15 +32,24 @@ struct request {
     remaining_time time_left;
     /// The parent for work done on this call's behalf. Null for a method that answers at once.
     act::token token;
+    /// What the caller sent, as the interceptors have left it.
+    rpc::metadata metadata;
     /// For the library's own layers.
     detail::protocol* source = nullptr;
+    /// Null unless the call was intercepted.
+    std::shared_ptr<detail::served_call> served;
     /// The caller sent no time, and `time_left` is from the server's `call_timeout`.
     bool has_default_time = false;
 
     [[nodiscard]] bool is_notification() const noexcept { return !id; }
 
-    /// The other end of the connection, which can be called back.
+    /// The other end of the connection, which has an address and perhaps a certificate, and can be
+    /// called back.
     [[nodiscard]] peer caller() const;
+
+    /// Loop only. Sets a key of the metadata that goes with the result or the error. It throws as
+    /// `metadata::set` does, and does nothing once the call has ended.
+    void set_reply_metadata(std::string_view key, std::string_view value) const;
 };
 
 namespace detail {
@@ -51,7 +63,9 @@ public:
                    .id = viewed.id,
                    .time_left = viewed.time_left.share(),
                    .token = viewed.token,
+                   .metadata = viewed.metadata,
                    .source = viewed.source,
+                   .served = viewed.served,
                    .has_default_time = viewed.has_default_time}
     {
         bytes_.reserve(viewed.method.size() + viewed.params.bytes().size());

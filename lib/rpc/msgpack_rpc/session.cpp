@@ -2,6 +2,7 @@
 
 #include "rpc/msgpack_rpc/fields.hpp"
 #include "rpc/refusals.hpp"
+#include "rpc/traceparent.hpp"
 
 #include <cstring>
 
@@ -49,7 +50,8 @@ protocol::status session::state() const noexcept
     return {.is_connected = line().is_open(),
             .peer_is_act = peer_is_act(),
             .is_brokered = false,
-            .strays = line().strays()};
+            .strays = line().strays(),
+            .call_timeout = line().options().call_timeout};
 }
 
 // Messages coming in
@@ -115,6 +117,10 @@ frame session::scan_then_read(std::string_view input)
 [[gnu::always_inline]] inline frame session::classify(std::size_t size)
 {
     if (found_.type == message_type::reply) {
+        if (found_.id == wire::early_metadata_id && has_sent_early_metadata_) [[unlikely]] {
+            found_.method = reserved_prefix; // It is ignored, as an unknown notification is.
+            return frame::message(size);
+        }
         return frame::reply(size, found_.id);
     }
     if (found_.type == message_type::notification && peer_is_act() && found_.method == wire::item) {
@@ -184,15 +190,41 @@ void session::on_message(std::string_view bytes)
         call.time_left = line().options().call_timeout; // It has no way to give up.
         call.has_default_time = true;
     }
-    if (metadata_.empty() || !call.id) [[likely]] {
+    if (hints_.empty() && !request_metadata_) [[likely]] {
         responder_.serve(call);
-        return;
+    } else {
+        serve_with_preamble(call);
     }
-    const call_metadata::entry given = metadata_.take(*call.id);
+}
+
+void session::serve_with_preamble(request& call)
+{
+    const request_hints::entry given = call.id ? hints_.take(*call.id) : request_hints::entry{};
     if (given.time_left.is_set()) {
         call.time_left = given.time_left;
     }
+    if (auto received = std::exchange(request_metadata_, std::nullopt)) {
+        if (!received->entries) {
+            responder_.refuse(call, metadata_over_limit());
+            return;
+        }
+        call.metadata = std::move(*received->entries);
+    }
     responder_.serve(call, given.cause);
+}
+
+bool session::take_reply_metadata(any_ticket& caller, const result_reader& result)
+{
+    auto received = std::exchange(reply_metadata_, std::nullopt);
+    if (!received || received->id != found_.id || result.reply_metadata == nullptr) {
+        return true;
+    }
+    if (!received->entries) {
+        std::move(caller).fail(metadata_over_limit());
+        return false;
+    }
+    *result.reply_metadata = std::move(*received->entries);
+    return true;
 }
 
 inline void session::take_reply(std::string_view bytes, any_ticket& caller,
@@ -205,6 +237,9 @@ inline void session::take_reply(std::string_view bytes, any_ticket& caller,
     }
     if (!credit_due_.empty()) [[unlikely]] {
         credit_due_.erase(found_.id);
+    }
+    if (reply_metadata_ && !take_reply_metadata(caller, result)) [[unlikely]] {
+        return;
     }
     reader in = found_.rest;
     if (in.step().type != msgpack::type::NIL) [[unlikely]] {
@@ -219,12 +254,20 @@ void session::take_extension(request& call)
     reader in{call.params.bytes()};
     std::uint64_t id = 0;
     std::uint64_t credit = 0;
-    if (call.id && call.method == wire::hello) {
+    request_metadata_.reset(); // It was for this message, and must not meet a later one.
+    if (!call.id && call.method.starts_with(wire::input_item)) {
+        take_input_message(call.method, in);
+    } else if (call.method == wire::request_metadata) {
+        request_metadata_ = wire::read_metadata(in, /*has_id=*/false);
+        responder_.reply(call.id, payload::of(responder::nil));
+    } else if (!call.id && call.method == wire::reply_metadata) {
+        reply_metadata_ = wire::read_metadata(in, /*has_id=*/true);
+    } else if (call.id && call.method == wire::hello) {
         responder_.reply(call.id, payload::of(wire::hello_result));
-        metadata_.read_hello(in);
+        hints_.read_hello(in);
         learn(peer_kind::act);
     } else if (!call.id && call.method == wire::trace) {
-        metadata_.read_trace(in);
+        hints_.read_trace(in);
     } else if (call.id && call.method == wire::ping) {
         responder_.reply(call.id, payload::of(responder::nil));
     } else if (!call.id && call.method == wire::cancel) {
@@ -327,7 +370,11 @@ void session::on_close(const act::error& reason)
     scanner_.reset();
     early_cancels_.clear();
     hello_.clear();
-    metadata_.clear();
+    hints_.clear();
+    request_metadata_.reset();
+    reply_metadata_.reset();
+    read_streams_.reset();
+    written_streams_.reset();
     credit_due_.clear();
     outgoing_streams_.clear();
     congested_streams_.clear();
@@ -340,46 +387,48 @@ void session::on_close(const act::error& reason)
 // Messages going out
 
 [[gnu::always_inline]] inline void session::write_request(byte_buffer& out, outgoing_call call,
-                                                          std::string_view method,
-                                                          payload arguments)
+                                                          const outgoing_request& request)
 {
     const std::size_t before = out.size();
-    if (hello_.has_room() || call.ticket.observed() != nullptr) [[unlikely]] {
-        write_metadata(out, call);
+    std::size_t trace_end = before;
+    if (hello_.has_room() || call.ticket.observed() != nullptr || request.metadata != nullptr ||
+        request.items != nullptr) [[unlikely]] {
+        trace_end = write_preamble(out, call, request);
     }
     const std::size_t start = out.size();
     const timeout left = peer_is_act() ? call.ticket.time_left() : timeout{};
-    wire::begin_request(out, call.id, method, left.is_finite());
-    arguments.write(out);
+    wire::begin_request(out, call.id, request.method, left.is_finite());
+    request.arguments.write(out);
     if (left.is_finite()) {
         wire::write_time_left(out, left);
     }
-    check_bounds(out.view().substr(start), arguments, 1);
-    if (start != before) [[unlikely]] {
-        drop_trace_unless_it_fits(out, before, start);
+    check_bounds(out.view().substr(start), request.arguments, 1);
+    if (trace_end != before) [[unlikely]] {
+        drop_trace_unless_it_fits(out, before, trace_end);
     }
 }
 
-void session::call(any_ticket&& caller, std::string_view method, payload arguments,
-                   const result_reader& result)
+void session::call(any_ticket&& caller, const outgoing_request& request)
 {
     constexpr auto read = [](multiplexer& from, std::string_view bytes, any_ticket& waiting,
                              const void* typed) {
         static_cast<session&>(from.untyped_codec())
             .take_reply(bytes, waiting, *static_cast<const result_reader*>(typed));
     };
-    line().call(std::move(caller), read, &result, [&](byte_buffer& out, outgoing_call call) {
-        write_request(out, call, method, arguments);
-    });
+    line().call(std::move(caller), read, request.result,
+                [&](byte_buffer& out, outgoing_call call) { write_request(out, call, request); });
 }
 
-act::error session::notify(std::string_view method, payload arguments)
+act::error session::notify(const outgoing_request& request)
 {
     return line().send([&](byte_buffer& out) {
+        if (request.metadata != nullptr) [[unlikely]] {
+            write_metadata(out, *request.metadata);
+        }
         const std::size_t start = out.size();
-        wire::begin_notification(out, method);
-        arguments.write(out);
-        check_bounds(out.view().substr(start), arguments, 1);
+        wire::begin_notification(out, request.method);
+        request.arguments.write(out);
+        check_bounds(out.view().substr(start), request.arguments, 1);
     });
 }
 
@@ -392,12 +441,23 @@ bool session::defer(std::uint64_t /*id*/, token work)
     return peer_kind_ != peer_kind::plain;
 }
 
-act::error session::reply(std::uint64_t id, payload result)
+void session::end_streams(std::uint64_t id) noexcept
 {
-    if (!outgoing_streams_.empty()) [[unlikely]] {
-        outgoing_streams_.erase(id);
+    outgoing_streams_.erase(id);
+    if (read_streams_) {
+        read_streams_->close(id);
+    }
+}
+
+act::error session::reply(std::uint64_t id, payload result, const metadata* beside)
+{
+    if (!outgoing_streams_.empty() || read_streams_) [[unlikely]] {
+        end_streams(id);
     }
     return line().send_reply([&](byte_buffer& out) {
+        if (beside != nullptr) [[unlikely]] {
+            write_reply_metadata(out, id, *beside);
+        }
         const std::size_t start = out.size();
         wire::begin_result(out, id);
         result.write(out);
@@ -406,14 +466,23 @@ act::error session::reply(std::uint64_t id, payload result)
     });
 }
 
-void session::reply_error(std::uint64_t id, const act::error& error)
+void session::reply_error(std::uint64_t id, const act::error& error, const metadata* beside)
 {
-    outgoing_streams_.erase(id);
+    end_streams(id);
     // Without room, the kind must do. An error's text can be as long as a result.
-    const act::error told = line().has_room_for_reply() ? error : act::error{kind_of(error)};
+    const bool has_room = line().has_room_for_reply() &&
+                          (!line().is_overrun() ||
+                           error.message().size() <= act::detail::memory_budget::always_allowed);
+    const act::error told = has_room ? error : act::error{kind_of(error)};
+    const std::size_t max_message = line().options().max_message;
     const act::error failure = line().send_reply(
         [&](byte_buffer& out) {
-            wire::write_error(out, id, told, peer_is_act(), line().options().max_message);
+            const std::size_t start = out.size();
+            if (beside != nullptr && has_room &&
+                beside->bytes() < std::min(max_message / 4, bounds_.items)) {
+                write_reply_metadata(out, id, *beside);
+            }
+            wire::write_error(out, id, told, peer_is_act(), max_message - (out.size() - start));
         },
         /*even_if_full=*/true);
     if (failure) [[unlikely]] { // Out of memory. The close tells the caller.
@@ -421,7 +490,8 @@ void session::reply_error(std::uint64_t id, const act::error& error)
     }
 }
 
-void session::write_metadata(byte_buffer& out, outgoing_call call)
+std::size_t session::write_preamble(byte_buffer& out, outgoing_call call,
+                                    const outgoing_request& request)
 {
     act::detail::observation* const seen = call.ticket.observed();
     const bool is_traced = seen != nullptr && seen->own.trace != 0;
@@ -430,6 +500,37 @@ void session::write_metadata(byte_buffer& out, outgoing_call call)
                    is_traced ? seen->propagate() : trace_context{});
     } else if (is_traced && peer_is_act()) {
         write_trace(out, call.id, seen->propagate());
+    }
+    const std::size_t trace_end = out.size();
+    // `act.trace` is short, but has no room for the whole of another system's trace.
+    if (is_traced && (seen->own.trace_high != 0 || request.metadata != nullptr)) {
+        write_metadata(out, with_traceparent(request.metadata, seen->propagate()));
+    } else if (request.metadata != nullptr) {
+        write_metadata(out, *request.metadata);
+    }
+    if (request.items != nullptr) {
+        written_streams().open(call.id, *request.items);
+    }
+    return trace_end;
+}
+
+void session::write_metadata(byte_buffer& out, const metadata& sent)
+{
+    if (peer_kind_ == peer_kind::plain || (side_ == side::connecting && !says_hello_)) {
+        return;
+    }
+    const std::size_t start = out.size();
+    wire::write_request_metadata(out, sent, !peer_is_act());
+    check_bounds(out.view().substr(start), payload::of(responder::nil), 1);
+    has_sent_early_metadata_ = has_sent_early_metadata_ || !peer_is_act();
+}
+
+void session::write_reply_metadata(byte_buffer& out, std::uint64_t id, const metadata& sent) const
+{
+    if (peer_is_act()) {
+        const std::size_t start = out.size();
+        wire::write_reply_metadata(out, id, sent);
+        check_bounds(out.view().substr(start), payload::of(responder::nil), 1);
     }
 }
 

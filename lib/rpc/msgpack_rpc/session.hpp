@@ -1,6 +1,8 @@
 #pragma once
 
-#include "rpc/msgpack_rpc/call_metadata.hpp"
+#include "rpc/msgpack_rpc/input_streams.hpp"
+#include "rpc/msgpack_rpc/metadata_frames.hpp"
+#include "rpc/msgpack_rpc/request_hints.hpp"
 #include "rpc/msgpack_rpc/wire.hpp"
 
 #include <act/channel/multiplexer.hpp>
@@ -36,14 +38,21 @@ public:
         return responder_.budget();
     }
 
-    void call(any_ticket&& caller, std::string_view method, payload arguments,
-              const result_reader& result) final;
-    [[nodiscard]] act::error notify(std::string_view method, payload arguments) final;
+    [[nodiscard]] std::optional<certificate> peer_certificate() const final
+    {
+        return line().peer_certificate();
+    }
 
+    void call(any_ticket&& caller, const outgoing_request& request) final;
+    [[nodiscard]] act::error notify(const outgoing_request& request) final;
+
+    [[nodiscard]] responder* serving() noexcept final { return &responder_; }
     [[nodiscard]] bool defer(std::uint64_t id, token work) final;
-    [[nodiscard]] act::error reply(std::uint64_t id, payload result) final;
-    void reply_error(std::uint64_t id, const act::error& error) final;
+    [[nodiscard]] act::error reply(std::uint64_t id, payload result, const metadata* beside) final;
+    void reply_error(std::uint64_t id, const act::error& error, const metadata* beside) final;
     [[nodiscard]] act::error send_item(std::uint64_t id, token work, payload item) final;
+    [[nodiscard]] act::error receive_items(std::uint64_t id,
+                                           const std::shared_ptr<item_reader>& into) final;
 
     [[nodiscard]] bool has_room_for_replies() final { return !line().is_congested(); }
     void pause_input(bool is_paused) noexcept final;
@@ -70,6 +79,8 @@ public:
     bool probe();
 
 private:
+    friend class outgoing_streams;
+
     enum class peer_kind : std::uint8_t { unknown, plain, act };
 
     /// What `scan` found, for whichever call the channel makes next.
@@ -100,9 +111,16 @@ private:
     void take_extension(request& call);
     void take_reply(std::string_view bytes, any_ticket& caller, const result_reader& result);
 
-    void write_request(byte_buffer& out, outgoing_call call, std::string_view method,
-                       payload arguments);
-    void write_metadata(byte_buffer& out, outgoing_call call);
+    void write_request(byte_buffer& out, outgoing_call call, const outgoing_request& request);
+    /// Writes what goes before a request that is not plain. Returns where its trace ends.
+    std::size_t write_preamble(byte_buffer& out, outgoing_call call,
+                               const outgoing_request& request);
+    void write_metadata(byte_buffer& out, const metadata& sent);
+    void write_reply_metadata(byte_buffer& out, std::uint64_t id, const metadata& sent) const;
+    void serve_with_preamble(request& call);
+    /// False if that has failed the call.
+    [[nodiscard]] bool take_reply_metadata(any_ticket& caller, const result_reader& result);
+    void end_streams(std::uint64_t id) noexcept;
     /// A trace and the request after it count as one message here, and the request matters more.
     void drop_trace_unless_it_fits(byte_buffer& out, std::size_t trace_at,
                                    std::size_t request_at) const;
@@ -126,6 +144,8 @@ private:
     void take_item(std::size_t size, any_ticket& caller, const result_reader& result);
     void grant_credit(std::uint64_t id);
     void add_credit(std::uint64_t id, std::uint64_t credit);
+    [[nodiscard]] outgoing_streams& written_streams();
+    void take_input_message(std::string_view name, reader params);
 
     side side_;
     bool says_hello_;
@@ -138,7 +158,12 @@ private:
     /// Calls that were abandoned before it was known whether the peer can be told.
     std::vector<std::uint64_t> early_cancels_;
     queued_hello hello_;
-    call_metadata metadata_;
+    request_hints hints_;
+    /// For the message that comes next.
+    std::optional<wire::received_metadata> request_metadata_;
+    std::optional<wire::received_metadata> reply_metadata_;
+    /// The peer may answer metadata as if it were a call.
+    bool has_sent_early_metadata_ = false;
 
     /// For each incoming stream, the cost of the items since credit was last granted.
     std::unordered_map<std::uint64_t, std::int64_t> credit_due_;
@@ -146,6 +171,9 @@ private:
     std::map<std::uint64_t, outgoing_stream> outgoing_streams_;
     /// Outgoing streams that have credit, but wait for the peer to read.
     std::vector<std::uint64_t> congested_streams_;
+    /// The streams from callers to methods. Null until there is one.
+    std::unique_ptr<incoming_streams> read_streams_;
+    std::shared_ptr<outgoing_streams> written_streams_;
 
     responder responder_;
 };

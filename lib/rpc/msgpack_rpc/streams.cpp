@@ -1,5 +1,6 @@
 // A session's flow control: a stream's sender spends credit, which its receiver gives back.
 
+#include "rpc/msgpack_rpc/fields.hpp"
 #include "rpc/msgpack_rpc/session.hpp"
 
 #include <algorithm>
@@ -16,7 +17,7 @@ act::error session::send_item(std::uint64_t id, token work, payload item)
     std::size_t size = 0;
     act::error error = line().send_reply([&](byte_buffer& out) {
         const std::size_t start = out.size();
-        wire::begin_item(out, id);
+        wire::begin_item(out, wire::item, id);
         item.write(out);
         size = out.size() - start;
         check_bounds(out.view().substr(start), item, 2);
@@ -42,7 +43,7 @@ void session::add_credit(std::uint64_t id, std::uint64_t credit)
         const auto missing = static_cast<std::uint64_t>(wire::stream_window - stream.credit);
         stream.credit += static_cast<std::int64_t>(std::min(credit, missing));
         if (stream.credit > 0) {
-            loop().resume(stream.work);
+            responder_.resume(stream.work);
         }
     }
 }
@@ -50,10 +51,52 @@ void session::add_credit(std::uint64_t id, std::uint64_t credit)
 void session::on_written()
 {
     responder_.on_sent();
+    if (written_streams_) {
+        written_streams_->on_written();
+    }
     if (!congested_streams_.empty() && !line().is_congested()) {
         for (const std::uint64_t id : std::exchange(congested_streams_, {})) {
             add_credit(id, 0);
         }
+    }
+}
+
+// A caller's stream
+
+act::error session::receive_items(std::uint64_t id, const std::shared_ptr<item_reader>& into)
+{
+    if (peer_kind_ == peer_kind::plain) {
+        return explain(errc::unsupported, "the method streams, which needs an act peer");
+    }
+    if (!read_streams_) {
+        read_streams_ = std::make_unique<incoming_streams>(line());
+    }
+    return read_streams_->open(id, into) ? act::error{}
+                                         : explain(errc::malformed, "two calls have one msgid");
+}
+
+outgoing_streams& session::written_streams()
+{
+    if (!written_streams_) {
+        written_streams_ = std::make_shared<outgoing_streams>(*this);
+    }
+    return *written_streams_;
+}
+
+void session::take_input_message(std::string_view name, reader params)
+{
+    std::uint64_t id = 0;
+    std::uint64_t credit = 0;
+    if (peer_kind_ == peer_kind::plain || !enter_array(params, 2) || !read_unsigned(params, id)) {
+        return;
+    }
+    if (name == wire::input_credit && read_unsigned(params, credit)) {
+        written_streams().take_credit(id, credit);
+    } else if (name == wire::input_item && read_streams_) {
+        read_streams_->take_item(id, value_view::trust(params.skip()));
+    } else if (name == wire::input_end && read_streams_) {
+        const head flag = params.step();
+        read_streams_->take_end(id, flag.type == msgpack::type::BOOLEAN && flag.number != 0);
     }
 }
 

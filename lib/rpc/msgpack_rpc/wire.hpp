@@ -23,6 +23,11 @@ inline constexpr std::string_view drained = "act.drained";
 inline constexpr std::string_view item = "act.item";
 inline constexpr std::string_view credit = "act.credit";
 inline constexpr std::string_view trace = "act.trace";
+inline constexpr std::string_view request_metadata = "act.metadata";
+inline constexpr std::string_view reply_metadata = "act.reply_metadata";
+inline constexpr std::string_view input_item = "act.input";
+inline constexpr std::string_view input_end = "act.input_end";
+inline constexpr std::string_view input_credit = "act.input_credit";
 
 /// The argument of `hello`, and its result. They differ, so that an echo is not taken for a peer.
 inline constexpr int version = 1;
@@ -32,6 +37,8 @@ inline constexpr std::string_view hello_result = "act/1";
 /// both the bytes and the number of items that can wait at the caller.
 inline constexpr std::int64_t stream_window = 1 << 20;
 inline constexpr std::int64_t item_overhead = 256;
+/// The most credit that a caller's stream has.
+inline constexpr std::int64_t input_window = 256 << 10;
 
 /// Appends, by `pack(packer)`, what is known to take no more than `most` bytes. With one check for
 /// room, the position can stay in a register.
@@ -92,10 +99,10 @@ inline void begin_notification(byte_buffer& out, std::string_view method)
                  [=](auto& to) { begin(to, 3, message_type::notification).pack(method); });
 }
 
-/// `[2, "act.item", [id, ` and then the caller packs the item.
-[[gnu::flatten]] inline void begin_item(byte_buffer& out, std::uint64_t id)
+/// `[2, name, [id, ` and then the caller packs the item.
+[[gnu::flatten]] inline void begin_item(byte_buffer& out, std::string_view name, std::uint64_t id)
 {
-    begin_notification(out, item);
+    begin_notification(out, name);
     packer{out}.pack_array(2).pack(id);
 }
 

@@ -4,30 +4,36 @@
 #include "rpc/refusals.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 namespace act::rpc::detail {
 namespace {
 
-/// A stream's attempt is paused while this much waits for the caller.
-constexpr std::size_t max_unread_bytes = 64 << 10;
-/// What an item counts for beyond its bytes, which bounds the number of items too.
-constexpr std::size_t unread_item_overhead = 1 << 10;
+/// Each attempt has its own, since a loser's reply may come too.
+struct attempt_reader {
+    attempt_reader() noexcept { reader.reply_metadata = &beside; }
+    attempt_reader(const attempt_reader&) = delete;
+    attempt_reader& operator=(const attempt_reader&) = delete;
+    ~attempt_reader() = default;
+
+    result_reader reader = typed_result_reader<value>::instance;
+    metadata beside;
+};
 
 } // namespace
 
-balanced_call::balanced_call(std::shared_ptr<balancer> set, std::string_view method,
-                             payload arguments, const result_reader& result,
+balanced_call::balanced_call(std::shared_ptr<balancer> set, const outgoing_request& request,
                              recent_latency& latency, bool is_safe)
     : set_{std::move(set)},
-      method_{method},
-      result_{result},
+      method_{request.method},
+      metadata_{request.metadata != nullptr ? *request.metadata : metadata{}},
+      items_{request.items != nullptr ? request.items->shared_from_this() : nullptr},
+      relay_{*request.result},
       latency_{latency},
       next_attempt_{loop(), [this] { shared_from_this()->send_next(); }},
       is_safe_{is_safe}
 {
-    arguments.write(arguments_);
+    request.arguments.write(arguments_);
 }
 
 // A policy's filter may throw, and so may an allocation.
@@ -97,15 +103,27 @@ void balanced_call::send(const shared_replica& to)
     const replica_options& policy = set_->settings();
     tried_.push_back(to);
     running_.reserve(running_.size() + 1);
+    const auto own =
+        relay_.reader().reply_metadata != nullptr ? std::make_shared<attempt_reader>() : nullptr;
     ticket<value> work = loop().start<value>(
-        [self = shared_from_this()](const event<value>& next) {
-            self->or_fail([&] { next.more ? self->on_item(next) : self->on_end(next); });
+        [self = shared_from_this(), own](const event<value>& next) {
+            self->or_fail([&] {
+                next.more ? self->on_item(next)
+                          : self->on_end(next, own ? own->beside : metadata{});
+            });
         },
         {.timeout = is_safe_ ? policy.retry.attempt_timeout : timeout{},
          .parent = caller_.token()});
     attempt& added = running_.emplace_back(attempt{to, work.token(), loop().now()});
     ++to->in_flight;
-    to->client.forward_call(std::move(work), method_, value_view::trust(arguments_.view()));
+    work.default_label("call ", method_);
+    const value_view params = value_view::trust(arguments_.view());
+    to->client.get_protocol()->call(
+        std::move(work), {.method = method_,
+                          .arguments = payload::arguments(params),
+                          .result = own ? &own->reader : &typed_result_reader<value>::instance,
+                          .metadata = metadata_.empty() ? nullptr : &metadata_,
+                          .items = items_.get()});
     // Only now, since a call may find that the idle connection was closed.
     added.connection = to->connections + (to->client.is_connected() ? 0 : 1);
 
@@ -136,29 +154,15 @@ void balanced_call::on_item(const event<value>& item)
     if (from.is_unwanted) {
         return;
     }
-    std::optional<item_window> opening;
-    if (!std::exchange(is_streaming_, true)) {
+    if (!relay_.is_streaming()) {
         cancel_others(&from);
-        // One batch is being delivered while the next arrives.
-        opening = {2 * (max_unread_bytes / unread_item_overhead + 1), [this, work = item.token] {
-                       unread_ = 0;
-                       loop().resume(work);
-                   }};
     }
-    arena memory;
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): MessagePack has its own lengths.
-    if (result_.emit(item.value.bytes().data(), memory, caller_, opening ? &*opening : nullptr) !=
-        emitted::accepted) {
+    if (!relay_.pass_item(loop(), item, caller_)) {
         fail(errc::cancelled);
-        return;
-    }
-    unread_ += item.value.bytes().size() + unread_item_overhead;
-    if (unread_ >= max_unread_bytes) {
-        loop().pause(item.token);
     }
 }
 
-void balanced_call::on_end(const event<value>& done)
+void balanced_call::on_end(const event<value>& done, const metadata& beside)
 {
     const auto found = std::ranges::find(running_, done.token, &attempt::work);
     const attempt ended = std::move(*found);
@@ -168,12 +172,14 @@ void balanced_call::on_end(const event<value>& done)
     if (ended.is_unwanted) {
         return;
     }
+    if (metadata* const wanted = relay_.reader().reply_metadata;
+        wanted != nullptr && !caller_.stopped()) {
+        *wanted = beside;
+    }
     if (!done.error) {
-        arena memory;
-        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): as above.
-        result_.complete(done.value.bytes().data(), memory, caller_);
+        relay_.pass_result(done.value, caller_);
         end(&ended);
-    } else if (is_streaming_ || caller_.stopped() ||
+    } else if (relay_.is_streaming() || caller_.stopped() ||
                caller_.time_left().duration() == clock::duration{}) {
         fail(done.error);
     } else {
@@ -188,7 +194,8 @@ void balanced_call::note_health(const attempt& ended, const act::error& error)
         set_->pool().eject(from);
         return;
     }
-    if (is_streaming_ && !ended.is_overtaken) { // How long a stream lasts says nothing.
+    if ((relay_.is_streaming() || items_) &&
+        !ended.is_overtaken) { // How long a stream lasts says nothing.
         return;
     }
     const clock::duration took = loop().now() - ended.started;

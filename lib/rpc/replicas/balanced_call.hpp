@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rpc/replicas/balancer.hpp"
+#include "rpc/result_relay.hpp"
 
 #include <act/core/alarm.hpp>
 
@@ -18,8 +19,8 @@ namespace act::rpc::detail {
 class balanced_call : public std::enable_shared_from_this<balanced_call> {
 public:
     /// Throws if the arguments cannot be packed.
-    balanced_call(std::shared_ptr<balancer> set, std::string_view method, payload arguments,
-                  const result_reader& result, recent_latency& latency, bool is_safe);
+    balanced_call(std::shared_ptr<balancer> set, const outgoing_request& request,
+                  recent_latency& latency, bool is_safe);
 
     /// If the set has no replicas yet, the call waits for `send_next` or `fail`.
     void begin(any_ticket caller, balancer::call_list::iterator place);
@@ -54,7 +55,7 @@ private:
     void plan_hedge();
 
     void on_item(const event<value>& item);
-    void on_end(const event<value>& done);
+    void on_end(const event<value>& done, const metadata& beside);
     void note_health(const attempt& ended, const act::error& error);
     void on_failure(const attempt& ended, const act::error& error);
     /// Cancels all but `winner`, which may be null.
@@ -66,7 +67,9 @@ private:
     any_ticket caller_;
     std::string method_;
     byte_buffer arguments_;
-    const result_reader& result_;
+    metadata metadata_;
+    std::shared_ptr<item_writer> items_;
+    result_relay relay_;
     recent_latency& latency_;
 
     std::vector<attempt> running_;
@@ -74,10 +77,7 @@ private:
     std::size_t failures_ = 0;
     clock::duration hedge_delay_{};
     alarm next_attempt_;
-    /// What the items count for that the caller has yet to begin on.
-    std::size_t unread_ = 0;
     bool is_safe_;
-    bool is_streaming_ = false;
     bool has_ended_ = false;
 };
 

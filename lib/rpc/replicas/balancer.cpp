@@ -37,7 +37,11 @@ balancer::balancer(const initiator& loop, const endpoint& remote, replica_option
 
 protocol::status balancer::state() const noexcept
 {
-    status sum{.is_connected = false, .peer_is_act = false, .is_brokered = false, .strays = 0};
+    status sum{.is_connected = false,
+               .peer_is_act = false,
+               .is_brokered = false,
+               .strays = 0,
+               .call_timeout = options_.client.channel.call_timeout};
     for (const shared_replica& each : pool_.all()) {
         if (each->client.is_connected()) {
             sum.peer_is_act = each->client.is_act() && (sum.peer_is_act || !sum.is_connected);
@@ -78,32 +82,21 @@ void balancer::close(const act::error& reason)
 
 // Calls
 
-void balancer::call(any_ticket&& caller, std::string_view method, payload arguments,
-                    const result_reader& result)
-{
-    const std::vector<std::string>& safe = options_.safe_methods;
-    start(std::move(caller), method, arguments, result,
-          std::ranges::find(safe, method) != safe.end());
-}
-
-void balancer::call_safe_to_repeat(any_ticket&& caller, std::string_view method, payload arguments,
-                                   const result_reader& result)
-{
-    start(std::move(caller), method, arguments, result, true);
-}
-
-void balancer::start(any_ticket caller, std::string_view method, payload arguments,
-                     const result_reader& result, bool is_safe)
+void balancer::call(any_ticket&& caller, const outgoing_request& request)
 {
     if (caller.stopped()) {
         return;
     }
+    // The items that a caller has streamed are not kept, so they cannot be sent again.
+    const std::vector<std::string>& safe = options_.safe_methods;
+    const bool is_safe =
+        request.items == nullptr &&
+        (request.is_safe_to_repeat || std::ranges::find(safe, request.method) != safe.end());
     const auto self = shared_from_this();
     std::shared_ptr<balanced_call> made;
     try {
         refresh();
-        made = std::make_shared<balanced_call>(self, method, arguments, result, latency_of(method),
-                                               is_safe);
+        made = std::make_shared<balanced_call>(self, request, latency_of(request.method), is_safe);
         if (closed_by_) {
             std::move(caller).fail(errc::disconnected);
             return;
@@ -120,16 +113,20 @@ void balancer::start(any_ticket caller, std::string_view method, payload argumen
     made->begin(std::move(caller), std::prev(calls_.end()));
 }
 
-act::error balancer::notify(std::string_view method, payload arguments)
+act::error balancer::notify(const outgoing_request& request)
 {
     const auto keep = shared_from_this();
     try {
         byte_buffer packed;
-        arguments.write(packed);
+        request.arguments.write(packed);
         refresh();
         const shared_replica chosen = pool_.choose();
-        return chosen ? chosen->client.notify(method, value_view::trust(packed.view()))
-                      : errc::disconnected;
+        const value_view params = value_view::trust(packed.view());
+        return chosen
+                   ? chosen->client.get_protocol()->notify({.method = request.method,
+                                                            .arguments = payload::arguments(params),
+                                                            .metadata = request.metadata})
+                   : errc::disconnected;
     } catch (...) {
         return to_error(std::current_exception());
     }

@@ -41,31 +41,13 @@ public:
     [[nodiscard]] status state() const noexcept override;
     [[nodiscard]] act::error close_reason() const noexcept override;
 
-    void call(any_ticket&& caller, std::string_view method, payload arguments,
-              const result_reader& result) override;
-    void call_safe_to_repeat(any_ticket&& caller, std::string_view method, payload arguments,
-                             const result_reader& result) override;
-    [[nodiscard]] act::error notify(std::string_view method, payload arguments) override;
+    void call(any_ticket&& caller, const outgoing_request& request) override;
+    [[nodiscard]] act::error notify(const outgoing_request& request) override;
 
     void drain() override { close(errc::shut_down); }
     void close(const act::error& reason) override;
 
-    // A set serves no calls.
-    [[nodiscard]] bool defer(std::uint64_t /*id*/, token /*work*/) override { return false; }
-    [[nodiscard]] act::error reply(std::uint64_t /*id*/, payload /*result*/) override
-    {
-        return errc::unsupported;
-    }
-    void reply_error(std::uint64_t /*id*/, const act::error& /*error*/) override {}
-    [[nodiscard]] act::error send_item(std::uint64_t /*id*/, token /*work*/,
-                                       payload /*item*/) override
-    {
-        return errc::unsupported;
-    }
-
 private:
-    void start(any_ticket caller, std::string_view method, payload arguments,
-               const result_reader& result, bool is_safe);
     [[nodiscard]] recent_latency& latency_of(std::string_view method);
     void look_up();
     void on_addresses(const event<std::vector<endpoint>>& found);

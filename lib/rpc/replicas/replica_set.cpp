@@ -103,6 +103,7 @@ replica_set& replica_set::operator=(replica_set&& other) noexcept
 replica_set::~replica_set()
 {
     if (owned_) {
+        end_interceptors(*owned_);
         owned_->close(errc::disconnected);
     }
 }

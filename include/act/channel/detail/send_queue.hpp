@@ -53,6 +53,13 @@ public:
     void count_reply(std::size_t size) noexcept { unsent_replies_ += size; }
     [[nodiscard]] std::size_t unsent_replies() const noexcept { return unsent_replies_; }
 
+    /// Removes the last `size` bytes, which were counted as a reply.
+    void take_back_reply(std::size_t size) noexcept
+    {
+        bytes().resize(bytes_held() - size);
+        unsent_replies_ -= size;
+    }
+
     void begin_write(std::size_t size) noexcept
     {
         writing_ = size;

@@ -15,11 +15,15 @@ struct trace_context {
     /// Both are zero outside a trace.
     std::uint64_t trace = 0;
     std::uint64_t span = 0;
+    /// The upper half of a W3C trace id. Zero for a trace that began in this library.
+    std::uint64_t trace_high = 0;
     /// The span belongs to another loop.
     bool remote = false;
     /// A peer asked for this work by a name that the program did not register. So the names of its
     /// descendants may also come from the peer, and are not trusted as metric labels.
     bool foreign = false;
+    /// Those of W3C's `traceparent`, whose lowest bit says that the trace is sampled.
+    std::uint8_t flags = 1;
 };
 
 /// A literal, and after it the start of some run-time text. The text is kept in place, so that no
@@ -63,7 +67,9 @@ struct observation {
     [[nodiscard]] trace_context propagate() noexcept
     {
         exported = true;
-        return {own.trace, own.span, true, own.foreign};
+        trace_context passed = own;
+        passed.remote = true;
+        return passed;
     }
 };
 

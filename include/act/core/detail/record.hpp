@@ -53,6 +53,8 @@ struct side_record : list_node<sibling_tag>, list_node<member_tag> {
     group_state* group = nullptr;
     /// Stands for the peer whose call this is, or descends from. It is only ever compared.
     const void* peer = nullptr;
+    /// What a layer above has travel with the work. Children inherit it.
+    std::shared_ptr<const void> context;
     act::label label;
     std::unique_ptr<detail::forced_outcome> forced;
 };

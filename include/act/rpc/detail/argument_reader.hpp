@@ -36,6 +36,8 @@ public:
             return (call_);
         } else if constexpr (ticket_param<Param>) {
             return type{};
+        } else if constexpr (stream_param<Param>) {
+            return type{call_};
         } else {
             ++count_;
             if constexpr (optional_type<type>) {

@@ -37,6 +37,7 @@ public:
         : method{tickets == 0 && !returns_awaitable, returns_awaitable, TakesAnyParams},
           function_(std::move(function))
     {
+        has_stream = (stream_param<Params> || ...);
     }
 
     void invoke(responder& replies, request& call) override
@@ -105,7 +106,9 @@ private:
         std::optional<act::detail::stored_value<T>> result;
         {
             arena memory;
+            counted.count_decoding(memory, copy.view(), work);
             arguments given = read_arguments(copy.view(), memory);
+            memory.stop_counting();
             counted.add_decoded(memory.decoded_size(), work);
             Result body = std::apply(static_cast<bound_method&>(*self).function_, std::move(given));
             if constexpr (std::is_void_v<T>) {

@@ -7,6 +7,7 @@
 #include <act/rpc/detail/call_params.hpp>
 #include <act/rpc/method.hpp>
 #include <act/rpc/request.hpp>
+#include <act/rpc/streams.hpp>
 
 #include ACT_ASIO_HEADER(awaitable.hpp)
 
@@ -30,7 +31,16 @@ template <class Param>
 concept request_param = std::same_as<std::remove_cvref_t<Param>, request>;
 
 template <class Param>
-concept wire_param = !ticket_param<Param> && !request_param<Param>;
+concept reader_param = act::detail::instance_of<Param, stream_reader>;
+
+template <class Param>
+concept writer_param = act::detail::instance_of<Param, stream_writer>;
+
+template <class Param>
+concept stream_param = reader_param<Param> || writer_param<Param>;
+
+template <class Param>
+concept wire_param = !ticket_param<Param> && !request_param<Param> && !stream_param<Param>;
 
 template <class Result>
 inline constexpr bool is_awaitable = false;
@@ -88,13 +98,23 @@ struct method_rules<std::function<Result(Params...)>, TakesAnyParams> {
         (std::is_convertible_v<std::remove_cvref_t<Params>, Params> && ...);
     static constexpr bool reads_arguments =
         ((!wire_param<Params> || readable<std::remove_cvref_t<Params>>) && ...);
-    static constexpr bool hold =
-        answers_once && finds_arguments && takes_temporaries && reads_arguments;
+    static constexpr std::size_t readers = (std::size_t{reader_param<Params>} + ... + 0);
+    static constexpr std::size_t writers = (std::size_t{writer_param<Params>} + ... + 0);
+    static constexpr bool can_read =
+        readers == 0 || (readers == 1 && (ticket_count<Params...> != 0 || is_awaitable<Result>));
+    static constexpr bool can_write =
+        writers == 0 || (writers == 1 && std::is_same_v<Result, asio::awaitable<void>>);
+    static constexpr bool hold = can_read && can_write && answers_once && finds_arguments &&
+                                 takes_temporaries && reads_arguments;
 
     static void require()
     {
         static_assert(answers_once,
                       "act: a method that answers through a ticket takes one, and returns void");
+        static_assert(can_read, "act: a method takes one stream_reader, and must then be a "
+                                "coroutine or answer through a ticket");
+        static_assert(can_write, "act: a method takes one stream_writer, and must then be a "
+                                 "coroutine that returns asio::awaitable<void>");
         static_assert(finds_arguments,
                       "act: a catch-all method finds its arguments in a const act::rpc::request&");
         static_assert(takes_temporaries,
@@ -149,6 +169,21 @@ template <class Result, ticket_param First, class... Rest>
 struct answer_of<Result, First, Rest...>
     : answer_of<typename std::remove_cvref_t<First>::value_type> {};
 
+template <class Result, writer_param First, class... Rest>
+struct answer_of<Result, First, Rest...>
+    : std::type_identity<stream<typename std::remove_cvref_t<First>::item_type>> {};
+
+/// What comes before the arguments in a declaration: the caller's stream, if `Params` read one.
+template <class... Params>
+struct stream_read_by : std::type_identity<type_list<>> {};
+
+template <class First, class... Rest>
+struct stream_read_by<First, Rest...> : stream_read_by<Rest...> {};
+
+template <reader_param First, class... Rest>
+struct stream_read_by<First, Rest...>
+    : std::type_identity<type_list<stream<typename std::remove_cvref_t<First>::item_type>>> {};
+
 template <class Signature>
 struct declaration_rules;
 
@@ -164,11 +199,14 @@ constexpr void require_declared(std::type_identity<std::function<Result(Params..
 {
     if constexpr (method_rules<std::function<Result(Params...)>, false>::hold) {
         using declared = declaration_rules<Signature>;
-        constexpr bool has_arguments =
-            std::is_same_v<typename declared::arguments,
-                           typename wire_types<type_list<>, Params...>::type>;
-        constexpr bool has_result =
-            std::is_same_v<typename declared::result, typename answer_of<Result, Params...>::type>;
+        constexpr bool has_arguments = std::is_same_v<
+            typename declared::arguments,
+            typename wire_types<typename stream_read_by<Params...>::type, Params...>::type>;
+        using answer = typename answer_of<Result, Params...>::type;
+        // A ticket streams with `emit`.
+        constexpr bool has_result = std::is_same_v<typename declared::result, answer> ||
+                                    (ticket_count<Params...> != 0 &&
+                                     std::is_same_v<typename declared::result, stream<answer>>);
         static_assert(has_arguments,
                       "act: the callable must take the arguments that its method declares");
         static_assert(has_result || !has_arguments,

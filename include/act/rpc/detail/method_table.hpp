@@ -2,6 +2,7 @@
 
 #include <act/channel/detail/memory_budget.hpp>
 #include <act/core/detail/unique_function.hpp>
+#include <act/core/options.hpp>
 #include <act/rpc/detail/method_load.hpp>
 #include <act/rpc/errors.hpp>
 #include <act/rpc/request.hpp>
@@ -17,6 +18,7 @@
 
 namespace act::rpc::detail {
 
+class interceptor_chain;
 class responder;
 class server_load;
 
@@ -37,6 +39,10 @@ public:
     const bool answers_at_once;
     const bool is_coroutine;
     const bool is_catch_all;
+    /// It has a typed stream, so how long it takes says nothing of a queue.
+    bool has_stream = false;
+    /// How the labels of its operations start.
+    label name = "serve ";
     method_load load;
 };
 
@@ -76,11 +82,19 @@ public:
     act::detail::unique_function<void(const peer&, act::error)> on_notification_error;
     act::detail::unique_function<void(const exception_report&)> on_exception;
     bool reveals_exceptions = false;
+    /// Null if there are none.
+    std::shared_ptr<interceptor_chain> interceptors;
+    /// Runs those that are coroutines. It is made for the first call that needs it.
+    std::shared_ptr<method> gate;
+    /// The metadata that a call's children send on.
+    std::vector<std::string> forwarded_keys;
     /// A server's, from its construction. A client has none.
     std::shared_ptr<act::detail::memory_budget> budget;
     /// A client's is made when it is first called.
     std::shared_ptr<server_load> load;
+
     /// Its owner is being destroyed, so nothing here may be called.
+    void on_owner_destroyed() noexcept;
     bool owner_destroyed = false;
 
 private:

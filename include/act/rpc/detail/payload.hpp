@@ -5,6 +5,7 @@
 #include <act/channel/byte_buffer.hpp>
 #include <act/core/ticket.hpp>
 #include <act/rpc/detail/encoding/nesting.hpp>
+#include <act/rpc/metadata.hpp>
 #include <act/rpc/value.hpp>
 
 #include <cstddef>
@@ -80,6 +81,9 @@ struct result_reader {
     void (*complete)(const char* value, arena& memory, any_ticket& caller);
     /// `opening` is null after a stream's first item. `caller` is left empty if the call has ended.
     emitted (*emit)(const char* value, arena& memory, any_ticket& caller, item_window* opening);
+    /// If set, it gets the metadata of the reply. It and this reader last until the ticket has
+    /// ended.
+    metadata* reply_metadata = nullptr;
 };
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/channel/certificate.hpp>
 #include <act/channel/detail/memory_budget.hpp>
 #include <act/channel/endpoint.hpp>
 #include <act/proactor/initiator.hpp>
@@ -12,6 +13,25 @@
 #include <utility>
 
 namespace act::rpc::detail {
+
+class interceptor_chain;
+class item_reader;
+class item_writer;
+class responder;
+
+/// A call or a notification on its way out. It only views its parts.
+struct outgoing_request {
+    std::string_view method;
+    payload arguments;
+    /// Null for a notification.
+    const result_reader* result = nullptr;
+    /// The method does no harm if it runs twice.
+    bool is_safe_to_repeat = false;
+    /// Null if there is none.
+    const rpc::metadata* metadata = nullptr;
+    /// The caller's stream, if it has one. The protocol attaches a sink to it, or fails the call.
+    item_writer* items = nullptr;
+};
 
 /// The one interface between calls and what carries them: one peer, reached by one protocol.
 ///
@@ -29,6 +49,8 @@ public:
         bool is_brokered;
         /// Replies that were late, repeated or never asked for.
         std::uint64_t strays;
+        /// For a call that has no deadline.
+        timeout call_timeout;
     };
 
     protocol(const protocol&) = delete;
@@ -43,33 +65,53 @@ public:
     /// Why the last connection ended or could not be made.
     [[nodiscard]] virtual act::error close_reason() const noexcept = 0;
 
+    /// Empty unless TLS has verified one.
+    [[nodiscard]] virtual std::optional<certificate> peer_certificate() const { return {}; }
+
     /// What the bytes that are held for this peer count against. Null at a client.
     [[nodiscard]] virtual std::shared_ptr<act::detail::memory_budget> budget() const { return {}; }
 
     // Calling
 
-    /// Queues a request, and ends `caller` exactly once: through `result`, or with an error.
-    virtual void call(any_ticket&& caller, std::string_view method, payload arguments,
-                      const result_reader& result) = 0;
-    /// The same for a method that does no harm if it runs twice.
-    virtual void call_safe_to_repeat(any_ticket&& caller, std::string_view method,
-                                     payload arguments, const result_reader& result)
-    {
-        call(std::move(caller), method, arguments, result);
-    }
+    /// Queues a request, and ends `caller` exactly once: through its `result`, or with an error.
+    virtual void call(any_ticket&& caller, const outgoing_request& request) = 0;
     /// Queues a request that has no reply. An error means that it was not queued.
-    [[nodiscard]] virtual act::error notify(std::string_view method, payload arguments) = 0;
+    [[nodiscard]] virtual act::error notify(const outgoing_request& request) = 0;
 
-    // Answering. Each id that went to `responder::serve` gets one reply or one error.
+    /// What the owner has each call go through before it comes here. Null if there is nothing.
+    std::shared_ptr<interceptor_chain> interceptors;
+
+    // Answering. Each id that went to `responder::serve` gets one reply or one error. A protocol
+    // that serves no calls overrides none of these.
+
+    [[nodiscard]] virtual responder* serving() noexcept { return nullptr; }
 
     /// The call `id` will be answered later, by the operation `work`. Returns whether the peer can
     /// cancel it.
-    [[nodiscard]] virtual bool defer(std::uint64_t id, token work) = 0;
-    /// After an error nothing was sent, and the call is still to be answered.
-    [[nodiscard]] virtual act::error reply(std::uint64_t id, payload result) = 0;
-    virtual void reply_error(std::uint64_t id, const act::error& error) = 0;
-    /// Sends an item ahead of the reply, and pauses `work` for as long as the peer has no room.
-    [[nodiscard]] virtual act::error send_item(std::uint64_t id, token work, payload item) = 0;
+    [[nodiscard]] virtual bool defer(std::uint64_t /*id*/, token /*work*/) { return false; }
+    /// After an error nothing was sent, and the call is still to be answered. `beside` may be null.
+    [[nodiscard]] virtual act::error reply(std::uint64_t /*id*/, payload /*result*/,
+                                           const metadata* /*beside*/)
+    {
+        return errc::unsupported;
+    }
+    virtual void reply_error(std::uint64_t /*id*/, const act::error& /*error*/,
+                             const metadata* /*beside*/)
+    {
+    }
+    /// Sends an item ahead of the reply. If the peer has no room for another, it pauses `work`, and
+    /// later calls `responder::resume`.
+    [[nodiscard]] virtual act::error send_item(std::uint64_t /*id*/, token /*work*/,
+                                               payload /*item*/)
+    {
+        return explain(errc::unsupported, "the method streams, which this protocol cannot carry");
+    }
+    /// Feeds `into` with the caller's stream, until the call is answered.
+    [[nodiscard]] virtual act::error receive_items(std::uint64_t /*id*/,
+                                                   const std::shared_ptr<item_reader>& /*into*/)
+    {
+        return explain(errc::unsupported, "the method streams, which this protocol cannot carry");
+    }
 
     /// False while the peer leaves too many replies unread. `responder::on_sent` follows.
     [[nodiscard]] virtual bool has_room_for_replies() { return true; }

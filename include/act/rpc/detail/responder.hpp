@@ -1,11 +1,14 @@
 #pragma once
 
+#include <act/core/alarm.hpp>
+#include <act/core/detail/list.hpp>
 #include <act/proactor/group.hpp>
 #include <act/rpc/detail/cancellable_calls.hpp>
 #include <act/rpc/detail/method_table.hpp>
 #include <act/rpc/detail/protocol.hpp>
 #include <act/rpc/options.hpp>
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -43,7 +46,9 @@ public:
     /// Answers that there is no such method, even if there is a catch-all.
     void refuse_unknown(request& call);
     void cancel(std::uint64_t id);
-    /// Resumes the streams of all the calls that the peer can cancel.
+    /// The peer has room again for the items of `work`.
+    void resume(token work);
+    /// The same for all the calls that the peer can cancel.
     void resume_all();
 
     /// Replies have gone out.
@@ -103,7 +108,8 @@ public:
         if (!id) {
             return;
         }
-        if (const act::error error = protocol_.reply(*id, result)) [[unlikely]] {
+        if (const act::error error = protocol_.reply(
+                *id, result, answering_ ? reply_metadata() : nullptr)) [[unlikely]] {
             refuse_result(*id, error);
         }
     }
@@ -119,12 +125,12 @@ public:
                           : on_end(number, done.error, result_of(done));
             },
             chosen);
-        work.default_label(served_label, call.method);
+        work.default_label(invoked_->name, call.method);
         work.limit_stream_bytes();
         if constexpr (!std::is_trivially_destructible_v<act::detail::stored_value<T>>) {
             work.on_cancel([] {}); // The result may be large: see `serve_peer`.
         }
-        track(call, work.token());
+        track(call, work);
         return work;
     }
 
@@ -132,6 +138,14 @@ public:
     struct begun {
         responder* by;
         std::uint32_t number;
+
+        void count_decoding(arena& memory, const request& call,
+                            const any_ticket& work) const noexcept
+        {
+            if (!work.stopped() && by->methods_) {
+                memory.count_against(by->methods_->budget, call.params.bytes().size());
+            }
+        }
 
         void add_decoded(std::size_t bytes, const any_ticket& work) const noexcept
         {
@@ -143,13 +157,14 @@ public:
 
     [[nodiscard]] begun last_begun() noexcept { return {this, *opened_}; }
 
+    /// Made if `call` has none yet. Null once it has ended.
+    [[nodiscard]] served_call* state_of(const request& call);
+
     /// What a method that returns nothing answers.
     static constexpr msgpack::type::nil_t nil{};
 
 private:
     friend class admission;
-
-    static constexpr label served_label = "serve ";
 
     /// Keeps the methods alive while one of them, or a hook, runs and perhaps closes.
     class user_code_guard;
@@ -165,6 +180,9 @@ private:
     }
 
     void begin_batch();
+    /// Runs `target`, now or in its turn. A call that `is_too_late` for a drain is refused.
+    void admit(method* target, request& call, const act::detail::trace_context& trace_parent,
+               bool is_too_late);
     /// Runs `target`, unless there is a `refusal`.
     void dispatch(method* target, request& call, const act::detail::trace_context& trace_parent,
                   const act::error& refusal);
@@ -173,7 +191,7 @@ private:
     /// Returns the kind of error that the call was refused with or that its method threw, if any.
     errc run(method* target, request& call, const act::error& refusal);
     errc invoke(method& target, request& call);
-    void send_refusal(call_id id, act::error refusal);
+    void send_refusal(call_id id, const act::error& refusal, const method* of);
     [[nodiscard]] errc on_exception(request& call);
     void end_invocation(const request& call);
     void run_observed(method* target, request& call, act::detail::trace_context trace_parent,
@@ -181,7 +199,7 @@ private:
 
     /// Counts `call` as running, under the number `opened_`.
     [[nodiscard]] act::options open(const request& call);
-    void track(request& call, token operation);
+    void track(request& call, any_ticket& work);
     void add_decoded(std::uint32_t number, std::size_t bytes) noexcept;
 
     void on_item(std::uint32_t number, token stream, payload item);
@@ -192,6 +210,19 @@ private:
     /// Cancels an operation, and has `error` be its reply.
     void abort(token operation, const act::error& error);
     void close_if_drained();
+
+    // In responder_context.cpp
+
+    void serve_in_context(request& call, act::detail::trace_context trace_parent);
+    void pass_to_method(request& call, const act::detail::trace_context& trace_parent,
+                        bool is_too_late);
+    void leave_gate(const std::shared_ptr<served_call>& state);
+    /// Gives `work` the call's state, and the metadata that travels on.
+    void track_context(const request& call, any_ticket& work);
+    /// Of `answering_`. Null if there is none.
+    [[nodiscard]] const metadata* reply_metadata() const noexcept;
+    void end_answering();
+    void end_unanswered(const act::error& reason);
 
     protocol& protocol_;
     std::shared_ptr<method_table> methods_;
@@ -204,10 +235,11 @@ private:
     std::optional<arrival> input_ = arrival{};
     /// The method that is running, and the number of the call that it has begun.
     method* invoked_ = nullptr;
+    const request* invoked_call_ = nullptr;
     std::optional<std::uint32_t> opened_;
     /// Whose reply, or item, is being sent.
     method_load* replying_ = nullptr;
-    std::uint32_t streaming_ = 0;
+    std::optional<std::uint32_t> streaming_;
     arena memory_;
     /// How many methods and hooks are on the stack.
     unsigned user_code_depth_ = 0;
@@ -220,6 +252,17 @@ private:
     cancellable_calls calls_;
     std::unordered_map<token, act::error> aborted_;
     std::optional<group> operations_;
+
+    /// Each call that has a state is in this list. It is also in one of the two members below,
+    /// unless it waits for its turn.
+    act::detail::list<served_call> unanswered_;
+    /// Of the call that is being run or answered.
+    std::shared_ptr<served_call> answering_;
+    /// By their operations.
+    std::unordered_map<token, std::shared_ptr<served_call>> deferred_;
+    /// By their ids, the calls that have come to an interceptor that is a coroutine.
+    std::map<std::uint64_t, served_call*> gated_;
+    std::optional<alarm> gate_batch_;
 };
 
 } // namespace act::rpc::detail

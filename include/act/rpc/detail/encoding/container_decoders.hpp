@@ -73,6 +73,7 @@ struct decoder<Sequence> {
     {
         if constexpr (made_from<Sequence, std::deque>) {
             memory.charge<512>(in.position()); // Even an empty one has a block.
+            memory.add_decoded(512);
         }
         const std::size_t count = enter(in, msgpack::type::ARRAY);
         target.clear();

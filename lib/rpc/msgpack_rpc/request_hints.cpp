@@ -1,4 +1,4 @@
-#include "rpc/msgpack_rpc/call_metadata.hpp"
+#include "rpc/msgpack_rpc/request_hints.hpp"
 
 #include "rpc/msgpack_rpc/fields.hpp"
 #include "rpc/msgpack_rpc/wire.hpp"
@@ -83,7 +83,7 @@ void queued_hello::clear() noexcept
     calls_ = std::vector<early_call>{};
 }
 
-void call_metadata::read_hello(reader params)
+void request_hints::read_hello(reader params)
 {
     entries_.clear();
     const head array = params.step();
@@ -103,7 +103,7 @@ void call_metadata::read_hello(reader params)
     }
 }
 
-void call_metadata::read_trace(reader params)
+void request_hints::read_trace(reader params)
 {
     entries_.clear();
     if (entry next; enter_array(params, 3) && read_unsigned(params, next.id) &&
@@ -113,7 +113,7 @@ void call_metadata::read_trace(reader params)
 }
 
 // Lower ids belong to calls that were withdrawn. They must not meet a later call when ids wrap.
-call_metadata::entry call_metadata::take(std::uint64_t id)
+request_hints::entry request_hints::take(std::uint64_t id)
 {
     const auto found = std::ranges::find(entries_, id, &entry::id);
     const entry given = found != entries_.end() ? *found : entry{};

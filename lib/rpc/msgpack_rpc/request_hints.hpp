@@ -48,7 +48,7 @@ private:
 };
 
 /// What the peer has said of requests that are yet to be read.
-class call_metadata {
+class request_hints {
 public:
     struct entry {
         std::uint64_t id = 0;
