@@ -90,6 +90,16 @@ std::string_view method_table::name_of(const method_load* load) const noexcept
     return {};
 }
 
+std::vector<std::string> method_table::names() const
+{
+    std::vector<std::string> all;
+    all.reserve(by_name_.size());
+    for (const auto& entry : by_name_) {
+        all.push_back(entry.first);
+    }
+    return all;
+}
+
 act::error unknown_method_error(std::string_view method_name)
 {
     return explain(errc::unknown_method, "unknown method " + quote_name(method_name));

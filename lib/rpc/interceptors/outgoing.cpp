@@ -23,7 +23,8 @@ public:
           relay_{request.result != nullptr ? *request.result : result_reader{}},
           wanted_{std::move(wanted)},
           items_{request.items != nullptr ? request.items->shared_from_this() : nullptr},
-          is_safe_to_repeat_{request.is_safe_to_repeat}
+          is_safe_to_repeat_{request.is_safe_to_repeat},
+          reads_items_{request.reads_items}
     {
         request.arguments.write(arguments_);
         params_ = value_view::trust(arguments_.view());
@@ -75,7 +76,8 @@ private:
                                  .arguments = payload::arguments(params_),
                                  .is_safe_to_repeat = is_safe_to_repeat_,
                                  .metadata = metadata_.empty() ? nullptr : &metadata_,
-                                 .items = items_.get()};
+                                 .items = items_.get(),
+                                 .reads_items = reads_items_};
         if (is_notification()) {
             end(over_->notify(request));
             return;
@@ -122,6 +124,7 @@ private:
     std::optional<rpc::reply_metadata> wanted_;
     std::shared_ptr<item_writer> items_;
     bool is_safe_to_repeat_;
+    bool reads_items_;
 };
 
 } // namespace

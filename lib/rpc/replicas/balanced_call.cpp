@@ -31,7 +31,8 @@ balanced_call::balanced_call(std::shared_ptr<balancer> set, const outgoing_reque
       relay_{*request.result},
       latency_{latency},
       next_attempt_{loop(), [this] { shared_from_this()->send_next(); }},
-      is_safe_{is_safe}
+      is_safe_{is_safe},
+      reads_items_{request.reads_items}
 {
     request.arguments.write(arguments_);
 }
@@ -123,7 +124,8 @@ void balanced_call::send(const shared_replica& to)
                           .arguments = payload::arguments(params),
                           .result = own ? &own->reader : &typed_result_reader<value>::instance,
                           .metadata = metadata_.empty() ? nullptr : &metadata_,
-                          .items = items_.get()});
+                          .items = items_.get(),
+                          .reads_items = reads_items_});
     // Only now, since a call may find that the idle connection was closed.
     added.connection = to->connections + (to->client.is_connected() ? 0 : 1);
 

@@ -78,6 +78,7 @@ private:
     clock::duration hedge_delay_{};
     alarm next_attempt_;
     bool is_safe_;
+    bool reads_items_;
     bool has_ended_ = false;
 };
 

@@ -65,6 +65,7 @@ stream_ends open_streams(const peer& to, any_ticket& opening, outgoing_request r
     };
     request.result = &typed_result_reader<value>::instance;
     request.items = ends.output.get();
+    request.reads_items = direction != streaming::from_client;
     to.start(std::move(work), request);
     return ends;
 }

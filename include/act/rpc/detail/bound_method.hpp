@@ -38,6 +38,7 @@ public:
           function_(std::move(function))
     {
         has_stream = (stream_param<Params> || ...);
+        reads_stream = (reader_param<Params> || ...);
     }
 
     void invoke(responder& replies, request& call) override

@@ -41,6 +41,8 @@ public:
     const bool is_catch_all;
     /// It has a typed stream, so how long it takes says nothing of a queue.
     bool has_stream = false;
+    /// That is the caller's.
+    bool reads_stream = false;
     /// How the labels of its operations start.
     label name = "serve ";
     method_load load;
@@ -70,6 +72,9 @@ public:
 
     /// Empty unless `load` is that of a method with a name. It searches them all.
     [[nodiscard]] std::string_view name_of(const method_load* load) const noexcept;
+
+    /// Of all the methods but the catch-all, in no order.
+    [[nodiscard]] std::vector<std::string> names() const;
 
     /// Whether anything here would want to hear from the peer.
     [[nodiscard]] bool listens() const noexcept

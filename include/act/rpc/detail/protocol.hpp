@@ -31,6 +31,8 @@ struct outgoing_request {
     const rpc::metadata* metadata = nullptr;
     /// The caller's stream, if it has one. The protocol attaches a sink to it, or fails the call.
     item_writer* items = nullptr;
+    /// The caller has a `stream_reader`. Not every protocol can tell an item from a result.
+    bool reads_items = false;
 };
 
 /// The one interface between calls and what carries them: one peer, reached by one protocol.
