@@ -229,19 +229,21 @@ private:
             call.has_default_time = true;
         }
         const std::string_view params = request.data.empty() ? "\x90" : request.data;
-        std::optional<rpc::metadata> beside =
+        const std::optional<rpc::metadata> beside =
             request.headers.text.empty() ? rpc::metadata{} : metadata_in(request.headers);
         if (const act::error fault = check_payload_(params)) [[unlikely]] {
             reply_error(id, fault, nullptr);
-        } else if (!beside) [[unlikely]] {
+            return;
+        }
+        call.params = rpc::value_view::trust(params);
+        call.metadata = beside.value_or(rpc::metadata{});
+        if (!beside) [[unlikely]] {
             responder_.refuse(call, rpc::detail::metadata_over_limit());
         } else if (call.method.starts_with(rpc::detail::reserved_prefix)) [[unlikely]] {
             responder_.refuse_unknown(call);
         } else if (responder_.is_full() || responder_.waiting_bytes() >= max_unread_) [[unlikely]] {
             responder_.refuse(call, errc::overloaded);
         } else {
-            call.params = rpc::value_view::trust(params);
-            call.metadata = std::move(*beside);
             const std::uint64_t trace = request.headers.number(trace_header).value_or(0);
             responder_.serve(call, {.trace = trace,
                                     .span = request.headers.number(span_header).value_or(0),

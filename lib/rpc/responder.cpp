@@ -152,7 +152,7 @@ void responder::serve(request& call, const act::detail::trace_context& trace_par
         begin_batch();
     }
     if (!call.metadata.empty() || methods_->interceptors) [[unlikely]] {
-        serve_in_context(call, trace_parent);
+        serve_in_context(call, trace_parent, {});
         return;
     }
     method* const target = methods_->find(call.method);
@@ -167,7 +167,8 @@ void responder::serve(request& call, const act::detail::trace_context& trace_par
 
 void responder::refuse(request& call, const act::error& error)
 {
-    dispatch(methods_->find(call.method), call, {}, error);
+    call.source = &protocol_;
+    serve_in_context(call, {}, error);
 }
 
 void responder::refuse_unknown(request& call)
@@ -413,11 +414,13 @@ void responder::on_end(std::uint32_t number, const act::error& error, payload re
                   : ended.is_under_way;
         answering_ = state;
         if (cause || error) {
+            const method* const held_up =
+                state && state->is_at_gate ? methods_->find(state->method()) : nullptr;
             reply_error(id,
                         cause     ? cause.mapped()
                         : has_run ? after_running(error)
                                   : error,
-                        ended.work.load);
+                        held_up != nullptr ? &held_up->load : ended.work.load);
         } else {
             replying_ = ended.work.load;
             reply(id, result);

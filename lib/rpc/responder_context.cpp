@@ -52,16 +52,20 @@ act::error no_stream_in_notification()
 
 // Interceptors
 
-void responder::serve_in_context(request& call, act::detail::trace_context trace_parent)
+void responder::serve_in_context(request& call, act::detail::trace_context trace_parent,
+                                 const act::error& refusal)
 {
     trace_parent = trace_in(call.metadata).value_or(trace_parent);
     if (!methods_->interceptors) {
-        admit(methods_->find(call.method), call, trace_parent, draining_);
+        method* const target = methods_->find(call.method);
+        refusal ? dispatch(target, call, trace_parent, refusal)
+                : admit(target, call, trace_parent, draining_);
         return;
     }
     const auto keep = protocol_.share();
-    call.time_left.count_down(loop(), admission_->scheduler().now());
     const auto state = std::make_shared<served_call>(call, methods_->interceptors);
+    // Not the request's own time, from which admission subtracts the wait.
+    state->count_down_from(refusal ? loop().now() : admission_->scheduler().now());
     unanswered_.push_back(*state);
     bool is_through = false;
     {
@@ -72,7 +76,10 @@ void responder::serve_in_context(request& call, act::detail::trace_context trace
         return;
     }
     call.served = state;
-    if (is_through) {
+    if (refusal) {
+        state->refuse(refusal);
+    }
+    if (is_through || refusal) {
         pass_to_method(call, trace_parent, draining_);
         return;
     }

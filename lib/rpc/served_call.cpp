@@ -13,6 +13,11 @@ served_call::served_call(const request& call, std::shared_ptr<interceptor_chain>
     metadata_ = call.metadata;
 }
 
+void served_call::count_down_from(time_point start) noexcept
+{
+    time_left_.count_down(protocol_.loop(), start);
+}
+
 std::shared_ptr<method> served_call::make_gate()
 {
     std::shared_ptr<detail::method> gate = make_method<true>(&run_gate);

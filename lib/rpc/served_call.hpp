@@ -20,6 +20,8 @@ public:
     /// counted, timed and cancelled as any coroutine method is.
     [[nodiscard]] static std::shared_ptr<detail::method> make_gate();
 
+    void count_down_from(time_point start) noexcept;
+
     using intercepted_call::run_leading;
     [[nodiscard]] const act::error& refusal() const noexcept { return refusal_; }
     [[nodiscard]] bool has_ended() const noexcept { return outcome_.has_value(); }

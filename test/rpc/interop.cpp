@@ -42,6 +42,20 @@ TEST_CASE_METHOD(neovim_fixture, "Neovim answers pipelined calls, errors and han
     CHECK(client.strays() == 0);
 }
 
+TEST_CASE_METHOD(neovim_fixture, "Neovim takes no harm from calls that have metadata")
+{
+    const rpc::peer sender = client.with({{"authorization", "secret"}, {"id-bin", "\xff"}});
+    for (const char* const when : {"before the hello is answered", "after"}) {
+        CAPTURE(when);
+        CHECK_FALSE(sender.notify("nvim_set_var", array_of("when", when)));
+        const auto first = begin_call(loop, sender, "nvim_get_var", array_of("when"));
+        CHECK(call(sender, "nvim_eval", array_of("v:errmsg")).value == rpc::value::of(""));
+        CHECK(outcome(first).value == rpc::value::of(when));
+    }
+    CHECK(client.strays() == 0);
+    CHECK_FALSE(client.close_reason());
+}
+
 TEST_CASE_METHOD(neovim_fixture, "Neovim calls back, and understands an error")
 {
     bind_usual(client);

@@ -50,6 +50,7 @@ public:
     /// The same peer, whose calls and notifications also send `sent`. Its keys replace those that a
     /// call inherits.
     [[nodiscard]] peer with(const metadata& sent) const;
+    [[nodiscard]] peer with(std::string_view key, std::string_view value) const;
     /// The same peer, whose calls put the metadata of their replies in `received`.
     [[nodiscard]] peer with(const reply_metadata& received) const;
 

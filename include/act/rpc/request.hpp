@@ -54,6 +54,15 @@ struct request {
 
 namespace detail {
 
+/// What is kept for `call` beside its name and params: its metadata, and its interceptors' state.
+[[nodiscard]] inline std::size_t context_bytes(const request& call) noexcept
+{
+    constexpr std::size_t for_interceptors = 768;
+    // An entry's two strings take twice the 32 bytes that it counts for.
+    return (call.metadata.empty() ? 0 : 2 * call.metadata.bytes()) +
+           (call.served ? for_interceptors + call.method.size() : 0);
+}
+
 /// A request that owns what it views, for a method that outlasts the protocol's input buffer.
 class owned_request {
 public:

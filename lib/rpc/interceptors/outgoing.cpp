@@ -43,6 +43,9 @@ public:
         const timeout call_timeout = over_->state().call_timeout;
         caller_ = std::move(caller);
         caller_.default_timeout(call_timeout);
+        if (wanted_) { // After a cancel or a timeout, the caller's handler may run before `end`.
+            caller_.on_cancel([wanted = *wanted_] { *wanted = {}; });
+        }
         time_left_ = caller_ ? caller_.time_left() : call_timeout;
         time_left_.count_down(loop, loop.now());
         if (run_leading()) {
@@ -108,8 +111,9 @@ private:
 
     void end(const act::error& error)
     {
-        const act::error outcome = caller_ && caller_.stopped() ? caller_.stop_reason() : error;
-        if (wanted_) {
+        const bool is_given_up = caller_ && caller_.stopped();
+        const act::error outcome = is_given_up ? caller_.stop_reason() : error;
+        if (wanted_ && !is_given_up) {
             **wanted_ = reply_metadata_;
         }
         std::move(caller_).fail(outcome);
@@ -137,6 +141,11 @@ peer peer::with(const metadata& sent) const
     peer changed{get_protocol()};
     changed.extras_ = std::make_shared<detail::call_extras>(std::move(extras));
     return changed;
+}
+
+peer peer::with(std::string_view key, std::string_view value) const
+{
+    return with(metadata{{key, value}});
 }
 
 peer peer::with(const reply_metadata& received) const

@@ -160,13 +160,26 @@ public:
         return all != nullptr;
     }
 
+    void on_item() noexcept { has_items_back_ = true; }
+
+    /// This may destroy it. A call that has had no item may yet be sent to another replica.
+    void on_end(const act::error& outcome) noexcept
+    {
+        credit_ = 0;
+        is_read_ = false;
+        if (has_items_back_) {
+            writer_.close(outcome);
+        }
+    }
+
 private:
-    /// It goes with the connection.
+    /// It goes with the session.
     std::weak_ptr<outgoing_streams> among_;
     std::uint64_t id_;
     item_writer& writer_;
     std::int64_t credit_ = 0;
     bool is_read_ = false;
+    bool has_items_back_ = false;
 };
 
 void outgoing_streams::open(std::uint64_t id, item_writer& from)
@@ -190,6 +203,27 @@ void outgoing_streams::on_written()
         for (const auto& entry : sinks_) {
             entry.second->add_credit(0);
         }
+    }
+}
+
+void outgoing_streams::on_item(std::uint64_t id) noexcept
+{
+    if (const auto found = sinks_.find(id); found != sinks_.end()) {
+        found->second->on_item();
+    }
+}
+
+void outgoing_streams::on_reply(std::uint64_t id, const act::error& outcome) noexcept
+{
+    if (const auto found = sinks_.find(id); found != sinks_.end()) {
+        found->second->on_end(outcome);
+    }
+}
+
+void outgoing_streams::on_close() noexcept
+{
+    for (auto next = sinks_.begin(); next != sinks_.end();) {
+        (next++)->second->on_end(errc::disconnected);
     }
 }
 

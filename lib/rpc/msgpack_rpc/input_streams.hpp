@@ -59,6 +59,14 @@ public:
     /// The connection's queue may have room again.
     void on_written();
 
+    // A call's end reaches its caller only after the items before it. If the caller leaves those
+    // unread, its writes would wait for ever, so they are failed from here.
+
+    void on_item(std::uint64_t id) noexcept;
+    void on_reply(std::uint64_t id, const act::error& outcome) noexcept;
+    /// Calls that are still queued keep their streams, for the next connection.
+    void on_close() noexcept;
+
 private:
     class sink;
 

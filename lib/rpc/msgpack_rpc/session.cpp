@@ -56,7 +56,8 @@ protocol::status session::state() const noexcept
 
 // Messages coming in
 
-[[gnu::always_inline]] inline frame session::scan(std::string_view input)
+// It is `used`, so that there is also a copy for other sources to call.
+[[gnu::always_inline, gnu::used]] inline frame session::scan(std::string_view input)
 {
     // The envelope is read first where that is safe, so that the scanner need not walk it too.
     if (input.size() >= longest_envelope && scanner_.is_at_start() &&
@@ -235,6 +236,9 @@ inline void session::take_reply(std::string_view bytes, any_ticket& caller,
         take_item(bytes.size(), caller, result);
         return;
     }
+    if (written_streams_) [[unlikely]] {
+        end_written_stream();
+    }
     if (!credit_due_.empty()) [[unlikely]] {
         credit_due_.erase(found_.id);
     }
@@ -374,7 +378,9 @@ void session::on_close(const act::error& reason)
     request_metadata_.reset();
     reply_metadata_.reset();
     read_streams_.reset();
-    written_streams_.reset();
+    if (written_streams_) {
+        written_streams_->on_close();
+    }
     credit_due_.clear();
     outgoing_streams_.clear();
     congested_streams_.clear();

@@ -145,6 +145,8 @@ private:
     void grant_credit(std::uint64_t id);
     void add_credit(std::uint64_t id, std::uint64_t credit);
     [[nodiscard]] outgoing_streams& written_streams();
+    /// For the call whose reply is being read.
+    void end_written_stream();
     void take_input_message(std::string_view name, reader params);
 
     side side_;

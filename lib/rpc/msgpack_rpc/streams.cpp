@@ -83,6 +83,13 @@ outgoing_streams& session::written_streams()
     return *written_streams_;
 }
 
+void session::end_written_stream()
+{
+    const bool has_failed = reader{found_.rest}.step().type != msgpack::type::NIL;
+    written_streams_->on_reply(
+        found_.id, has_failed ? wire::read_error(found_.rest.position(), true) : act::error{});
+}
+
 void session::take_input_message(std::string_view name, reader params)
 {
     std::uint64_t id = 0;
@@ -107,6 +114,9 @@ void session::take_item(std::size_t size, any_ticket& caller, const result_reade
     const auto [due, is_first] = credit_due_.try_emplace(found_.id, 0);
     std::optional<item_window> opening;
     if (is_first) {
+        if (written_streams_) {
+            written_streams_->on_item(found_.id);
+        }
         // One window is being delivered while the next arrives.
         opening = {2 * (wire::stream_window / wire::item_overhead + 1),
                    [this, id = found_.id] { grant_credit(id); }};

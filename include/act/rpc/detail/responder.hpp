@@ -41,7 +41,8 @@ public:
     /// Runs the method that `call` names, now or in its turn, or refuses it. `trace_parent` is the
     /// caller's place in a trace.
     void serve(request& call, const act::detail::trace_context& trace_parent = {});
-    /// Answers `call` with `error`, and counts it as a call of its method.
+    /// Answers `call` with `error`, and counts it as a call of its method. The leading interceptors
+    /// see it, so it should have its params and metadata if those are known.
     void refuse(request& call, const act::error& error);
     /// Answers that there is no such method, even if there is a catch-all.
     void refuse_unknown(request& call);
@@ -213,7 +214,9 @@ private:
 
     // In responder_context.cpp
 
-    void serve_in_context(request& call, act::detail::trace_context trace_parent);
+    /// With a `refusal`, only the leading interceptors see the call.
+    void serve_in_context(request& call, act::detail::trace_context trace_parent,
+                          const act::error& refusal);
     void pass_to_method(request& call, const act::detail::trace_context& trace_parent,
                         bool is_too_late);
     void leave_gate(const std::shared_ptr<served_call>& state);
