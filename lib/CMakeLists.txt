@@ -36,6 +36,18 @@ if(ACT_USE_NATS AND nlohmann_json_FOUND)
     target_link_libraries(act-nats PUBLIC act-rpc)
 endif()
 
+if(ACT_USE_GRPC AND TARGET protobuf::libprotoc AND TARGET protobuf::protoc AND Nghttp2_FOUND AND ZLIB_FOUND)
+    act_add_layer(grpc USES ${layers} rpc)
+    target_link_libraries(act_grpc
+        PUBLIC MsgpackCxx::MsgpackCxx protobuf::libprotobuf PkgConfig::Nghttp2 ZLIB::ZLIB)
+
+    act_add_library(act-grpc EXPORT_NAME grpc LAYERS grpc)
+    target_link_libraries(act-grpc
+        PUBLIC act-rpc protobuf::libprotobuf PRIVATE PkgConfig::Nghttp2 ZLIB::ZLIB)
+elseif(ACT_USE_GRPC)
+    message(STATUS "Leaving out act::grpc: it needs protobuf with protoc and libprotoc, nghttp2 and zlib")
+endif()
+
 set_source_files_properties(proactor/asio_internals.cpp PROPERTIES
     COMPILE_OPTIONS -fno-access-control
     SKIP_PRECOMPILE_HEADERS ON

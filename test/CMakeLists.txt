@@ -53,6 +53,11 @@ if(TARGET test_nats)
     target_link_libraries(test_nats PRIVATE PkgConfig::Nats act_sim)
 endif()
 
+if(TARGET test_grpc)
+    act_add_protos(test_grpc grpc/notes.proto)
+    target_link_libraries(test_grpc PRIVATE act_sim)
+endif()
+
 target_include_directories(test_channel PRIVATE ${PROJECT_SOURCE_DIR}/samples) # For the codecs.
 
 # Its calls into act are bound to the test's own copy.

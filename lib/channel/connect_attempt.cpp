@@ -123,10 +123,9 @@ void connect_attempt::on_connected()
                                            addresses_[earlier_failures_ % addresses_.size()], mux_);
         } else {
             tune(socket_, mux_->options());
-            connected =
-                mux_->options().tls
-                    ? tls_client_transport(std::move(socket_), mux_->options().tls, remote_.host())
-                    : plain_transport(std::move(socket_));
+            connected = mux_->options().tls ? tls_client_transport(std::move(socket_),
+                                                                   mux_->options(), remote_.host())
+                                            : plain_transport(std::move(socket_));
         }
     } catch (...) {
         fail(to_error(std::current_exception()));

@@ -35,6 +35,10 @@ public:
     void close() override;
     void drop(act::error reason) override;
     [[nodiscard]] bool could_answer(std::uint64_t id) const noexcept override;
+    [[nodiscard]] std::optional<certificate> peer_certificate() override
+    {
+        return transport_->peer_certificate();
+    }
 
 private:
     enum class stage : std::uint8_t {

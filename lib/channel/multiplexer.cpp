@@ -113,8 +113,8 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
         return nullptr;
     }
     prepare();
-    if (!open_ && check_call_) [[unlikely]] {
-        if (const act::error down = check_call_()) {
+    if (!open_) [[unlikely]] {
+        if (const act::error down = check_peer_is_up()) {
             std::move(caller).fail(down);
             return nullptr;
         }
@@ -415,6 +415,7 @@ void multiplexer::drop_soon(const act::error& reason) noexcept
 void multiplexer::flush()
 {
     const auto keep = shared_from_this();
+    on_flush();
     if (calls_.needs_reset() && open_ && !carries_datagrams() && driver_ != nullptr) {
         driver_->drop(explain(errc::overloaded, "the peer has left most ids unanswered"));
     }

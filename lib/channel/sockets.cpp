@@ -132,7 +132,7 @@ std::unique_ptr<transport> plain_transport(stream_socket socket)
 std::unique_ptr<transport> server_transport(stream_socket accepted, const channel_options& options)
 {
     detail::tune(accepted, options);
-    return options.tls ? detail::tls_server_transport(std::move(accepted), options.tls)
+    return options.tls ? detail::tls_server_transport(std::move(accepted), options)
                        : detail::plain_transport(std::move(accepted));
 }
 

@@ -113,11 +113,11 @@ private:
 [[nodiscard]] std::unique_ptr<transport> plain_transport(stream_socket socket);
 
 [[nodiscard]] std::unique_ptr<transport> tls_server_transport(stream_socket socket,
-                                                              const tls& settings);
+                                                              const channel_options& chosen);
 
 /// Checks the certificate against `host`, unless the settings give another name.
 [[nodiscard]] std::unique_ptr<transport>
-tls_client_transport(stream_socket socket, const tls& settings, const std::string& host);
+tls_client_transport(stream_socket socket, const channel_options& chosen, const std::string& host);
 
 /// Sends each frame of `mux` as a datagram of its own. Throws `act::system_error`.
 [[nodiscard]] std::unique_ptr<transport> datagram_transport(const asio::any_io_executor& executor,

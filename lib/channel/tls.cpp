@@ -1,3 +1,4 @@
+#include "channel/alpn.hpp"
 #include "channel/read_file.hpp"
 
 #include <act/channel/tls.hpp>
@@ -120,6 +121,7 @@ tls tls::server(const server_settings& settings)
 {
     auto context = new_context(asio::ssl::context::tls_server);
     use_identity(*context, settings.certificate_file, settings.key_file);
+    detail::answer_alpn(context->native_handle());
     // Connections are long-lived, and resumption would skip the check of a client's certificate.
     SSL_CTX_set_num_tickets(context->native_handle(), 0);
     context->set_options(SSL_OP_NO_TICKET);

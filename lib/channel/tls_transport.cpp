@@ -1,8 +1,9 @@
+#include "alpn.hpp"
 #include "read_certificate.hpp"
 #include "sockets.hpp"
 
 #include <act/asio.hpp>
-#include <act/channel/tls.hpp>
+#include <act/channel/options.hpp>
 
 #include ACT_ASIO_HEADER(ip/address.hpp)
 #include ACT_ASIO_HEADER(post.hpp)
@@ -22,11 +23,15 @@ constexpr std::size_t longest_first_line = std::size_t{1} << 20;
 
 class tls_transport final : public detail::socket_transport<ssl_stream> {
 public:
-    tls_transport(stream_socket socket, const tls& settings, ssl_stream::handshake_type role)
-        : socket_transport{std::move(socket), settings.context()},
+    tls_transport(stream_socket socket, const channel_options& chosen,
+                  ssl_stream::handshake_type role)
+        : socket_transport{std::move(socket), chosen.tls.context()},
           role_{role},
-          awaits_first_line_{settings.awaits_first_line()}
+          awaits_first_line_{chosen.tls.awaits_first_line()}
     {
+        if (!chosen.alpn.empty()) {
+            detail::use_alpn(stream().native_handle(), chosen.alpn, alpn_);
+        }
     }
 
     void expect_name(std::string name)
@@ -145,21 +150,24 @@ private:
     bool awaits_first_line_;
     unsigned char first_byte_ = 0;
     std::string first_line_;
+    std::string alpn_;
     std::optional<certificate> certificate_;
 };
 
 } // namespace
 
-std::unique_ptr<transport> detail::tls_server_transport(stream_socket socket, const tls& settings)
+std::unique_ptr<transport> detail::tls_server_transport(stream_socket socket,
+                                                        const channel_options& chosen)
 {
-    return std::make_unique<tls_transport>(std::move(socket), settings, ssl_stream::server);
+    return std::make_unique<tls_transport>(std::move(socket), chosen, ssl_stream::server);
 }
 
-std::unique_ptr<transport> detail::tls_client_transport(stream_socket socket, const tls& settings,
+std::unique_ptr<transport> detail::tls_client_transport(stream_socket socket,
+                                                        const channel_options& chosen,
                                                         const std::string& host)
 {
-    auto client = std::make_unique<tls_transport>(std::move(socket), settings, ssl_stream::client);
-    client->expect_name(settings.server_name().empty() ? host : settings.server_name());
+    auto client = std::make_unique<tls_transport>(std::move(socket), chosen, ssl_stream::client);
+    client->expect_name(chosen.tls.server_name().empty() ? host : chosen.tls.server_name());
     return client;
 }
 

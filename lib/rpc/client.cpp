@@ -40,6 +40,11 @@ client::client(const initiator& loop, const endpoint& remote, const options& cho
 
 client::client(const initiator& loop, std::unique_ptr<transport> connected, const options& chosen)
     : client{[&](const shared_table& methods) -> detail::owned_protocol {
+          if (chosen.acceptor) {
+              throw std::invalid_argument{
+                  "this protocol makes its own connections: give the client "
+                  "an endpoint, and the stream through channel.connector"};
+          }
           const auto mux = client_session(loop, methods, chosen, connected->remote());
           return {mux->codec().share(), act::detail::attach(loop, mux, std::move(connected))};
       }}

@@ -39,10 +39,10 @@ public:
 
     void adopt(std::unique_ptr<transport> connected)
     {
-        const auto mux = detail::make_session(
-            loop_, table_, options_, detail::session::side::accepting, connected->remote());
-        adopt(mux->codec().share(), [&](act::detail::unique_function<void()> on_released) {
-            return act::detail::attach(loop_, mux, std::move(connected), std::move(on_released));
+        const detail::unattached_protocol made = protocol_for(connected->remote());
+        adopt(made.peer, [&](act::detail::unique_function<void()> on_released) {
+            return act::detail::attach(loop_, made.line, std::move(connected),
+                                       std::move(on_released));
         });
     }
 
@@ -88,6 +88,16 @@ public:
     }
 
 private:
+    [[nodiscard]] detail::unattached_protocol protocol_for(const endpoint& remote) const
+    {
+        if (options_.acceptor) {
+            return options_.acceptor(loop_, remote, table_, options_);
+        }
+        const auto mux =
+            detail::make_session(loop_, table_, options_, detail::session::side::accepting, remote);
+        return {mux->codec().share(), mux};
+    }
+
     /// A copy, since closing one may remove it, or run a hook that closes others.
     [[nodiscard]] std::vector<std::shared_ptr<detail::protocol>> peers() const
     {

@@ -16,9 +16,9 @@ for used in uses.values():
 uses["asio"] = {"asio", "proactor"}  # The header that picks one of the two Asios.
 
 # The layer that brings in each outside library.
-BRINGS = {"asio": "proactor", "msgpack": "rpc", "liburing": "services"}
+BRINGS = {"asio": "proactor", "msgpack": "rpc", "liburing": "services", "google": "grpc"}
 INCLUDE = re.compile(r'^\s*#\s*include (<|"|ACT_ASIO_HEADER\()([^>")]+)', re.MULTILINE)
-PRIVATE = re.compile(r"openssl/|liburing|nlohmann/|asio/ssl")
+PRIVATE = re.compile(r"openssl/|liburing|nlohmann/|nghttp2/|zlib|asio/ssl")
 CORE_STATE = re.compile(r"detail::dispatcher|loop(_|\(\))?(\.|->)(state|driver)\(\)")
 
 
@@ -60,7 +60,7 @@ def check(subject):
 
 
 # An optional layer that this build leaves out is not checked.
-optional = {"nats"} - uses.keys()
+optional = {"nats", "grpc"} - uses.keys()
 sources = [(base, path) for base in (ROOT / "include/act", ROOT / "lib")
            for path in sorted(base.rglob("*.[chi]pp"))
            if layer_of(str(path.relative_to(base))) not in optional]

@@ -123,6 +123,9 @@ public:
     void on_abandoned(std::uint64_t /*id*/) {}
     /// All that was taken for writing has been written.
     void on_written() {}
+    /// Called at the end of a turn, before queued output is written: the last chance to add to it.
+    /// `line().request_flush()` asks for a call.
+    void on_flush() {}
 
     /// Whether to read even when no reply is due, which keeps `io.run()` going.
     [[nodiscard]] static bool listens() noexcept { return false; }

@@ -89,6 +89,10 @@ public:
 
     // For a codec
 
+    /// The bytes that wait for the next write.
+    [[nodiscard]] std::size_t queued() const noexcept { return output_.size(); }
+    /// Takes those back. No call may be among them.
+    void drop_output() noexcept { output_.clear(); }
     /// Whether `send` would take a frame.
     [[nodiscard]] bool has_room() const noexcept { return !closed_ && output_.has_room(); }
 
@@ -227,6 +231,12 @@ public:
     /// For a `read` that was given to `call`.
     [[nodiscard]] codec& untyped_codec() const noexcept { return *codec_base_; }
 
+    /// The error for a call that need not wait to learn that the peer is down, if that is so.
+    [[nodiscard]] act::error check_peer_is_up() const
+    {
+        return !open_ && check_call_ ? check_call_() : act::error{};
+    }
+
     /// Drops an idle connection whose peer has closed, as the next frame would. Queues nothing.
     void check_connection();
 
@@ -323,6 +333,7 @@ protected:
     virtual void on_answer(std::string_view frame) = 0;
     virtual void on_abandoned(std::uint64_t id) = 0;
     virtual void on_written() = 0;
+    virtual void on_flush() = 0;
     [[nodiscard]] virtual bool is_serving() const noexcept = 0;
 
     codec* codec_base_ = nullptr;
@@ -498,6 +509,7 @@ private:
     void on_answer(std::string_view frame) override { codec_.on_answer(frame); }
     void on_abandoned(std::uint64_t id) override { codec_.on_abandoned(id); }
     void on_written() override { codec_.on_written(); }
+    void on_flush() override { codec_.on_flush(); }
     [[nodiscard]] bool listens() const noexcept override { return codec_.listens(); }
     [[nodiscard]] bool is_serving() const noexcept override { return codec_.is_serving(); }
 

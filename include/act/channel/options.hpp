@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace act {
 
@@ -63,6 +64,9 @@ struct channel_options {
     /// Calls stay queued through failed attempts to connect, until their deadlines. Otherwise they
     /// end with the attempt, and a call to a peer that is known to be down fails at once.
     bool wait_for_connection = false;
+
+    /// The name of the protocol, for TLS's ALPN. Empty to take no part in that.
+    std::string alpn = {};
 };
 
 } // namespace act

@@ -7,16 +7,31 @@
 #include <limits>
 #include <memory>
 
+namespace act {
+class multiplexer;
+}
+
 namespace act::rpc {
 
 struct options;
 
 namespace detail {
 class method_table;
+class protocol;
 struct owned_protocol;
 
 /// Gives a client the protocol for an endpoint, or none to leave it to MessagePack-RPC.
 using protocol_opener = std::function<owned_protocol(
+    const initiator&, const endpoint&, const std::shared_ptr<method_table>&, const options&)>;
+
+/// A protocol that is yet to be given its connection.
+struct unattached_protocol {
+    std::shared_ptr<protocol> peer;
+    std::shared_ptr<multiplexer> line;
+};
+
+/// Gives a server the protocol for a connection from an endpoint.
+using protocol_acceptor = std::function<unattached_protocol(
     const initiator&, const endpoint&, const std::shared_ptr<method_table>&, const options&)>;
 } // namespace detail
 
@@ -44,6 +59,8 @@ struct options {
 
     /// How a client reaches a `SCHEME:NAME` endpoint. That protocol's `dialling()` sets it.
     detail::protocol_opener opener = {};
+    /// What a server speaks in place of MessagePack-RPC. `grpc::speaking()` sets both.
+    detail::protocol_acceptor acceptor = {};
 };
 
 } // namespace act::rpc

@@ -1,0 +1,198 @@
+#include "grpc/client_connection.hpp"
+
+#include "grpc/requester.hpp"
+
+#include <limits>
+
+namespace act::grpc::detail {
+
+client_connection::client_connection(requester& owner)
+    : http2_connection{owner.loop(), owner.max_message()}, owner_{&owner}
+{
+}
+
+// The dialer connects once there is something to send, and the preface is that.
+void client_connection::wake()
+{
+    if (session() == nullptr) {
+        begin(std::nullopt);
+    }
+    line().request_flush();
+}
+
+void client_connection::on_open()
+{
+    const auto keep = owner_->share();
+    wake();
+    owner_->on_connected();
+}
+
+// Sending
+
+void client_connection::before_output()
+{
+    if (session() == nullptr || !line().is_open() || is_retiring_) {
+        return;
+    }
+    const std::size_t most =
+        nghttp2_session_get_remote_settings(session(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+    while (call_count_ < most && owner_->has_waiting()) {
+        if (!submit(owner_->first_waiting())) { // The ids of streams are used up.
+            is_retiring_ = true;
+            on_advanced();
+            return;
+        }
+    }
+}
+
+bool client_connection::submit(client_call& call)
+{
+    const requester::settings& own = owner_->own();
+    const timeout left = call.caller.time_left();
+    const std::string time = left.is_finite() ? timeout_text(left.duration()) : std::string{};
+    headers_.clear();
+    headers_.add_literal(":method", "POST");
+    headers_.add_literal(":scheme", line().options().tls ? "https" : "http");
+    headers_.add_view(":path", call.path);
+    headers_.add_view(":authority", own.authority);
+    if (!time.empty()) {
+        headers_.add_view("grpc-timeout", time);
+    }
+    headers_.add_literal("te", "trailers");
+    headers_.add_literal("content-type", grpc_content_type);
+    headers_.add_literal("grpc-accept-encoding", "gzip");
+    if (own.gzip) {
+        headers_.add_literal("grpc-encoding", "gzip");
+    }
+    headers_.add(&call.sent_metadata);
+
+    const nghttp2_data_provider messages = output_of(call);
+    const std::int32_t id =
+        nghttp2_submit_request(session(), nullptr, headers_.data(), headers_.size(), &messages,
+                               static_cast<stream*>(&call));
+    if (id == NGHTTP2_ERR_STREAM_ID_NOT_AVAILABLE) {
+        return false;
+    }
+    if (id < 0) {
+        throw std::bad_alloc{};
+    }
+    call.id = id;
+    call.connection = this;
+    calls_.push_back(call);
+    ++call_count_;
+    call.offer_room();
+    return true;
+}
+
+// Receiving
+
+bool client_connection::on_header(stream& of, std::string_view name, std::string_view value)
+{
+    auto& call = static_cast<client_call&>(of);
+    if (name == ":status") {
+        call.http_status = read_decimal(value).value_or(0);
+    } else if (name == "content-type") {
+        call.is_grpc = is_grpc_content_type(value);
+    } else {
+        return call.status.take(name, value) || call.ignores_input ||
+               (call.result->reply_metadata == nullptr && name != "grpc-encoding");
+    }
+    return true;
+}
+
+void client_connection::advance(stream& changed)
+{
+    owner_->advance(static_cast<client_call&>(changed));
+}
+
+void client_connection::forget(client_call& closed) noexcept
+{
+    closed.connection = nullptr;
+    static_cast<act::detail::list_node<owner_tag>&>(closed).unlink();
+    static_cast<act::detail::list_node<changed_tag>&>(closed).unlink();
+    --call_count_;
+    line().request_flush();
+}
+
+// Ending
+
+void client_connection::on_goaway(std::uint32_t http2_code)
+{
+    is_retiring_ = true;
+    if (http2_code == NGHTTP2_ENHANCE_YOUR_CALM) {
+        owner_->stop_pinging();
+    }
+}
+
+void client_connection::on_advanced()
+{
+    if (!is_retiring_ || owner_ == nullptr) {
+        return;
+    }
+    const auto keep = owner_->share();
+    owner_->retire(*this);
+    if (!has_calls()) {
+        close(errc::disconnected);
+    }
+}
+
+void client_connection::on_broken(const act::error& reason)
+{
+    has_heard_ = false;
+    line().is_open() ? line().drop_soon(reason) : on_close(reason);
+}
+
+void client_connection::close(const act::error& reason)
+{
+    const auto keep = line().shared_from_this();
+    if (session() != nullptr && line().is_open()) {
+        nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE, 0, NGHTTP2_NO_ERROR, nullptr, 0);
+        write_output(std::numeric_limits<std::size_t>::max());
+    } else {
+        line().drop_output(); // A preface alone is not worth a connection.
+    }
+    line().close(reason);
+    if (owner_ != nullptr) { // The line had no connection to report on.
+        on_close(reason);
+    }
+}
+
+void client_connection::on_close(const act::error& reason)
+{
+    if (owner_ == nullptr) {
+        return;
+    }
+    const auto keep = line().shared_from_this();
+    const std::shared_ptr<rpc::detail::protocol> keep_owner = owner_->share();
+    requester& owner = *owner_;
+    end();
+    while (has_calls()) {
+        auto& lost = static_cast<client_call&>(calls_.front());
+        forget(lost);
+        owner.on_lost(lost);
+    }
+    if (line().is_closed()) {
+        owner_ = nullptr;
+    } else if (is_retiring_) { // It must not dial again.
+        owner.retire(*this);
+        close(reason);
+        return;
+    }
+    owner.on_disconnected(*this, reason, std::exchange(has_heard_, false));
+}
+
+bool client_connection::listens() const noexcept
+{
+    return has_calls() || (owner_ != nullptr && !is_retiring_ && owner_->listens());
+}
+
+bool client_connection::probe()
+{
+    const bool pings = session() != nullptr && owner_->own().keepalive;
+    if (pings) {
+        ping();
+    }
+    return pings;
+}
+
+} // namespace act::grpc::detail
