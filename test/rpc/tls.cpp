@@ -49,6 +49,35 @@ TEST_CASE("tls: calls by name and by address, small and large")
     }
 }
 
+TEST_CASE("tls: each end sees the certificate that it has verified, and no other")
+{
+    authority trusted;
+    const bool asks_clients = GENERATE(false, true);
+    service_fixture test{
+        serving(trusted.issue(loopback_names), asks_clients ? trusted.file() : "")};
+    std::optional<certificate> seen;
+    test.server->bind("who", [&](const rpc::request& call) { seen = call.caller().certificate(); });
+    const authority::identity own = trusted.issue("DNS:orders.test,URI:spiffe://shop/orders");
+    const rpc::client client{test.loop, test.address,
+                             calling({.ca_file = trusted.file(),
+                                      .certificate_file = own.certificate_file,
+                                      .key_file = own.key_file})};
+    CHECK_FALSE(client.certificate());
+    CHECK_FALSE(test.call(client, "who").error);
+    CHECK(client.certificate().value_or(certificate{}).dns_names ==
+          std::vector<std::string>{"localhost"});
+    REQUIRE(seen.has_value() == asks_clients);
+    if (seen) {
+        CHECK(seen->subject == "CN=holder");
+        CHECK(seen->common_name == "holder");
+        CHECK(seen->dns_names == std::vector<std::string>{"orders.test"});
+        CHECK(seen->uris == std::vector<std::string>{"spiffe://shop/orders"});
+        CHECK_FALSE(seen->der.empty());
+    }
+    client.close();
+    CHECK_FALSE(client.certificate());
+}
+
 TEST_CASE("tls: a certificate for another name is refused, unless that name is expected")
 {
     authority trusted;
