@@ -271,6 +271,50 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
     server.bind(api::add, [](act::ticket<std::string>, int, int) {});
 #endif
 
+    // Interceptors and typed streams
+
+#ifdef INTERCEPTOR_RESULT // to refuse the call, use its refuse(error)
+    server.intercept([](act::rpc::intercepted_call&) { return false; });
+#endif
+#ifdef INTERCEPTOR_PARAMETER // act: an interceptor takes an act::rpc::intercepted_call&
+    client.intercept([](const act::rpc::request&) {});
+#endif
+#ifdef STREAM_READ_AT_ONCE // act: a method takes one stream_reader
+    server.bind(api::sum, [](act::rpc::stream_reader<int>) { return 0; });
+#endif
+#ifdef STREAM_WRITER_AND_RESULT // act: a method takes one stream_writer
+    server.bind("a", [](act::rpc::stream_writer<int>) -> asio::awaitable<int> { co_return 0; });
+#endif
+#ifdef STREAM_OTHER_ITEMS // act: the callable must answer with the result
+    server.bind(api::count,
+                [](act::rpc::stream_writer<double>, int) -> asio::awaitable<void> { co_return; });
+#endif
+#ifdef STREAM_NOT_READ // act: the callable must take the arguments
+    server.bind(api::sum, [](act::ticket<int>) {});
+#endif
+#ifdef STREAM_WRONG_ITEM // act: this is not an item of that stream
+    act::rpc::stream_writer<int>{}.async_write("text");
+#endif
+#ifdef STREAM_NARROWED // act: this is not an item of that stream
+    act::rpc::stream_writer<int>{}.async_write(1.5);
+#endif
+#ifdef STREAM_UNPACKABLE // act: this type cannot be serialised
+    (void)act::rpc::stream_writer<opaque>{}.async_write(opaque{});
+#endif
+#ifdef STREAM_UNREADABLE // act: this type cannot be serialised
+    (void)act::rpc::stream_reader<opaque>{}.async_next();
+#endif
+#ifdef STREAM_BLOCKING // act: a method that streams takes async_call
+    (void)client.call_blocking(api::count, 3);
+#endif
+#ifdef STREAM_NOTIFIED // act: a method that streams takes async_call
+    client.notify(api::count, 3);
+#endif
+#ifdef STREAM_NOT_FIRST // act: a caller's stream is the first argument
+    constexpr act::rpc::method<int(int, act::rpc::stream<int>)> misplaced{"misplaced"};
+    client.async_call(misplaced, 1);
+#endif
+
     // Temporaries in a co_await. Other compilers get these right.
 
 #ifdef AWAITED_JOB // g++ 12 destroys a temporary
@@ -291,6 +335,9 @@ void mistaken(act::ticket<int> work, act::ticket<void> plain)
 #endif
 #ifdef AWAITED_ARGUMENT // g++ 12 destroys a temporary
     (void)client.async_call(api::store, has_text{"a"});
+#endif
+#ifdef AWAITED_ITEM // g++ 12 destroys a temporary
+    (void)act::rpc::stream_writer<has_text>{}.async_write(has_text{"a"});
 #endif
 #ifdef AWAITED_PARAMS // g++ 12 destroys a temporary
     (void)client.async_call<int>("add", std::tuple{has_text{"a"}, 1}, asio::use_awaitable);

@@ -45,6 +45,8 @@ inline constexpr act::rpc::method<int(int, int)> add{"add"};
 inline constexpr act::rpc::method<int(std::string, std::optional<bool>)> find{"find"};
 inline constexpr act::rpc::method<int(has_text)> store{"store"};
 inline constexpr act::rpc::method<int(opaque)> hide{"hide"};
+inline constexpr act::rpc::method<act::rpc::stream<int>(int)> count{"count"};
+inline constexpr act::rpc::method<int(act::rpc::stream<int>)> sum{"sum"};
 } // namespace api
 
 extern act::proactor& loop;

@@ -107,11 +107,15 @@ public:
                                            Given&&... given) const
     {
         using called = typename detail::called_as<Result(Args...)>::type;
-        using typed = detail::typed_call<called, detail::then_token, Given...>;
-        typed::check();
-        typed call{std::forward<Given>(given)...};
-        return async_start<typename method<called>::result_type>(
-            declared.name(), declared.is_safe_to_repeat(), call.params(), call.last());
+        static_assert(!detail::declares_stream<called>,
+                      "act: a caller's stream is the first argument of its method's declaration");
+        if constexpr (!detail::declares_stream<called>) {
+            using typed = detail::typed_call<called, detail::then_token, Given...>;
+            typed::check();
+            typed call{std::forward<Given>(given)...};
+            return async_start<typename method<called>::result_type>(
+                declared.name(), declared.is_safe_to_repeat(), call.params(), call.last());
+        }
     }
 
     template <class T, class Result, class... Args, class... Given>
@@ -132,21 +136,27 @@ public:
     [[nodiscard]] event<Result> call_blocking(const method<Result(Args...)>& declared,
                                               Given&&... given) const
     {
-        using typed = detail::typed_call<Result(Args...), detail::then_options, Given...>;
-        typed::check();
-        typed call{std::forward<Given>(given)...};
-        return act::call_blocking<Result>(
-            get_protocol()->loop(),
-            [&](blocking_tag<Result> waiting) {
-                async_start<Result>(declared.name(), declared.is_safe_to_repeat(), call.params(),
-                                    std::move(waiting));
-            },
-            call.last());
+        if constexpr (detail::declares_stream<Result(Args...)>) {
+            detail::require_no_stream<Result(Args...)>();
+            return {};
+        } else {
+            using typed = detail::typed_call<Result(Args...), detail::then_options, Given...>;
+            typed::check();
+            typed call{std::forward<Given>(given)...};
+            return act::call_blocking<Result>(
+                get_protocol()->loop(),
+                [&](blocking_tag<Result> waiting) {
+                    async_start<Result>(declared.name(), declared.is_safe_to_repeat(),
+                                        call.params(), std::move(waiting));
+                },
+                call.last());
+        }
     }
 
     template <class Result, class... Args, class... Given>
     act::error notify(const method<Result(Args...)>& declared, Given&&... given) const
     {
+        detail::require_no_stream<Result(Args...)>();
         using typed = detail::typed_call<Result(Args...), detail::then_nothing, Given...>;
         typed::check();
         typed call{std::forward<Given>(given)...};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <act/rpc/detail/call_params.hpp>
 #include <act/rpc/detail/item_reader.hpp>
 #include <act/rpc/detail/item_writer.hpp>
 #include <act/rpc/method.hpp>
@@ -127,15 +128,19 @@ public:
     {
         detail::require_packable_later<T>();
         act::detail::require_await_safe<Token, Item>();
-        static_assert(std::is_convertible_v<Item, T>, "act: this is not an item of that stream");
-        using passed =
-            std::conditional_t<std::is_same_v<std::remove_cvref_t<Item>, T>, Item&&, const T>;
-        return output()->loop().template async<void, asio::cancellation_type::all>(
-            std::forward<Token>(token),
-            [output = output_](ticket<void> written, const T& sent) {
-                output->write(std::move(written), detail::payload::of(sent));
-            },
-            static_cast<passed>(std::forward<Item>(item)));
+        constexpr bool fits = detail::fit_of<Item, T>() != detail::argument_fit::none &&
+                              std::is_constructible_v<T, Item>;
+        static_assert(fits, "act: this is not an item of that stream");
+        if constexpr (fits) {
+            using passed =
+                std::conditional_t<std::is_same_v<std::remove_cvref_t<Item>, T>, Item&&, const T>;
+            return output()->loop().template async<void, asio::cancellation_type::all>(
+                std::forward<Token>(token),
+                [output = output_](ticket<void> written, const T& sent) {
+                    output->write(std::move(written), detail::payload::of(sent));
+                },
+                static_cast<passed>(std::forward<Item>(item)));
+        }
     }
 
     /// \cond
@@ -232,6 +237,20 @@ namespace detail {
 
 template <class T>
 concept caller_stream = std::same_as<decltype(T::direction), const streaming>;
+
+template <class Signature>
+inline constexpr bool declares_stream = false;
+
+template <class Result, class... Args>
+inline constexpr bool declares_stream<Result(Args...)> =
+    (act::detail::instance_of<Result, stream> || ... || act::detail::instance_of<Args, stream>);
+
+/// For the forms of call that have no way to give the caller its end.
+template <class Signature>
+constexpr void require_no_stream()
+{
+    static_assert(!declares_stream<Signature>, "act: a method that streams takes async_call");
+}
 
 /// A declared method as its caller sees it: the streams become its result.
 template <class Signature>
