@@ -95,6 +95,20 @@ public:
             call.caller().async_call<rpc::value>("relayed", std::tuple{call.params},
                                                  on_behalf_of(loop, std::move(reply)));
         });
+        end.bind("tagged", [](const rpc::request& call) {
+            for (const auto& [key, value] : call.metadata) {
+                call.set_reply_metadata(key, value);
+            }
+        });
+        end.bind(
+            "mirror",
+            [](rpc::stream_reader<int> in, rpc::stream_writer<int> out) -> asio::awaitable<void> {
+                while (const std::optional<int> next = co_await in.async_next()) {
+                    co_await out.async_write(*next);
+                }
+            });
+        end.forward_metadata("tenant");
+        end_ = &end;
         end.bind("close", [](const rpc::request& call) { call.caller().close(); });
         end.on_open([this](const rpc::peer& opened) { peer_ = opened; });
         exported_.emplace(loop, end, rpc::export_limits{.max_subscriptions = 4}).add(numbers_);
@@ -123,6 +137,7 @@ public:
         far.set_reading(true);
         far.settle();
         held_.clear();
+        stream_.reset();
         resume_all(); // A final event waits behind its items.
         far.settle();
         require(far.is_closed(), "the transport is closed");
@@ -172,6 +187,19 @@ private:
                 subscriber<int>{loop, rpc::remote_topics{*peer_}, "numbers", {.queue_size = 2}}
                     .async_subscribe(loop.by_index(operations_.handler<message<int>>()));
             break;
+        case 'm':
+            peer_ = peer_->with("tenant", "blue").with(rpc::reply_metadata{});
+            break;
+        case 'i':
+            intercept();
+            break;
+        case 'd':
+            open_stream();
+            break;
+        case 'w':
+        case 'f':
+            use_stream(action == 'f');
+            break;
         case 'c':
             loop.cancel(latest_);
             break;
@@ -211,6 +239,38 @@ private:
         }
     }
 
+    void intercept()
+    {
+        end_->intercept([](rpc::intercepted_call& call) -> asio::awaitable<void> {
+            call.on_end([has_run = false](const act::error& /*outcome*/) mutable {
+                require(!std::exchange(has_run, true), "a hook runs once");
+            });
+            if (call.metadata().get("refuse")) {
+                call.refuse(errc::unauthenticated);
+            }
+            co_return;
+        });
+    }
+
+    void open_stream()
+    {
+        using both = rpc::duplex<int, int>;
+        const auto keep = [this](const event<both>& opened) { stream_ = opened.value; };
+        peer_->async_call<both>("stream", std::tuple{},
+                                loop.by_index(operations_.handler<both>(keep)));
+    }
+
+    void use_stream(bool finishes)
+    {
+        if (stream_) {
+            stream_->async_write(1, loop.by_index(operations_.handler<void>()));
+            stream_->async_next(loop.by_index(operations_.handler<std::optional<int>>()));
+            if (finishes) {
+                stream_->finish();
+            }
+        }
+    }
+
     void call_for_number()
     {
         const std::tuple params{"call", operations_.entries().size()};
@@ -229,7 +289,9 @@ private:
     std::map<std::string, std::uint64_t> results_;
     token latest_;
     std::vector<token> paused_;
+    rpc::methods* end_ = nullptr;
     std::optional<rpc::peer> peer_;
+    std::optional<rpc::duplex<int, int>> stream_;
     std::vector<ticket<int>> held_;
 
     bus topics_;

@@ -67,7 +67,8 @@ public:
             {natsMsg_GetData(taken), static_cast<std::size_t>(natsMsg_GetDataLength(taken))},
             reply != nullptr ? reply : ""};
         for (const char* const name :
-             {"Nats-Service-Error", "Nats-Service-Error-Code", "Act-Sequence", "Injected"}) {
+             {"Nats-Service-Error", "Nats-Service-Error-Code", "Act-Sequence", "Injected", "tenant",
+              "id-bin", "traceparent"}) {
             if (const char* value = nullptr; natsMsgHeader_Get(taken, name, &value) == NATS_OK) {
                 got.headers[name] = value;
             }
