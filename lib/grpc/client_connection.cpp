@@ -7,7 +7,12 @@
 namespace act::grpc::detail {
 
 client_connection::client_connection(requester& owner)
-    : http2_connection{owner.loop(), owner.max_message()}, owner_{&owner}
+    : http2_connection{owner.loop(), owner.max_message()},
+      owner_{&owner},
+      settings_due_{owner.loop(), [this] {
+                        line().drop_soon(
+                            act::explain(errc::timed_out, "the server does not answer in HTTP/2"));
+                    }}
 {
 }
 
@@ -32,6 +37,16 @@ void client_connection::on_open()
 void client_connection::before_output()
 {
     if (session() == nullptr || !line().is_open() || is_retiring_) {
+        return;
+    }
+    // A listener that is closing may accept and then reset. Calls that wait for the server's
+    // settings are then known not to have been sent.
+    if (has_heard_ || !owner_->has_waiting()) [[likely]] {
+        settings_due_.cancel();
+    } else {
+        if (!settings_due_.is_set()) {
+            settings_due_.after(line().options().connect_timeout);
+        }
         return;
     }
     const std::size_t most =
@@ -166,6 +181,7 @@ void client_connection::on_close(const act::error& reason)
     const std::shared_ptr<rpc::detail::protocol> keep_owner = owner_->share();
     requester& owner = *owner_;
     end();
+    settings_due_.cancel();
     while (has_calls()) {
         auto& lost = static_cast<client_call&>(calls_.front());
         forget(lost);

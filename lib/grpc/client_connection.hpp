@@ -2,6 +2,8 @@
 
 #include "grpc/client_call.hpp"
 
+#include <act/core/alarm.hpp>
+
 namespace act::grpc::detail {
 
 class requester;
@@ -49,6 +51,7 @@ private:
     bool has_heard_ = false;
     /// It takes no new calls.
     bool is_retiring_ = false;
+    alarm settings_due_;
 };
 
 } // namespace act::grpc::detail

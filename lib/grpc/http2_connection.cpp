@@ -17,15 +17,6 @@ constexpr std::int32_t stream_window = 1 << 20;
 constexpr std::int32_t connection_window = 1 << 30;
 /// Room for the most metadata in base64, and for gRPC's own headers.
 constexpr std::uint32_t max_header_bytes = 32 << 10;
-/// More stays with its streams, which can then still take turns and be cancelled.
-constexpr std::size_t max_batch = 256 << 10;
-
-/// A client that hedges or times out resets thousands of calls a second.
-constexpr std::uint64_t reset_burst = 100'000;
-constexpr std::uint64_t resets_a_second = 50'000;
-/// Pings and settings. Each frame of a call allows one more, since gRPC pings to size its windows.
-constexpr double control_burst = 500;
-constexpr double control_frames_a_second = 10;
 
 std::string_view text_at(const std::uint8_t* bytes, std::size_t size) noexcept
 {
@@ -158,7 +149,7 @@ struct http2_connection::callbacks {
             self.out_->append(text_at(frame_head, frame_head_size));
             self.out_->append(from.output.unsent().substr(0, size));
             self.bytes_moved_ += size;
-            self.control_allowance_ += 1;
+            self.control_frames_.earn_one();
             from.output.mark_sent(size);
             if (!from.has_output_ended) {
                 self.mark_changed(from);
@@ -204,7 +195,9 @@ void http2_connection::begin(std::optional<std::uint32_t> max_streams)
         choices, &nghttp2_option_del};
     nghttp2_option_set_no_auto_window_update(choices, 1);
     nghttp2_option_set_no_closed_streams(choices, 1);
-    nghttp2_option_set_stream_reset_rate_limit(choices, reset_burst, resets_a_second);
+    // nghttp2's own limit on resets would end the connection as an internal error.
+    constexpr std::uint64_t no_limit = std::uint64_t{1} << 40;
+    nghttp2_option_set_stream_reset_rate_limit(choices, no_limit, no_limit);
     nghttp2_option_set_max_send_header_block_length(choices, std::size_t{4} * max_header_bytes);
 
     is_server_ = max_streams.has_value();
@@ -212,8 +205,6 @@ void http2_connection::begin(std::optional<std::uint32_t> max_streams)
     require_memory(is_server_ ? nghttp2_session_server_new2(&made, hooks, this, choices)
                               : nghttp2_session_client_new2(&made, hooks, this, choices));
     session_.reset(made);
-    control_allowance_ = control_burst;
-    allowance_counted_at_ = clock_.now();
 
     const std::array<nghttp2_settings_entry, 3> settings{
         {{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, stream_window},
@@ -302,7 +293,9 @@ void http2_connection::take_frame(const nghttp2_frame& frame)
     switch (frame.hd.type) {
     case NGHTTP2_HEADERS:
     case NGHTTP2_DATA:
-        control_allowance_ += frame.hd.length != 0 ? 1 : 0;
+        if (frame.hd.length != 0) {
+            control_frames_.earn_one();
+        }
         if (stream* const of = find(frame.hd.stream_id)) {
             of->has_headers = true;
             of->has_input_ended = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
@@ -313,7 +306,12 @@ void http2_connection::take_frame(const nghttp2_frame& frame)
         on_settings();
         [[fallthrough]];
     case NGHTTP2_PING:
-        count_control_frame();
+        count_frame(control_frames_, "pings or settings");
+        break;
+    case NGHTTP2_RST_STREAM:
+        if (is_server_) { // A server can reset only what its client has opened.
+            count_frame(resets_, "resets");
+        }
         break;
     case NGHTTP2_GOAWAY:
         on_goaway(frame.goaway.error_code);
@@ -323,15 +321,10 @@ void http2_connection::take_frame(const nghttp2_frame& frame)
     }
 }
 
-void http2_connection::count_control_frame()
+void http2_connection::count_frame(frame_allowance& allowed, const char* name)
 {
-    const time_point now = clock_.now();
-    const std::chrono::duration<double> elapsed = now - std::exchange(allowance_counted_at_, now);
-    control_allowance_ =
-        std::min(control_allowance_ + (elapsed.count() * control_frames_a_second), control_burst) -
-        1;
-    if (control_allowance_ < 0 && !broken_) {
-        broken_ = act::error{errc::overloaded, "the peer sent too many pings or settings"};
+    if (!broken_ && !allowed.spend_one(clock_.now())) {
+        broken_ = act::error{errc::overloaded, fmt::format("the peer sent too many {}", name)};
         require_memory(nghttp2_session_terminate_session(session(), NGHTTP2_ENHANCE_YOUR_CALM));
     }
 }

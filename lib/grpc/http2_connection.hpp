@@ -1,5 +1,6 @@
 #pragma once
 
+#include "grpc/frame_allowance.hpp"
 #include "grpc/framing.hpp"
 #include "grpc/headers.hpp"
 
@@ -82,6 +83,9 @@ public:
     [[nodiscard]] std::size_t max_message() const noexcept { return max_message_; }
 
 protected:
+    /// More output stays with its streams, which can then still take turns and be cancelled.
+    static constexpr std::size_t max_batch = 256 << 10;
+
     http2_connection(issuer loop, std::size_t max_message) noexcept;
     virtual ~http2_connection() = default;
 
@@ -133,7 +137,7 @@ private:
     void take_header(stream& of, std::string_view name, std::string_view value);
     void take_data(std::int32_t id, std::string_view bytes);
     void take_frame(const nghttp2_frame& frame);
-    void count_control_frame();
+    void count_frame(frame_allowance& allowed, const char* name);
     void advance_all();
 
     issuer clock_;
@@ -150,9 +154,10 @@ private:
     /// Why this side has ended the session.
     std::optional<act::error> broken_;
 
-    /// How many more pings and settings the peer may send.
-    double control_allowance_ = 0;
-    time_point allowance_counted_at_;
+    /// A client that hedges or times out resets thousands of calls a second.
+    frame_allowance resets_{100'000, 50'000};
+    /// Pings and settings. Each frame of a call earns one, since gRPC pings to size its windows.
+    frame_allowance control_frames_{500, 10};
 };
 
 } // namespace act::grpc::detail

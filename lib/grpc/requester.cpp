@@ -341,9 +341,12 @@ void requester::retire(const client_connection& leaving)
     if (current_.line && &current_.line->codec() == &leaving) {
         retiring_.push_back(std::exchange(current_, {}));
         close_reason_ = act::explain(errc::disconnected, "the server is going away");
-        if (!limits_.reconnect) {
-            is_closed_ = true;
-        }
+        is_closed_ = is_closed_ || !limits_.reconnect;
+        // Those that have yet to be sent were turned away too.
+        waiting_.for_each([](stream& each) {
+            int& moves = static_cast<client_call&>(each).moves;
+            moves = std::max(moves, 1);
+        });
         responder_.on_close(close_reason_);
     }
     while (is_closed_ && has_waiting()) {

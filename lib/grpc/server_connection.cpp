@@ -22,6 +22,11 @@ constexpr std::string_view answer_to_http_1 =
     "close\r\n\r\n"
     "This is a gRPC server, which needs HTTP/2 from the first byte.\n";
 
+act::error held_needed_memory()
+{
+    return {errc::overloaded, "the peer stalled while it held memory that was needed"};
+}
+
 } // namespace
 
 struct server_connection::served : stream {
@@ -225,6 +230,10 @@ void server_connection::take_request(served& call)
         headers_.clear();
         headers_.add_literal(":status", call.is_post ? "415" : "405");
         submit_alone(call);
+        return;
+    }
+    if (!call.has_input_ended && !input_bytes_.has_room()) [[unlikely]] {
+        reject(call, rpc::detail::overload_refusal());
         return;
     }
     call.target = methods_->find(call.method());
@@ -542,6 +551,10 @@ void server_connection::on_advanced()
     if (std::exchange(lacked_room_, false) && has_room_for_replies()) {
         responder_.on_sent();
     }
+    // Even a refusal is held for as long as its peer does not read.
+    if (line().queued() >= max_batch && budget()->is_overrun() && !input_bytes_.has_room()) {
+        line().drop_soon(held_needed_memory());
+    }
     if (calls_.empty()) {
         progress_check_.cancel();
         if (last_stream_) {
@@ -570,7 +583,8 @@ void server_connection::check_progress()
         auto& call = static_cast<served&>(each);
         const bool is_half_sent = !call.is_started && !call.has_output_ended;
         recount(call);
-        stalled += call.counted_output + (is_half_sent ? call.counted_input : 0);
+        stalled +=
+            call.counted_output + (is_half_sent || call.has_output_ended ? call.counted_input : 0);
         if (is_half_sent &&
             now >= limits.stall_timeout.after(std::max(call.arrived, last_progress_))) {
             call.fault =
@@ -581,8 +595,7 @@ void server_connection::check_progress()
     });
     if (stalled > 3 * act::detail::memory_budget::always_allowed && budget()->is_tight() &&
         now - last_progress_ >= 2 * progress_period) {
-        line().drop_soon(act::explain(errc::overloaded,
-                                      "the peer stalled while it held memory that was needed"));
+        line().drop_soon(held_needed_memory());
     } else if (has_late_calls) {
         line().request_flush();
     }
@@ -602,9 +615,12 @@ bool server_connection::probe()
 // The responder is not told, since a call is over only once its stream is.
 void server_connection::drain()
 {
-    if (session() == nullptr) {
+    if (!line().is_open()) {
         close(errc::shut_down);
     } else if (!last_stream_) {
+        if (session() == nullptr) { // Calls may be on their way behind the preface.
+            begin(own_.max_streams);
+        }
         last_stream_ = nghttp2_session_get_last_proc_stream_id(session());
         nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE, *last_stream_, NGHTTP2_NO_ERROR,
                               nullptr, 0);
