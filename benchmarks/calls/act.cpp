@@ -17,7 +17,7 @@ struct index_caller {
     using reply = typename Message::reply;
 
     const act::initiator* loop;
-    const act::rpc::client* client;
+    act::rpc::peer callee;
     Message* message;
     demand* calls;
 
@@ -32,8 +32,8 @@ struct index_caller {
             }
         };
         const auto& request = message->request(number);
-        client->async_call<reply>("echo", std::tie(request),
-                                  loop->by_index(on_reply, {.timeout = deadline}));
+        callee.async_call<reply>("echo", std::tie(request),
+                                 loop->by_index(on_reply, {.timeout = deadline}));
     }
 };
 
@@ -45,7 +45,12 @@ void act_by_index(const scenario& setup, demand& calls)
     with_message(setup, [&]<class Message>(Message message) {
         std::vector<index_caller<Message>> callers;
         for (const auto& client : ends.clients()) {
-            callers.push_back({&ends.loop(), &client, &message, &calls});
+            const act::rpc::peer callee =
+                setup.extra == extra::metadata
+                    ? client.with(
+                          {{"authorization", "Bearer 0123456789abcdef"}, {"tenant", "blue"}})
+                    : act::rpc::peer{client};
+            callers.push_back({&ends.loop(), callee, &message, &calls});
         }
         ends.sides().run(calls, [&](std::size_t place) { callers[place % callers.size()].call(); });
     });

@@ -53,6 +53,11 @@ void bind_gateway(act::rpc::server& gateway, const act::initiator& loop,
     });
 }
 
+void watch_outcome(act::rpc::intercepted_call& call)
+{
+    call.on_end([](const act::error& /*outcome*/) {});
+}
+
 asio::awaitable<payload> echo_as_coroutine(std::string_view text)
 {
     co_return to_payload(text);
@@ -76,6 +81,12 @@ act_ends::act_ends(const scenario& setup) : sides_{setup}
         sides_.poll_until([&] {
             return client.is_connected() && servers_.back().connections() == clients_.size();
         });
+    }
+    if (setup.extra == extra::interceptors) {
+        server().intercept(watch_outcome);
+        for (auto& client : clients_) {
+            client.intercept(watch_outcome);
+        }
     }
 }
 

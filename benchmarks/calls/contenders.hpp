@@ -29,6 +29,9 @@ void capnp_rpc(const scenario& setup, window& calls);
 
 // These stream items of `setup.size` bytes to one caller.
 void act_stream(const scenario& setup, trial& run);
+void act_typed_stream(const scenario& setup, trial& run);
 void batched_stream(const scenario& setup, trial& run);
+/// The same from the caller to the method.
+void act_upload(const scenario& setup, trial& run);
 
 } // namespace bench::calls

@@ -21,6 +21,13 @@ enum class wire : std::uint8_t { tcp, local, tls };
 /// How the server answers. Hand-written servers tell only `shuffled` from the rest.
 enum class method : std::uint8_t { at_once, ticket, coroutine, shuffled };
 
+/// What act's calls have beside their arguments. The peers have nothing of the kind.
+enum class extra : std::uint8_t {
+    none,
+    metadata,     ///< Two short keys.
+    interceptors, ///< A plain one at each end, which adds a hook for the outcome.
+};
+
 /// An echo service, and how it is reached. Each sweep varies one or two of these.
 struct scenario {
     /// Over all the connections.
@@ -32,6 +39,7 @@ struct scenario {
     std::size_t size = 0;
     calls::wire wire = wire::tcp;
     calls::method method = method::at_once;
+    calls::extra extra = extra::none;
     /// Each side runs on a strand of its `io_context`.
     bool strand = false;
     /// Each side gives up its core to have the least latency.

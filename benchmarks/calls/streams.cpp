@@ -10,6 +10,8 @@
 #include "calls/sockets.hpp"
 #include "harness/check.hpp"
 
+#include <act/proactor/spawn.hpp>
+
 #include <asio/write.hpp>
 
 #include <algorithm>
@@ -33,8 +35,10 @@ public:
     void take(std::string_view item)
     {
         expected_.check_reply(taken_++, item);
-        wants_more_ = run_->count();
+        count();
     }
+
+    void count() { wants_more_ = run_->count(); }
 
     void run(asio_sides& sides) const
     {
@@ -108,7 +112,66 @@ private:
     std::uint64_t sent_ = 0;
 };
 
+constexpr act::rpc::method<act::rpc::stream<std::string>()> download{"download"};
+constexpr act::rpc::method<void(act::rpc::stream<std::string>)> upload{"upload"};
+
+/// Runs `caller` for as long as `sink` wants items.
+void run_caller(act_ends& ends, const item_sink& sink, asio::awaitable<void> caller)
+{
+    act::spawn(ends.loop(), {.timeout = deadline}, std::move(caller),
+               ends.loop().by_index([](const act::event<void>& done) { check(done.error); }));
+    sink.run(ends.sides());
+}
+
+asio::awaitable<void> read_all(act::rpc::peer callee, item_sink& sink)
+{
+    const auto items = co_await callee.async_call(download);
+    while (const auto item = co_await items.async_next()) {
+        sink.take(*item);
+    }
+}
+
+asio::awaitable<void> write_all(act::rpc::peer callee, std::size_t size, item_sink& sink)
+{
+    bytes_message items{size};
+    const auto out = co_await callee.async_call(upload);
+    for (std::uint64_t sent = 0;; ++sent) {
+        co_await out.async_write(items.request(sent));
+        sink.count();
+    }
+}
+
 } // namespace
+
+void act_typed_stream(const scenario& setup, trial& run)
+{
+    item_sink sink{setup, run};
+    act_ends ends{setup};
+    ends.server().bind(download,
+                       [&](act::rpc::stream_writer<std::string> out) -> asio::awaitable<void> {
+                           bytes_message items{setup.size};
+                           for (std::uint64_t sent = 0;; ++sent) {
+                               co_await out.async_write(items.request(sent));
+                           }
+                       });
+    run_caller(ends, sink, read_all(ends.clients().front(), sink));
+}
+
+// The items are counted as they are written, which is at most one window ahead of the method.
+void act_upload(const scenario& setup, trial& run)
+{
+    item_sink sink{setup, run};
+    act_ends ends{setup};
+    ends.server().bind(upload,
+                       [&](act::rpc::stream_reader<std::string> in) -> asio::awaitable<void> {
+                           bytes_message expected{setup.size};
+                           std::uint64_t taken = 0;
+                           while (const auto item = co_await in.async_next()) {
+                               expected.check_reply(taken++, *item);
+                           }
+                       });
+    run_caller(ends, sink, write_all(ends.clients().front(), setup.size, sink));
+}
 
 void act_stream(const scenario& setup, trial& run)
 {

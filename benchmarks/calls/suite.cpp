@@ -150,6 +150,18 @@ void add_methods(sweep& cases)
     }
 }
 
+void add_extras(sweep& cases)
+{
+    for (const std::size_t size : {std::size_t{1}, wide}) {
+        cases.push_back(rate_case("metadata-" + count_label(size), "two keys with each call",
+                                  {.in_flight = size, .extra = extra::metadata}, {by_index},
+                                  {batched}));
+        cases.push_back(
+            rate_case("intercepted-" + count_label(size), "a plain interceptor at each end",
+                      {.in_flight = size, .extra = extra::interceptors}, {by_index}, {batched}));
+    }
+}
+
 /// As many calls as make 4 MiB, within reason.
 scenario with_bytes(std::size_t size, wire over = wire::tcp)
 {
@@ -244,6 +256,12 @@ void add_streams(sweep& cases)
                          .unit = unit::per_second,
                          .act = {{act_name, items(act_stream)}},
                          .peers = {{batched_name, items(batched_stream)}}});
+        cases.push_back({.name = "typed-stream-" + size_label(size),
+                         .description = "items that one coroutine writes and another reads",
+                         .unit = unit::per_second,
+                         .act = {{"act from the server", items(act_typed_stream)},
+                                 {"act from the caller", items(act_upload)}},
+                         .peers = {{batched_name, items(batched_stream)}}});
     }
 }
 
@@ -286,8 +304,8 @@ bench::suite bench::make_suite()
     using namespace calls;
     suite all{.name = "calls", .cases = {}};
     for (const auto add :
-         {add_windows, add_polling, add_ways_of_completing, add_methods, add_payloads, add_structs,
-          add_connections, add_gateways, add_transports, add_streams, add_loads}) {
+         {add_windows, add_polling, add_ways_of_completing, add_methods, add_extras, add_payloads,
+          add_structs, add_connections, add_gateways, add_transports, add_streams, add_loads}) {
         add(all.cases);
     }
     return all;
