@@ -30,6 +30,9 @@ foreach(source IN LISTS sources)
     if(suite STREQUAL "nats" AND NOT (TARGET act::nats AND Nats_FOUND))
         continue()
     endif()
+    if(suite STREQUAL "grpc" AND NOT (TARGET act::grpc AND TARGET act_peer_grpc))
+        continue()
+    endif()
     if(suite STREQUAL "harness" OR stem IN_LIST absent_peers)
         continue()
     endif()
@@ -50,7 +53,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # These peers' headers bring macros and global names that the rest of a unit should not see.
-set_source_files_properties(calls/capnp.cpp calls/grpc.cpp echo/ace.cpp PROPERTIES
+set_source_files_properties(calls/capnp.cpp calls/grpc.cpp echo/ace.cpp grpc/grpc.cpp PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Asio on io_uring defines Asio's classes differently. So that the linker cannot mix the two, that
@@ -67,6 +70,14 @@ set_source_files_properties(files/asio_uring.cpp PROPERTIES
 # The channel suite uses the samples' codecs, and starts its server as the tests do.
 target_include_directories(bench_channel PRIVATE ../samples ../test)
 target_sources(bench_channel PRIVATE ../test/support/child_process.cpp ../test/support/system.cpp)
+
+# This one shares the calls suite's sides and gRPC contender, and starts h2load.
+if(TARGET bench_grpc)
+    target_link_libraries(bench_grpc PRIVATE act::grpc)
+    target_include_directories(bench_grpc PRIVATE ../test)
+    target_sources(bench_grpc PRIVATE calls/asio_sides.cpp calls/grpc.cpp calls/tls_contexts.cpp
+        ../test/support/child_process.cpp ../test/support/system.cpp)
+endif()
 
 # These start a NATS server as the tests do.
 foreach(suite IN ITEMS bench_nats bench_overload)

@@ -16,6 +16,8 @@ void answer_dns(std::string_view input);
 void answer_memcached(std::string_view input);
 void answer_redis(std::string_view input);
 void read_nats_message(std::string_view input);
+void serve_grpc(std::string_view input);
+void call_grpc(std::string_view input);
 
 struct target {
     /// Also the name of its folder in corpus/.
@@ -31,6 +33,9 @@ inline constexpr std::array targets{
     target{"typed", decode_typed},
 #ifdef FUZZ_HAS_NATS
     target{"nats", read_nats_message},
+#endif
+#ifdef FUZZ_HAS_GRPC
+    target{"grpc_server", serve_grpc},     target{"grpc_client", call_grpc},
 #endif
 };
 

@@ -2,109 +2,27 @@
 // and a record for each place in the window that is used again.
 
 #include "calls/contenders.hpp"
+#include "calls/grpc_server.hpp"
 #include "calls/messages.hpp"
-#include "harness/check.hpp"
 #include "harness/sides.hpp"
 
-#include <echo.grpc.pb.h>
-#include <grpcpp/alarm.h>
-#include <grpcpp/grpcpp.h>
-
-#include <chrono>
-#include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
 namespace bench::calls {
 namespace {
 
-/// Takes a call, answers it, and waits for another.
-class served_call {
-public:
-    void await(protos::Echo::AsyncService& service, grpc::ServerCompletionQueue& queue)
-    {
-        responder_.reset();
-        responder_.emplace(&context_.emplace());
-        service.RequestCall(&*context_, &body_, &*responder_, &queue, &queue, this);
-    }
-
-    /// Returns whether the event was the end of the reply.
-    bool proceed()
-    {
-        replying_ = !replying_;
-        if (replying_) {
-            responder_->Finish(body_, grpc::Status::OK, this);
-        }
-        return !replying_;
-    }
-
-private:
-    std::optional<grpc::ServerContext> context_;
-    std::optional<grpc::ServerAsyncResponseWriter<protos::Body>> responder_;
-    protos::Body body_;
-    bool replying_ = false;
-};
-
-class queue_server {
-public:
-    explicit queue_server(std::size_t in_flight) : calls_(in_flight)
-    {
-        grpc::ServerBuilder builder;
-        builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port_);
-        builder.RegisterService(&service_);
-        queue_ = builder.AddCompletionQueue();
-        server_ = builder.BuildAndStart();
-        check(server_ != nullptr, "gRPC cannot listen");
-    }
-
-    [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
-
-    void serve()
-    {
-        for (auto& call : calls_) {
-            call.await(service_, *queue_);
-        }
-        void* tag = nullptr;
-        bool ok = false;
-        while (queue_->Next(&tag, &ok) && tag != &stop_) {
-            if (auto& call = *static_cast<served_call*>(tag); call.proceed()) {
-                call.await(service_, *queue_);
-            }
-        }
-        server_->Shutdown(std::chrono::system_clock::now());
-        queue_->Shutdown();
-        while (queue_->Next(&tag, &ok)) {
-        }
-        calls_.clear();
-    }
-
-    /// Any thread.
-    void stop() { stop_.Set(queue_.get(), std::chrono::system_clock::now(), &stop_); }
-
-private:
-    protos::Echo::AsyncService service_;
-    std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-    std::unique_ptr<grpc::Server> server_;
-    std::vector<served_call> calls_;
-    grpc::Alarm stop_;
-    int port_ = 0;
-};
-
 struct client_call {
-    void start(protos::Echo::Stub& stub, grpc::CompletionQueue& queue, window& calls)
+    void start(grpc::CompletionQueue& queue, std::uint64_t call, std::string_view bytes)
     {
-        number = calls.next_call();
-        const auto bytes = payload_of(number);
-        request.set_data(bytes.data(), bytes.size());
+        number = call;
+        request.mutable_data()->assign(bytes);
         reader.reset();
         context.emplace().set_deadline(std::chrono::system_clock::now() + deadline);
-        reader = stub.AsyncCall(&*context, request, &queue);
+        reader = stub->AsyncCall(&*context, request, &queue);
         reader->Finish(&reply, &status, this);
     }
 
+    protos::Echo::Stub* stub = nullptr;
     std::uint64_t number = 0;
     protos::Body request;
     protos::Body reply;
@@ -113,37 +31,39 @@ struct client_call {
     std::unique_ptr<grpc::ClientAsyncResponseReader<protos::Body>> reader;
 };
 
-void call_through_queue(const std::string& address, window& calls)
+void call_through_queue(const queue_server& server, const scenario& setup, window& calls)
 {
-    grpc::ChannelArguments settings;
-    settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    // act never sends a call again either, and gRPC is faster for not having to be ready to.
-    settings.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-    protos::Echo::Stub stub{
-        grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), settings)};
+    bytes_message message{setup.content == content::bytes ? setup.size : sizeof(payload)};
+    std::vector<std::unique_ptr<protos::Echo::Stub>> stubs(setup.connections);
+    std::ranges::generate(stubs, [&] { return server.connect(); });
     grpc::CompletionQueue queue;
+    const auto start = [&](client_call& place) {
+        const std::uint64_t number = calls.next_call();
+        place.start(queue, number, message.request(number));
+    };
     std::vector<client_call> places(calls.size());
-    for (auto& call : places) {
-        call.start(stub, queue, calls);
+    for (std::size_t place = 0; place < places.size(); ++place) {
+        places[place].stub = stubs[place % stubs.size()].get();
+        start(places[place]);
     }
     void* tag = nullptr;
     bool ok = false;
     while (!calls.drained() && queue.Next(&tag, &ok)) {
         auto& call = *static_cast<client_call*>(tag);
         check(ok && call.status.ok(), "a gRPC call failed");
-        small_message::check_encoded_reply(call.number, call.reply.data());
+        message.check_reply(call.number, call.reply.data());
         if (calls.finish(call.number)) {
-            call.start(stub, queue, calls);
+            start(call);
         }
     }
 }
 
 } // namespace
 
-void grpc_queue(const scenario& /*setup*/, window& calls)
+void grpc_queue(const scenario& setup, window& calls)
 {
-    queue_server server{calls.size()};
-    run_sides([&] { server.serve(); }, [&] { call_through_queue(server.address(), calls); },
+    queue_server server{setup};
+    run_sides([&] { server.serve(); }, [&] { call_through_queue(server, setup, calls); },
               [&] { server.stop(); });
 }
 

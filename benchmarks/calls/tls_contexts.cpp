@@ -3,6 +3,7 @@
 #include "harness/check.hpp"
 
 #include <asio/ssl/context.hpp>
+#include <openssl/pem.h>
 #include <openssl/x509.h>
 
 namespace bench::calls {
@@ -27,6 +28,16 @@ owned_certificate self_signed(EVP_PKEY* key)
     return made;
 }
 
+template <class Write>
+std::string text_of(Write write)
+{
+    const std::unique_ptr<BIO, decltype(&BIO_free)> out{BIO_new(BIO_s_mem()), BIO_free};
+    check(write(out.get()) == 1, "cannot write PEM");
+    std::string text(BIO_ctrl_pending(out.get()), '\0');
+    BIO_read(out.get(), text.data(), static_cast<int>(text.size()));
+    return text;
+}
+
 } // namespace
 
 tls_contexts::tls_contexts()
@@ -39,6 +50,10 @@ tls_contexts::tls_contexts()
     SSL_CTX_use_PrivateKey(server->native_handle(), key.get());
     X509_STORE_add_cert(SSL_CTX_get_cert_store(client->native_handle()), certificate.get());
     client->set_verify_mode(asio::ssl::verify_peer);
+    certificate_pem = text_of([&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); });
+    key_pem = text_of([&](BIO* out) {
+        return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+    });
 }
 
 } // namespace bench::calls

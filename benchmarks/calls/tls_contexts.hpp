@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 namespace asio::ssl {
 class context;
@@ -16,6 +17,9 @@ struct tls_contexts {
 
     std::shared_ptr<asio::ssl::context> client;
     std::shared_ptr<asio::ssl::context> server;
+    /// The same identity, for peers that make their own contexts.
+    std::string certificate_pem;
+    std::string key_pem;
 };
 
 } // namespace bench::calls

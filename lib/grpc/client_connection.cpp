@@ -25,28 +25,19 @@ void client_connection::wake()
     line().request_flush();
 }
 
+// A listener that is closing may accept and then reset. So the connection counts as made only once
+// the server's settings have come, and until then its calls are known not to have been sent.
 void client_connection::on_open()
 {
-    const auto keep = owner_->share();
     wake();
-    owner_->on_connected();
+    settings_due_.after(line().options().connect_timeout);
 }
 
 // Sending
 
 void client_connection::before_output()
 {
-    if (session() == nullptr || !line().is_open() || is_retiring_) {
-        return;
-    }
-    // A listener that is closing may accept and then reset. Calls that wait for the server's
-    // settings are then known not to have been sent.
-    if (has_heard_ || !owner_->has_waiting()) [[likely]] {
-        settings_due_.cancel();
-    } else {
-        if (!settings_due_.is_set()) {
-            settings_due_.after(line().options().connect_timeout);
-        }
+    if (!is_ready_ || is_retiring_) {
         return;
     }
     const std::size_t most =
@@ -141,10 +132,16 @@ void client_connection::on_goaway(std::uint32_t http2_code)
 
 void client_connection::on_advanced()
 {
-    if (!is_retiring_ || owner_ == nullptr) {
+    if (owner_ == nullptr || (!is_retiring_ && (is_ready_ || !has_heard_))) [[likely]] {
         return;
     }
     const auto keep = owner_->share();
+    settings_due_.cancel();
+    if (!is_retiring_) {
+        is_ready_ = true;
+        owner_->on_connected();
+        return;
+    }
     owner_->retire(*this);
     if (!has_calls()) {
         close(errc::disconnected);
@@ -153,7 +150,7 @@ void client_connection::on_advanced()
 
 void client_connection::on_broken(const act::error& reason)
 {
-    has_heard_ = false;
+    has_heard_ = is_ready_ = false;
     line().is_open() ? line().drop_soon(reason) : on_close(reason);
 }
 
@@ -181,6 +178,7 @@ void client_connection::on_close(const act::error& reason)
     const std::shared_ptr<rpc::detail::protocol> keep_owner = owner_->share();
     requester& owner = *owner_;
     end();
+    is_ready_ = false;
     settings_due_.cancel();
     while (has_calls()) {
         auto& lost = static_cast<client_call&>(calls_.front());
@@ -199,7 +197,8 @@ void client_connection::on_close(const act::error& reason)
 
 bool client_connection::listens() const noexcept
 {
-    return has_calls() || (owner_ != nullptr && !is_retiring_ && owner_->listens());
+    return has_calls() || settings_due_.is_set() ||
+           (owner_ != nullptr && !is_retiring_ && owner_->listens());
 }
 
 bool client_connection::probe()

@@ -21,6 +21,7 @@ public:
     /// nghttp2 has let go of `closed`.
     void forget(client_call& closed) noexcept;
     [[nodiscard]] bool has_calls() const noexcept { return !calls_.empty(); }
+    [[nodiscard]] bool is_ready() const noexcept { return is_ready_; }
     /// Ends the connection for good. Its calls go to the owner as lost.
     void close(const act::error& reason);
 
@@ -49,6 +50,8 @@ private:
     std::size_t call_count_ = 0;
     /// The peer has spoken HTTP/2 on this connection.
     bool has_heard_ = false;
+    /// The owner has been told so.
+    bool is_ready_ = false;
     /// It takes no new calls.
     bool is_retiring_ = false;
     alarm settings_due_;

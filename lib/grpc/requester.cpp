@@ -59,7 +59,7 @@ void requester::dial()
 
 rpc::detail::protocol::status requester::state() const noexcept
 {
-    return {.is_connected = current_.line && current_.line->is_open(),
+    return {.is_connected = current_.line && current_.line->codec().is_ready(),
             .peer_is_act = false,
             .is_brokered = false,
             .strays = 0,

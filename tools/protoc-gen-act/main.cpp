@@ -10,6 +10,7 @@
 #include <google/protobuf/io/printer.h>
 #include <google/protobuf/io/zero_copy_stream.h>
 
+#include <cctype>
 #include <memory>
 #include <ranges>
 #include <string>
@@ -68,6 +69,23 @@ std::string declaration_of(const protobuf::MethodDescriptor& method)
                        method.name(), is_safe ? ", ::act::rpc::safe_to_repeat" : "");
 }
 
+/// A linker drops a file of a static library that nothing refers to, as one that has only services.
+/// Reflection could then not describe them.
+std::string reference_to_descriptors(const protobuf::FileDescriptor& file)
+{
+    if (file.service_count() == 0 ||
+        file.options().optimize_for() == protobuf::FileOptions::LITE_RUNTIME) {
+        return {};
+    }
+    std::string id;
+    for (const char each : file.name()) {
+        const auto byte = static_cast<unsigned char>(each);
+        id += std::isalnum(byte) != 0 ? std::string{each} : fmt::format("_{:02x}", byte);
+    }
+    return fmt::format(
+        "\n[[gnu::used]] inline const void* const act_keeps_{0} = &descriptor_table_{0};\n", id);
+}
+
 class generator final : public protobuf::compiler::CodeGenerator {
 public:
     bool Generate(const protobuf::FileDescriptor* file, const std::string& /*parameter*/,
@@ -79,6 +97,7 @@ public:
             fmt::format("// Written by protoc-gen-act. Do not edit.\n#pragma once\n\n"
                         "#include \"{}.pb.h\"\n\n#include <act/grpc.hpp>\n",
                         stem);
+        text += reference_to_descriptors(*file);
         for (int index = 0; index < file->service_count(); ++index) {
             const protobuf::ServiceDescriptor& service = *file->service(index);
             text += fmt::format("\nnamespace {} {{\n", namespace_of(service));
