@@ -7,11 +7,13 @@
 #include <act/services/timer_service.hpp>
 
 #include <asio/ip/tcp.hpp>
+#include <asio/redirect_error.hpp>
 #include <asio/steady_timer.hpp>
 #include <fmt/format.h>
 
 #include <sys/resource.h>
 
+#include <array>
 #include <fstream>
 #include <iostream>
 #include <optional>
@@ -19,6 +21,8 @@
 
 namespace act::test {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr std::size_t mebibyte = 1 << 20;
 constexpr std::size_t test_budget = 64 * mebibyte;
@@ -29,6 +33,9 @@ constexpr bool has_plain_allocator = false;
 #else
 constexpr bool has_plain_allocator = true;
 #endif
+
+/// One byte on the wire, if it is empty.
+using wide = std::optional<std::array<std::int64_t, 127>>;
 
 std::size_t status_bytes(pid_t process, const std::string& field)
 {
@@ -70,6 +77,18 @@ void serve_within(std::size_t budget, std::size_t spare_address_space)
     });
     server.bind("slow", [&](std::vector<std::string> /*kept*/) -> asio::awaitable<void> {
         co_await timers.async_wait(1h, asio::use_awaitable);
+    });
+    // It shows the size of its results only once all of its calls have started.
+    asio::steady_timer told{io, 1h};
+    server.bind("large when told", [&]() -> asio::awaitable<std::string> {
+        asio_error_code cancelled;
+        co_await told.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+        co_return std::string(3'000'000, 'x');
+    });
+    server.bind("tell", [&] { return told.cancel() != 0; });
+    server.bind("count", [](const std::vector<wide>& all) { return all.size(); });
+    server.bind("count later", [](std::vector<wide> all) -> asio::awaitable<std::size_t> {
+        co_return all.size();
     });
     if (spare_address_space != 0) {
         const rlim_t cap = status_bytes(::getpid(), "VmSize") + spare_address_space;
@@ -166,6 +185,53 @@ std::string half_a_message()
     return requests(1, "size", array_of(std::string(3'900'000, 'x'))).substr(0, 3'800'000);
 }
 
+/// Arguments for "count", of which each element takes a kibibyte once it is decoded.
+rpc::value nils(std::size_t count)
+{
+    return array_of(std::vector<wide>(count));
+}
+
+struct greed {
+    const char* name;
+    void (*show)(greedy_fixture& test);
+    /// False if the server can refuse all of it.
+    bool holds_memory = true;
+};
+
+constexpr std::array kinds_of_greed{
+    greed{"large arguments",
+          [](greedy_fixture& test) {
+              test.flood(3, requests(40, "slow", array_of(array_of(std::string(mebibyte, 'x')))));
+          }},
+    greed{"arguments that grow",
+          [](greedy_fixture& test) {
+              test.flood(3, requests(200, "slow", array_of(std::vector<std::string>(20'000))));
+          }},
+    greed{"first arguments that grow far",
+          [](greedy_fixture& test) {
+              test.flood(1, requests(1, "count", nils(200'000)) +
+                                requests(1, "count later", nils(200'000)));
+          },
+          false},
+    greed{"half-sent messages", [](greedy_fixture& test) { test.flood(40, half_a_message()); }},
+    greed{"unread replies", [](greedy_fixture& test) { test.flood(100, requests(100, "large")); }},
+    greed{"unread late replies",
+          [](greedy_fixture& test) { test.flood(10, requests(100, "large later")); }},
+    greed{"replies outside a turn",
+          [](greedy_fixture& test) { test.flood(10, requests(100, "large after Asio's timer")); }},
+    // Each peer stays under `max_unread_replies`.
+    greed{"replies in one turn",
+          [](greedy_fixture& test) { test.flood(14, requests(7, "large together")); }},
+    greed{"first replies of many peers",
+          [](greedy_fixture& test) {
+              test.flood(200, requests(1, "large when told"));
+              test.ask<bool>("tell");
+              test.flood(0, {});
+          }},
+    greed{"unread errors",
+          [](greedy_fixture& test) { test.flood(100, requests(2000, "large error")); }},
+};
+
 } // namespace
 
 TEST_CASE("the server with a budget", "[.]")
@@ -175,29 +241,12 @@ TEST_CASE("the server with a budget", "[.]")
 
 TEST_CASE("greedy peers stay within the budget, others are served, and the memory comes back")
 {
-    greedy_fixture test{test_budget};
-    const std::string_view kind = GENERATE(
-        "large arguments", "arguments that grow", "half-sent messages", "unread replies",
-        "unread late replies", "replies outside a turn", "replies in one turn", "unread errors");
-    CAPTURE(kind);
-    if (kind == "large arguments") {
-        test.flood(3, requests(40, "slow", array_of(array_of(std::string(mebibyte, 'x')))));
-    } else if (kind == "arguments that grow") {
-        test.flood(3, requests(200, "slow", array_of(std::vector<std::string>(20'000))));
-    } else if (kind == "half-sent messages") {
-        test.flood(40, half_a_message());
-    } else if (kind == "unread replies") {
-        test.flood(100, requests(100, "large"));
-    } else if (kind == "unread late replies") {
-        test.flood(10, requests(100, "large later"));
-    } else if (kind == "replies outside a turn") {
-        test.flood(10, requests(100, "large after Asio's timer"));
-    } else if (kind == "replies in one turn") { // Each peer stays under `max_unread_replies`.
-        test.flood(14, requests(7, "large together"));
-    } else {
-        test.flood(100, requests(2000, "large error"));
-    }
-    CHECK(test.most_in_use > test_budget / 4);
+    // Where it can be, the server is under the lowest cap that allows it this budget.
+    greedy_fixture test{test_budget, has_plain_allocator ? 2 * test_budget : 0};
+    const greed& kind = GENERATE(from_range(kinds_of_greed));
+    CAPTURE(kind.name);
+    kind.show(test);
+    CHECK((test.most_in_use > test_budget / 4 || !kind.holds_memory));
     CHECK(test.ask<int>("add", 1, 2) == 3);
     CHECK(test.ask<std::size_t>("size", std::string(3'000'000, 'x')) == 3'000'000);
     if (has_plain_allocator) {
@@ -229,8 +278,10 @@ TEST_CASE("messages that are all half received do not deadlock a full budget")
 TEST_CASE("when memory runs out below the budget, only the connections that wanted it close")
 {
     greedy_fixture test{1024 * mebibyte, 48 * mebibyte};
+    const greed& kind = GENERATE(from_range(kinds_of_greed));
+    CAPTURE(kind.name);
     CHECK(test.ask<int>("add", 1, 2) == 3);
-    test.flood(40, half_a_message());
+    kind.show(test);
     CHECK(test.most_in_use < 48 * mebibyte);
     CHECK(test.ask<int>("add", 1, 2) == 3);
     CHECK_FALSE(test.process.has_ended());

@@ -144,6 +144,35 @@ TEST_CASE("half a message does not wait for ever for memory that its own connect
     test.loop.shutdown();
 }
 
+TEST_CASE("arguments that would grow beyond the budget are refused before they are decoded")
+{
+    // A nil on the wire, and a kibibyte once it is decoded.
+    using elements = std::vector<std::optional<std::array<std::int64_t, 127>>>;
+    overload_fixture test{{.max_memory = 16 << 20}};
+    test.server.bind("count", [](const elements& all) { return all.size(); });
+    test.server.bind("count later",
+                     [](elements all) -> asio::awaitable<std::size_t> { co_return all.size(); });
+    test.server.bind("keep", [&](ticket<int> done, const elements& /*kept*/) {
+        test.answer_after(1s, std::move(done), 0);
+    });
+    const rpc::client client = test.connect();
+    const auto error_for = [&](const char* method, std::size_t count) {
+        const recorder<std::size_t> seen;
+        client.async_call<std::size_t>(method, std::tuple{elements(count)},
+                                       test.loop.by_index(seen));
+        test.world.run_for(100ms);
+        return seen.size() != 0 ? seen.only().error : act::error{};
+    };
+    const char* const method = GENERATE("count", "count later");
+    CHECK(error_for(method, 9000) == errc::bad_arguments);
+    CHECK(error_for(method, 100) == act::error{});
+    CHECK(error_for("keep", 6000) == act::error{});
+    CHECK(error_for(method, 7000) == errc::overloaded);
+    test.world.run();
+    CHECK(error_for(method, 7000) == act::error{});
+    CHECK(test.server.bytes_in_use() < 100'000);
+}
+
 TEST_CASE("streams that are not read count against the budget")
 {
     overload_fixture test{{.max_memory = 16 << 20}};
