@@ -8,7 +8,8 @@ namespace act::test {
 
 TEST_CASE("a polite client does not wait behind a flood")
 {
-    const std::string method = GENERATE("at once", "ticket", "coroutine", "later on the loop");
+    const std::string method =
+        GENERATE("at once", "ticket", "worker", "coroutine", "later on the loop");
     const char* const polite_method = GENERATE("cheap", "at once");
     CAPTURE(method, polite_method);
     overload_fixture test;
@@ -31,10 +32,13 @@ TEST_CASE("a peer with few calls is refused for a flood's queue only if it has t
 {
     const bool takes_turns = GENERATE(true, false);
     overload_fixture test;
+    // The queue is too far away for the server to keep it short.
+    constexpr auto round_trip = 30ms;
     test.server.bind("shared", [&](ticket<int> done, int number) {
         test.worker_free = std::max(test.worker_free, test.world.now()) + test.cost;
         const bool passes = takes_turns && number < 0;
-        test.answer_after(passes ? 2 * test.cost : test.worker_free - test.world.now(),
+        test.answer_after(round_trip +
+                              (passes ? 2 * test.cost : test.worker_free - test.world.now()),
                           std::move(done), number);
     });
     const rpc::client flooding = test.connect();

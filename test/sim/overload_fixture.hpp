@@ -32,7 +32,7 @@ struct overload_fixture : sim_fixture {
             answer_after(worker_free - world.now(), std::move(done), note(number));
         });
         server.bind("later on the loop", [this](ticket<int> done, int number) {
-            timers.async_wait(1ms,
+            timers.async_wait(wait_before_computing,
                               loop.by_index([this, done = std::move(done), number = note(number)](
                                                 const event<void>& /*due*/) mutable {
                                   const int result = done.stopped() ? 0 : compute(number);
@@ -128,6 +128,7 @@ struct overload_fixture : sim_fixture {
     [[nodiscard]] std::size_t count(errc kind) { return outcomes[kind].size(); }
 
     clock::duration cost;
+    clock::duration wait_before_computing = 1ms;
     time_point worker_free;
     std::set<int> started;
     /// The calls' numbers, with success under zero.

@@ -8,15 +8,6 @@
 #include <utility>
 
 namespace act::test {
-namespace {
-
-/// The loop idles while each small batch of such calls waits for its timers.
-std::size_t least_percent(const std::string& method)
-{
-    return method == "later on the loop" ? 80 : 90;
-}
-
-} // namespace
 
 TEST_CASE("goodput stays near capacity, and a call that is refused has not run", "[sweep]")
 {
@@ -30,11 +21,24 @@ TEST_CASE("goodput stays near capacity, and a call that is refused has not run",
     test.offer(test.connect_all(connections), method, load, length, 200ms);
 
     const auto capacity = static_cast<std::size_t>(length / test.cost);
-    CHECK(100 * test.count(success) >= least_percent(method) * capacity);
+    CHECK(100 * test.count(success) >= 90 * capacity);
     CHECK(test.count(errc::overloaded) > test.count(errc::timed_out));
     CHECK(test.loop.stats().shed >= test.count(errc::overloaded));
     CHECK(std::ranges::none_of(test.outcomes[errc::overloaded],
                                [&](int number) { return test.started.contains(number); }));
+}
+
+TEST_CASE("goodput stays near capacity for a method that waits, and then computes", "[sweep]")
+{
+    // After a long wait the loop learns late how much it has taken on, and idles at times.
+    const auto [wait, least_percent] = GENERATE(table<clock::duration, std::size_t>(
+        {{300us, 90}, {600us, 90}, {1ms, 90}, {3ms, 85}, {10ms, 70}}));
+    const clock::duration cost = GENERATE(as<clock::duration>{}, 500us, 1ms, 2ms);
+    CAPTURE(wait.count(), cost.count());
+    overload_fixture test{{}, cost};
+    test.wait_before_computing = wait;
+    test.offer(test.connect_all(2), "later on the loop", 2, 1500ms, 200ms);
+    CHECK(100 * test.count(success) >= least_percent * static_cast<std::size_t>(1500ms / cost));
 }
 
 TEST_CASE("goodput stays near capacity when only a few calls fit in a deadline")
@@ -93,11 +97,10 @@ TEST_CASE("below capacity nothing is shed, even right after an overload")
     test.world.run_for(200ms);
     test.outcomes.clear();
 
-    const std::size_t percent = least_percent(method);
-    test.offer(clients, method, static_cast<double>(percent) / 100, 900ms, 200ms);
+    test.offer(clients, method, 0.9, 900ms, 200ms);
     CHECK(test.outcomes.size() == 1);
     test.outcomes.clear();
-    const int burst = percent == 90 ? 170 : 130;
+    constexpr int burst = 170;
     for (int number = 0; number < burst; ++number) {
         test.call(clients.front(), method, number, 200ms);
     }

@@ -64,8 +64,8 @@ clock::duration admission::age_of(time_point arrived) const noexcept
 void admission::admit(method& target, request& call, const act::detail::trace_context& trace_parent)
 {
     if (waiting_.empty() && !input_.may_be_cancelled && scheduler_.has_time_for(target.load) &&
-        protocol_.has_room_for_replies() && can_be_held(target, call) && is_on_pace(target))
-        [[likely]] {
+        protocol_.has_room_for_replies() && can_be_held(target, call) && is_within_limit(target) &&
+        is_on_pace(target)) [[likely]] {
         start_or_refuse(target, call, age_of(input_.time), trace_parent);
     } else if (is_queue_too_long(target, call)) {
         server_->note_shed(call.time_left, target.load);
@@ -143,8 +143,26 @@ bool admission::is_stuck(const request& call) noexcept
 
 bool admission::is_on_pace(method& target) const noexcept
 {
-    return target.answers_at_once ||
-           target.load.pacer.has_room(scheduler_.now(), scheduler_.time_in_methods());
+    start_pacer& pacer = target.load.pacer;
+    return target.answers_at_once || pacer.has_quota() ||
+           pacer.begin_window(scheduler_.now(), scheduler_.times());
+}
+
+// A broker's callers are all one peer, so to hold their calls back would give no other a turn.
+bool admission::is_within_limit(method& target) noexcept
+{
+    method_load& load = target.load;
+    if (load.is_below_limit()) [[likely]] {
+        return load.is_far_below_limit() || !scheduler_.is_behind_others(*this, load);
+    }
+    if (protocol_.state().is_brokered) {
+        return true;
+    }
+    server_->collect_all();
+    if (!load.is_below_limit()) {
+        load.limiter.hold_back(scheduler_.now(), load.latency.in_flight());
+    }
+    return load.is_below_limit() && !scheduler_.is_behind_others(*this, load);
 }
 
 bool admission::is_queue_too_long(const method& target, const request& call) const noexcept
@@ -179,7 +197,11 @@ act::error admission::check_time(const method& target, const request& call,
         latency.has_queue() && !latency.wants_probe(now) &&
         !(server_->is_light(running_.work(), latency) && latency.lets_light_peers_pass(now));
     const clock::duration queued = meets_queue ? latency.predict() : clock::duration{};
-    const clock::duration needed = waited + std::max(target.load.cost, queued);
+    const clock::duration in_short_queue =
+        target.load.limiter.wants_answers()
+            ? target.load.limiter.interval() * static_cast<clock::rep>(latency.in_flight() + 1)
+            : clock::duration{};
+    const clock::duration needed = waited + std::max({target.load.cost, queued, in_short_queue});
     // While calls are being shed there are plenty, so none is started that would only just make it.
     const bool is_refused = needed > usable(time) ||
                             (server_->is_shedding(time) &&
@@ -258,27 +280,40 @@ void admission::run_waiting()
         const clock::duration waited = age_of(first.arrived);
         method& target = *first.target;
         const bool has_room = can_be_held(target, first.request.view());
+        const bool is_held = has_room && !is_within_limit(target);
         act::error refusal;
-        if (!has_room || !is_on_pace(target)) {
+        if (!has_room || is_held || !is_on_pace(target)) {
             refusal = !has_room && is_stuck(first.request.view())
                           ? act::error{errc::overloaded}
                           : check_time(target, first.request.view(), waited);
             if (!refusal) {
                 reads_ahead_ = true;
                 on_queue_changed();
-                has_room ? retry_.at(target.load.pacer.window_end()) : retry_.after(memory_retry);
-                return;
+                if (is_held) {
+                    scheduler_.request_place(*this, target.load);
+                    return;
+                }
+                has_room ? scheduler_.request_turn_at(*this, target.load.pacer.window_end())
+                         : retry_.after(memory_retry);
+                break;
             }
+        }
+        if (!refusal) {
+            scheduler_.end_request_for_place(*this);
         }
         waiting_calls::call next = waiting_.pop();
         on_queue_changed();
         if (refusal) {
             owner_.dispatch(&target, next.request.view(), next.trace_parent, refusal);
         } else {
+            if (!target.answers_at_once) {
+                scheduler_.watch_lateness();
+            }
             scheduler_.charge(*this, target.load.pacer.interval());
             start_or_refuse(target, next.request.view(), waited, next.trace_parent);
         }
     }
+    scheduler_.end_request_for_place(*this);
 }
 
 void admission::on_cancel(std::uint64_t id)

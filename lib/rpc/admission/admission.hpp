@@ -52,6 +52,7 @@ private:
     [[nodiscard]] bool can_be_held(const method& target, const request& call) noexcept;
     [[nodiscard]] bool is_stuck(const request& call) noexcept;
     [[nodiscard]] bool is_on_pace(method& target) const noexcept;
+    [[nodiscard]] bool is_within_limit(method& target) noexcept;
     /// Success, unless a call that has waited so long can no longer be answered in time.
     [[nodiscard]] act::error check_time(const method& target, const request& call,
                                         clock::duration waited) noexcept;

@@ -27,6 +27,7 @@ std::uint32_t running_calls::add(const rpc::request& request, method_load& load,
     added.time_left = request.time_left.at_start().duration();
     added.is_light = server_->is_light(*work_, load.latency);
     added.place = static_cast<std::uint32_t>(load.latency.begin(added.started));
+    added.ended_before = load.latency.ended();
     added.item_bytes = 0;
     added.is_under_way = false;
     server_->begin(*work_, bytes);
@@ -60,26 +61,48 @@ running_calls::call running_calls::remove(std::uint32_t number, const act::error
     }
 
     const bool was_given_up = outcome && (outcome == errc::timed_out || outcome == errc::cancelled);
-    latency_model& model = ended.work.load->latency;
     if (ended.is_light && !outcome) {
-        model.add_light_success();
+        ended.work.load->latency.add_light_success();
     }
-    if (ended.is_under_way &&
-        (was_given_up || (!outcome && !ended.is_light && model.wants_success(ended.place)))) {
-        const clock::duration latency = loop.now() - ended.started;
-        if (!was_given_up && latency < ended.time_left) {
-            model.add_success({ended.place, latency},
-                              server_->is_shedding(ended.time_left) &&
-                                  latency < ended.time_left - (ended.time_left / 4));
-        } else if (2 * latency >= ended.time_left) { // An earlier cancel says nothing of the load.
-            model.add_miss({ended.place, latency}, !was_given_up, loop.late_results());
-            if (ended.is_light) {
-                model.add_light_miss(ended.started + latency, latency);
-            }
-        }
+    if (ended.is_under_way) {
+        learn_from(ended, outcome, was_given_up, loop);
     }
     was_given_up ? server_->end_when_returned(work_, ended.work) : server_->end(*work_, ended.work);
     return ended;
+}
+
+void running_calls::learn_from(const call& ended, const act::error& outcome, bool was_given_up,
+                               const issuer& loop) noexcept
+{
+    latency_model& model = ended.work.load->latency;
+    queue_limiter& limiter = ended.work.load->limiter;
+    const bool is_sample =
+        was_given_up || (!outcome && !ended.is_light && model.wants_success(ended.place));
+    if (!is_sample && !limiter.wants_answers()) {
+        return;
+    }
+    const clock::duration latency = loop.now() - ended.started;
+    if (!was_given_up) {
+        limiter.add_answer({.call = ended.ended_before + ended.place - 1,
+                            .place = ended.place,
+                            .ended_meanwhile = model.ended() - ended.ended_before,
+                            .latency = latency},
+                           model.in_flight(),
+                           model.ended() + static_cast<std::uint32_t>(model.in_flight()));
+    }
+    if (!is_sample) {
+        return;
+    }
+    if (!was_given_up && latency < ended.time_left) {
+        model.add_success({ended.place, latency},
+                          server_->is_shedding(ended.time_left) &&
+                              latency < ended.time_left - (ended.time_left / 4));
+    } else if (2 * latency >= ended.time_left) { // An earlier cancel says nothing of the load.
+        model.add_miss({ended.place, latency}, !was_given_up, loop.late_results());
+        if (ended.is_light) {
+            model.add_light_miss(ended.started + latency, latency);
+        }
+    }
 }
 
 void running_calls::clear()

@@ -24,6 +24,8 @@ public:
         clock::duration time_left{};
         /// As `latency_model::begin` gave it.
         std::uint32_t place = 0;
+        /// What `latency_model::ended` was when it started.
+        std::uint32_t ended_before = 0;
         /// Of `work.bytes`, what stands for the items of a stream that is paused.
         std::uint32_t item_bytes = 0;
         bool has_id = false;
@@ -56,6 +58,9 @@ public:
     void clear();
 
 private:
+    void learn_from(const call& ended, const act::error& outcome, bool was_given_up,
+                    const issuer& loop) noexcept;
+
     std::shared_ptr<server_load> server_;
     /// Shared with the calls that outlast the peer.
     std::shared_ptr<peer_work> work_;

@@ -117,6 +117,7 @@ void server_load::settle() noexcept
         tidy();
     }
     tidying_.cancel();
+    scheduler_->stop_watching();
     report_bytes(0);
     is_settled_ = true;
 }

@@ -71,11 +71,15 @@ public:
 
     void end(peer_work& from, const call_work& ended) noexcept
     {
-        --running_;
+        if (--running_ == 0) {
+            scheduler_->stop_watching();
+        }
         busy_peers_ -= --from.calls == 0 ? 1 : 0;
         running_bytes_ -= ended.bytes;
         from.bytes.remove(ended.bytes);
         ended.load->latency.end();
+        ended.load->pacer.count_end();
+        scheduler_->on_call_ended(*ended.load);
     }
 
     /// The call has ended early. It counts until its method has given the ticket back.

@@ -7,6 +7,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <optional>
 
 namespace act::rpc::detail {
 
@@ -24,6 +26,8 @@ public:
     };
 
     [[nodiscard]] std::size_t in_flight() const noexcept { return in_flight_; }
+    /// How many calls have ended. It wraps round.
+    [[nodiscard]] std::uint32_t ended() const noexcept { return ended_; }
 
     /// Returns the call's place among those in flight, from 1.
     [[nodiscard]] std::size_t begin(time_point now) noexcept
@@ -47,6 +51,7 @@ public:
     /// The call's work is over, which can be long after its deadline.
     void end() noexcept
     {
+        ++ended_;
         if (--in_flight_ == 0) {
             latest_ = {};
         }
@@ -90,6 +95,7 @@ private:
     [[nodiscard]] int weigh(const sample& seen, bool is_kept_short) const noexcept;
 
     std::size_t in_flight_ = 0;
+    std::uint32_t ended_ = 0;
     unsigned untimed_ = 0;
     int evidence_ = 0;
     /// In a row.
@@ -107,35 +113,123 @@ private:
     std::array<sample, 25> by_place_{};
 };
 
+/// Limits the calls in flight of a method that hands them to a first-in-first-out queue, so that a
+/// flood waits at the door, where peers take turns, and not in that queue.
+///
+/// As in TCP Vegas, the limit aims at a latency a little above that of a lone call. It falls only
+/// while latencies move in step with the calls in flight. It rises whenever it holds calls back
+/// without that sign, when calls overtake one another, and when none ends. A method has no limit
+/// unless it has answered within a few milliseconds.
+class queue_limiter {
+public:
+    struct answer {
+        /// Counts the method's starts, and wraps round.
+        std::uint32_t call = 0;
+        std::size_t place = 0;
+        std::size_t ended_meanwhile = 0;
+        clock::duration latency{};
+    };
+
+    [[nodiscard]] bool is_below_limit(std::size_t in_flight) const noexcept
+    {
+        return in_flight < limit_;
+    }
+
+    /// A call has met the limit, which rises if that goes on with no answer.
+    void hold_back(time_point now, std::size_t in_flight) noexcept;
+
+    /// Whether it needs to hear of every answer. Otherwise some will do.
+    [[nodiscard]] bool wants_answers() const noexcept { return round_.has_held_back; }
+    void add_answer(const answer& seen, std::size_t in_flight, std::uint32_t next_call) noexcept;
+
+    /// Between answers from the queue. Zero if none was seen lately.
+    [[nodiscard]] clock::duration interval() const noexcept { return interval_; }
+
+private:
+    static constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
+    static constexpr clock::duration unknown = clock::duration::max();
+
+    /// The first few answers to calls that started since the limit was last reviewed.
+    struct round {
+        std::uint32_t first_call = 0;
+        bool has_held_back = false;
+        bool is_out_of_order = false;
+        std::size_t samples = 0;
+        std::size_t places = 0;
+        clock::duration latencies{};
+    };
+
+    struct average {
+        double place = 0;
+        clock::duration latency{};
+    };
+
+    enum class sign : std::uint8_t { none, queue, no_queue };
+
+    [[nodiscard]] static sign compare(average fewer, average more) noexcept;
+    [[nodiscard]] bool has_limit() const noexcept { return limit_ != no_limit; }
+    void end_round(std::size_t in_flight) noexcept;
+    void fit_to_queue(average now) noexcept;
+    void widen(average now, sign seen, std::size_t in_flight) noexcept;
+    void set_base(clock::duration latency, std::size_t in_flight) noexcept;
+    void set_limit(double calls) noexcept;
+
+    std::size_t limit_ = no_limit;
+    /// The latency with no queue.
+    clock::duration base_ = unknown;
+    clock::duration interval_{};
+    round round_;
+    average last_round_;
+    /// Rounds that showed a queue, less those that did not.
+    int evidence_ = 0;
+    bool was_widened_ = false;
+    /// Set while calls are held back and none has been answered.
+    std::optional<time_point> standstill_ends_;
+    int standstills_ = 0;
+};
+
 /// Spaces out the starts of a method that takes the loop's time after it has returned, as a
 /// coroutine does once it is resumed. Slices cannot bound that time, but it makes the loop late.
 ///
-/// A quota of calls may start in each millisecond. While calls wait for it, the quota grows or
-/// shrinks so that the loop is no more than about 5 ms late.
+/// A quota of calls may start in each millisecond. After the loop was late, it is as many as keep
+/// the loop about 4 ms late at most. While the loop is on time, calls start at the rate at which
+/// they then ended, and that rises slowly at first, since their work may be yet to come.
 class start_pacer {
 public:
-    /// `time_in_methods` is a running total of the loop's time that slices do account for.
-    [[nodiscard]] bool has_room(time_point now, clock::duration time_in_methods) noexcept
-    {
-        return started_ < quota_ || begin_window(now, time_in_methods);
-    }
+    /// Running totals of the loop's time.
+    struct loop_times {
+        /// What slices do account for.
+        clock::duration in_methods{};
+        /// By how much it was late, while that was watched.
+        clock::duration late{};
+    };
+
+    [[nodiscard]] bool has_quota() const noexcept { return started_ < quota_; }
+    /// For when the quota is used up. False if it is too soon for the next.
+    [[nodiscard]] bool begin_window(time_point now, loop_times times) noexcept;
 
     void count_start() noexcept { ++started_; }
-    [[nodiscard]] time_point window_end() const noexcept { return window_start_ + window; }
+    void count_end() noexcept { ++ended_; }
+    [[nodiscard]] time_point window_end() const noexcept { return window_end_; }
     /// Between starts, when calls last had to wait.
     [[nodiscard]] clock::duration interval() const noexcept { return interval_; }
 
 private:
-    static constexpr std::chrono::milliseconds window{1};
+    static constexpr int fastest_rise = 64;
 
-    [[nodiscard]] bool begin_window(time_point now, clock::duration time_in_methods) noexcept;
-    void adapt(clock::duration lag) noexcept;
+    void slow_down(clock::duration lag, clock::rep calls) noexcept;
+    void speed_up() noexcept;
 
     clock::rep quota_ = 4;
     clock::rep started_ = quota_;
+    clock::rep ended_ = 0;
+    /// Starts in a window that is on time, and by how many 64ths that rises with the next.
+    double rate_ = 4;
+    int rise_ = fastest_rise;
     bool is_holding_back_ = false;
     time_point window_start_;
-    clock::duration time_in_methods_{};
+    time_point window_end_;
+    loop_times times_;
     clock::duration unavoidable_lag_{};
     clock::duration interval_{};
 };
@@ -150,6 +244,7 @@ struct method_load {
     /// Of the latest arguments that were kept.
     std::size_t decoded_size = 0;
     latency_model latency;
+    queue_limiter limiter;
     start_pacer pacer;
 
     void add_reply(std::size_t size) noexcept
@@ -161,10 +256,21 @@ struct method_load {
         }
     }
 
+    [[nodiscard]] bool is_below_limit() const noexcept
+    {
+        return limiter.is_below_limit(latency.in_flight());
+    }
+
+    /// Whether places are so plentiful that peers need not take turns at them.
+    [[nodiscard]] bool is_far_below_limit() const noexcept
+    {
+        return limiter.is_below_limit((2 * latency.in_flight()) + 64);
+    }
+
     /// By how much one more waiting call delays those behind it.
     [[nodiscard]] clock::duration turn_length() const noexcept
     {
-        return std::max(cost, pacer.interval());
+        return std::max({cost, pacer.interval(), limiter.interval()});
     }
 };
 
