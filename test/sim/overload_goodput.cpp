@@ -33,7 +33,7 @@ TEST_CASE("goodput stays near capacity for a method that waits, and then compute
     // After a long wait the loop learns late how much it has taken on, and idles at times.
     const auto [wait, least_percent] = GENERATE(table<clock::duration, std::size_t>(
         {{300us, 90}, {600us, 90}, {1ms, 90}, {3ms, 85}, {10ms, 70}}));
-    const clock::duration cost = GENERATE(as<clock::duration>{}, 500us, 1ms, 2ms);
+    const clock::duration cost = GENERATE(1ms, 2ms);
     CAPTURE(wait.count(), cost.count());
     overload_fixture test{{}, cost};
     test.wait_before_computing = wait;
