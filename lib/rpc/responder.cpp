@@ -299,7 +299,7 @@ act::options responder::open(const request& call)
 void responder::track(request& call, any_ticket& work)
 {
     const token operation = call.token = work.token();
-    if (answering_ || !call.metadata.empty()) [[unlikely]] {
+    if (answering_ || !call.metadata.empty() || invoked_->has_stream) [[unlikely]] {
         track_context(call, work);
     }
     admission_->running()[*opened_].work.operation = operation;
@@ -364,7 +364,7 @@ void responder::on_item(std::uint32_t number, token stream, payload item)
     const call_id id = streaming.reply_to();
     admission_->running().set_item_bytes(number, 0);
     if (id && (aborted_.empty() || !aborted_.contains(stream))) {
-        streaming_ = number;
+        streaming_ = {.number = number, .has_queue = true};
         const act::error error = protocol_.send_item(*id, stream, item);
         streaming_.reset();
         if (error) [[unlikely]] {
@@ -373,14 +373,16 @@ void responder::on_item(std::uint32_t number, token stream, payload item)
     }
 }
 
-// Its queue now fills, up to its limit of items or of bytes. A `stream_writer` has no queue.
+// A ticket's queue now fills, up to its limit of items or of bytes. A `stream_writer` has no queue,
+// but its next item waits, and so does a packed copy.
 void responder::on_stream_paused(std::size_t item_size) noexcept
 {
     constexpr std::size_t most_items = 1024;
     if (streaming_) {
-        admission_->running().set_item_bytes(
-            *streaming_, std::min(most_items * item_size,
-                                  std::max(item_size, act::detail::item_queue::byte_limit)));
+        const std::size_t queued = std::min(
+            most_items * item_size, std::max(item_size, act::detail::item_queue::byte_limit));
+        admission_->running().set_item_bytes(streaming_->number,
+                                             streaming_->has_queue ? queued : 2 * item_size);
     }
 }
 

@@ -24,21 +24,21 @@ namespace {
 /// Takes a method's items straight to the protocol.
 class reply_sink final : public item_sink {
 public:
-    reply_sink(protocol& over, std::uint64_t id, token work) noexcept
-        : protocol_{over}, id_{id}, work_{work}
+    reply_sink(responder& of, std::uint32_t number, std::uint64_t id, token work) noexcept
+        : responder_{of}, number_{number}, id_{id}, work_{work}
     {
     }
 
-    [[nodiscard]] bool has_room() override { return !protocol_.loop().is_paused(work_); }
+    [[nodiscard]] bool has_room() override { return !responder_.loop().is_paused(work_); }
 
     act::error send(payload item) override
     {
-        return protocol_.loop().is_waiting(work_) ? protocol_.send_item(id_, work_, item)
-                                                  : errc::cancelled;
+        return responder_.write_item(number_, id_, work_, item);
     }
 
 private:
-    protocol& protocol_;
+    responder& responder_;
+    std::uint32_t number_;
     std::uint64_t id_;
     token work_;
 };
@@ -145,7 +145,12 @@ served_call* responder::state_of(const request& call)
 
 void responder::track_context(const request& call, any_ticket& work)
 {
+    if (invoked_->has_stream && !answering_) {
+        answering_ = std::make_shared<served_call>(call, nullptr);
+        unanswered_.push_back(*answering_);
+    }
     if (answering_ && work) {
+        answering_->number = *opened_;
         deferred_.emplace(work.token(), std::move(answering_));
     }
     const bool is_traced = trace_in(call.metadata).has_value();
@@ -197,6 +202,18 @@ void responder::resume(token work)
     }
 }
 
+act::error responder::write_item(std::uint32_t number, std::uint64_t id, token work, payload item)
+{
+    if (!loop().is_waiting(work)) {
+        return errc::cancelled;
+    }
+    admission_->running().set_item_bytes(number, 0);
+    streaming_ = {.number = number, .has_queue = false};
+    act::error error = protocol_.send_item(id, work, item);
+    streaming_.reset();
+    return error;
+}
+
 std::shared_ptr<item_reader> open_input(const request& call)
 {
     auto made = std::make_shared<item_reader>(call.source->loop(), errc::bad_arguments);
@@ -221,7 +238,8 @@ std::shared_ptr<item_writer> open_output(const request& call)
     } else if (!call.id) {
         throw system_error{no_stream_in_notification()};
     } else {
-        made->attach(std::make_unique<reply_sink>(*call.source, *call.id, call.token));
+        made->attach(std::make_unique<reply_sink>(*call.source->serving(), state->number, *call.id,
+                                                  call.token));
         state->output = made;
     }
     return made;

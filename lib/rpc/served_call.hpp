@@ -31,6 +31,8 @@ public:
     void end_streams(const act::error& outcome) noexcept;
 
     const std::optional<std::uint64_t> id;
+    /// Its place among the running calls, if its method has a stream.
+    std::uint32_t number = 0;
     act::detail::trace_context trace_parent;
     /// What it was answered with.
     act::error error;

@@ -431,6 +431,19 @@ TEST_CASE_METHOD(fixture, "a caller's stream on the wire, and callers that break
     CHECK(read(await_served().second).error == errc::malformed);
 }
 
+TEST_CASE_METHOD(fixture, "the item that a method waits to write counts against the budget")
+{
+    constexpr std::size_t size = 400'000;
+    std::vector<reader> unread;
+    while (unread.size() < 16) {
+        unread.push_back(open<reader>(client, "repeat", array_of(1000, size)));
+        settle([&] { return written; });
+    }
+    run_until([&] { return server->bytes_in_use() > unread.size() * size * 3 / 2; });
+    unread.clear();
+    await_no_frames();
+}
+
 TEST_CASE("many streams that their methods leave unread stay within the server's budget")
 {
     constexpr std::size_t budget = 2 << 20;

@@ -161,6 +161,10 @@ public:
     /// Made if `call` has none yet. Null once it has ended.
     [[nodiscard]] served_call* state_of(const request& call);
 
+    /// Sends an item of a `stream_writer`, for the call that runs under `number`.
+    [[nodiscard]] act::error write_item(std::uint32_t number, std::uint64_t id, token work,
+                                        payload item);
+
     /// What a method that returns nothing answers.
     static constexpr msgpack::type::nil_t nil{};
 
@@ -169,6 +173,11 @@ private:
 
     /// Keeps the methods alive while one of them, or a hook, runs and perhaps closes.
     class user_code_guard;
+
+    struct sending_stream {
+        std::uint32_t number;
+        bool has_queue;
+    };
 
     template <class T>
     static payload result_of([[maybe_unused]] const event<T>& done) noexcept
@@ -242,7 +251,7 @@ private:
     std::optional<std::uint32_t> opened_;
     /// Whose reply, or item, is being sent.
     method_load* replying_ = nullptr;
-    std::optional<std::uint32_t> streaming_;
+    std::optional<sending_stream> streaming_;
     arena memory_;
     /// How many methods and hooks are on the stack.
     unsigned user_code_depth_ = 0;
