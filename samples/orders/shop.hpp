@@ -58,6 +58,7 @@ inline asio::awaitable<std::vector<order>> orders_of(shop& at, std::string user,
     const auto stored = co_await at.ask("LRANGE", "orders:" + user, std::to_string(first),
                                         std::to_string(first + 99));
     std::vector<order> page;
+    page.reserve(stored.elements.size());
     for (const sample::redis::reply& each : stored.elements) {
         page.push_back(act::rpc::value::parse(each.text).as<order>());
     }

@@ -222,7 +222,7 @@ TEST_CASE("once the owner is destroyed no hook runs, no interceptor resumes, and
     if (stage != "in an interceptor") {
         waiting = test.take_held();
         if (stage != "while one waits") {
-            std::move(waiting).complete({});
+            std::exchange(waiting, {}).complete({});
         }
         if (stage == "in the method" || stage == "in a hook") {
             waiting = test.take_held();

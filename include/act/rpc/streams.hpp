@@ -42,7 +42,7 @@ const std::shared_ptr<End>& open_end(const std::shared_ptr<End>& end) noexcept
     if (!end) [[unlikely]] {
         act::detail::fatal("this stream is empty: its call failed to start, or it was moved from");
     }
-    return end;
+    return end; // NOLINT(bugprone-return-const-ref-from-parameter): it is always a member.
 }
 
 } // namespace detail
