@@ -24,7 +24,10 @@ void serve_one_stream(queue_server& server, std::size_t size)
     for (std::uint64_t count = 0; server.next(tag, is_ok); ++count) {
         if (is_ok) {
             item.mutable_data()->assign(numbered.request(count));
-            writer.Write(item, grpc::WriteOptions{}.set_buffer_hint(), &writer);
+            // The first write carries the headers, and would never complete with the hint.
+            writer.Write(item,
+                         count == 0 ? grpc::WriteOptions{} : grpc::WriteOptions{}.set_buffer_hint(),
+                         &writer);
         }
     }
     server.shut_down();

@@ -32,8 +32,9 @@ public:
     act::error send(rpc::detail::payload item) override
     {
         try {
-            call->output.trim();
-            if (call->output.add(item, false, limits_) == outgoing_messages::added::nothing) {
+            call->output.trim(call->connection->spares());
+            if (call->output.add(item, false, limits_, call->connection->spares()) ==
+                outgoing_messages::added::nothing) {
                 return act::explain(errc::unsupported,
                                     "a gRPC stream carries only protobuf messages");
             }

@@ -33,6 +33,11 @@ void client_connection::on_open()
     settings_due_.after(line().options().connect_timeout);
 }
 
+spare_buffers& client_connection::spares() noexcept
+{
+    return owner_->spares();
+}
+
 // Sending
 
 void client_connection::before_output()
@@ -40,6 +45,7 @@ void client_connection::before_output()
     if (!is_ready_ || is_retiring_) {
         return;
     }
+    owner_->free_spares_if_idle();
     const std::size_t most =
         nghttp2_session_get_remote_settings(session(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
     while (call_count_ < most && owner_->has_waiting()) {

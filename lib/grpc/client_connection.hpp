@@ -21,6 +21,7 @@ public:
     /// nghttp2 has let go of `closed`.
     void forget(client_call& closed) noexcept;
     [[nodiscard]] bool has_calls() const noexcept { return !calls_.empty(); }
+    [[nodiscard]] spare_buffers& spares() noexcept final;
     [[nodiscard]] bool is_ready() const noexcept { return is_ready_; }
     /// Ends the connection for good. Its calls go to the owner as lost.
     void close(const act::error& reason);

@@ -27,6 +27,15 @@ void put_length(char* prefix, std::size_t size) noexcept
     std::memcpy(prefix + 1, &big_endian, sizeof big_endian);
 }
 
+std::size_t size_claimed_by(std::string_view start) noexcept
+{
+    std::uint32_t big_endian = 0;
+    if (start.size() >= prefix_size) {
+        std::memcpy(&big_endian, &start[1], sizeof big_endian);
+    }
+    return prefix_size + be32toh(big_endian);
+}
+
 } // namespace
 
 act::error message_too_large(std::size_t limit)
@@ -58,10 +67,13 @@ std::optional<message_bytes> read_value(rpc::detail::reader& in) noexcept
 
 // Coming in
 
-void incoming_messages::append(std::string_view bytes)
+void incoming_messages::append(std::string_view bytes, spare_buffers& spares)
 {
     if (size() == 0) {
         bytes_.resize(0);
+        if (size_claimed_by(bytes) >= spare_buffers::smallest) [[unlikely]] {
+            spares.lend_to(bytes_);
+        }
         static_cast<void>(bytes_.room(1 + bytes.size()));
         bytes_.resize(start_ = 1);
     } else if (bytes_.capacity() - bytes_.size() < bytes.size()) {
@@ -75,11 +87,7 @@ void incoming_messages::append(std::string_view bytes)
 
 std::size_t incoming_messages::first_size() const noexcept
 {
-    std::uint32_t big_endian = 0;
-    if (size() >= prefix_size) {
-        std::memcpy(&big_endian, &bytes_.view()[start_ + 1], sizeof big_endian);
-    }
-    return prefix_size + be32toh(big_endian);
+    return size_claimed_by({bytes_.view().begin() + start_, size()});
 }
 
 rpc::value_view incoming_messages::take(bool as_arguments, bool is_gzip, std::size_t max_size,
@@ -107,27 +115,31 @@ rpc::value_view incoming_messages::take(bool as_arguments, bool is_gzip, std::si
     return rpc::value_view::trust(inflated.view().substr(as_arguments ? 0 : 1));
 }
 
-void incoming_messages::trim() noexcept
+void incoming_messages::trim(spare_buffers& spares) noexcept
 {
     if (size() == 0 && capacity() > kept_capacity) {
-        clear();
+        clear(spares);
     }
 }
 
-void incoming_messages::clear() noexcept
+void incoming_messages::clear(spare_buffers& spares) noexcept
 {
-    bytes_ = {};
+    spares.give(bytes_);
     start_ = 0;
 }
 
 // Going out
 
 outgoing_messages::added outgoing_messages::add(rpc::detail::payload content, bool is_arguments,
-                                                const rules& limits)
+                                                const rules& limits, spare_buffers& spares)
 {
     const std::size_t start = bytes_.size();
+    if (start == 0 && spares.was_last_large) [[unlikely]] {
+        spares.lend_to(bytes_);
+    }
     try {
         content.write(bytes_);
+        spares.was_last_large = bytes_.size() - start >= spare_buffers::smallest;
         return frame_last(start, is_arguments, limits);
     } catch (...) {
         bytes_.resize(start);
@@ -185,20 +197,20 @@ bool outgoing_messages::rewind() noexcept
     return first_.has_value();
 }
 
-void outgoing_messages::trim() noexcept
+void outgoing_messages::trim(spare_buffers& spares) noexcept
 {
     if (sent_ >= kept_capacity && sent_ >= unsent().size()) {
         bytes_.erase_front(std::exchange(sent_, 0));
         first_.reset();
-        if (capacity() > 4 * kept_capacity) {
-            bytes_.trim();
+        if (bytes_.empty() && capacity() > 4 * kept_capacity) {
+            spares.give(bytes_);
         }
     }
 }
 
-void outgoing_messages::clear() noexcept
+void outgoing_messages::clear(spare_buffers& spares) noexcept
 {
-    bytes_ = {};
+    spares.give(bytes_);
     sent_ = 0;
     first_.reset();
 }

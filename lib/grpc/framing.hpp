@@ -1,6 +1,8 @@
 // gRPC's messages in a stream's bytes: a flag, a length of four bytes, and then the message.
 #pragma once
 
+#include "grpc/spare_buffers.hpp"
+
 #include <act/grpc/message.hpp>
 #include <act/rpc/detail/payload.hpp>
 
@@ -26,7 +28,7 @@ void write_value_head(byte_buffer& out, std::uint32_t size, compression chosen);
 class incoming_messages {
 public:
     /// Throws `std::bad_alloc`.
-    void append(std::string_view bytes);
+    void append(std::string_view bytes, spare_buffers& spares);
 
     [[nodiscard]] std::size_t size() const noexcept { return bytes_.size() - start_; }
     [[nodiscard]] std::size_t capacity() const noexcept { return bytes_.capacity(); }
@@ -41,8 +43,8 @@ public:
                                        byte_buffer& inflated);
 
     /// Frees the memory of the messages that were taken.
-    void trim() noexcept;
-    void clear() noexcept;
+    void trim(spare_buffers& spares) noexcept;
+    void clear(spare_buffers& spares) noexcept;
 
 private:
     /// One byte always comes before the first message, as room for the head of an array.
@@ -64,7 +66,8 @@ public:
 
     /// Adds the message in `content`. Nil adds nothing, and so do arguments that are empty. If it
     /// throws, nothing was added.
-    added add(rpc::detail::payload content, bool is_arguments, const rules& limits);
+    added add(rpc::detail::payload content, bool is_arguments, const rules& limits,
+              spare_buffers& spares);
 
     [[nodiscard]] std::string_view unsent() const noexcept { return bytes_.view().substr(sent_); }
     [[nodiscard]] std::size_t capacity() const noexcept { return bytes_.capacity(); }
@@ -73,8 +76,8 @@ public:
     /// Has all be sent again. False if some is gone.
     [[nodiscard]] bool rewind() noexcept;
     /// Frees the memory of what was sent, if that is worth it.
-    void trim() noexcept;
-    void clear() noexcept;
+    void trim(spare_buffers& spares) noexcept;
+    void clear(spare_buffers& spares) noexcept;
 
 private:
     added frame_last(std::size_t start, bool is_arguments, const rules& limits);

@@ -201,9 +201,10 @@ void http2_connection::begin(std::optional<std::uint32_t> max_streams)
     nghttp2_option_set_max_send_header_block_length(choices, std::size_t{4} * max_header_bytes);
 
     is_server_ = max_streams.has_value();
+    nghttp2_mem memory = cached_memory();
     nghttp2_session* made = nullptr;
-    require_memory(is_server_ ? nghttp2_session_server_new2(&made, hooks, this, choices)
-                              : nghttp2_session_client_new2(&made, hooks, this, choices));
+    require_memory(is_server_ ? nghttp2_session_server_new3(&made, hooks, this, choices, &memory)
+                              : nghttp2_session_client_new3(&made, hooks, this, choices, &memory));
     session_.reset(made);
 
     const std::array<nghttp2_settings_entry, 3> settings{
@@ -282,7 +283,7 @@ void http2_connection::take_data(std::int32_t id, std::string_view bytes)
     }
     on_data(*to, bytes.size());
     if (!to->fault) {
-        to->input.append(bytes);
+        to->input.append(bytes, spares());
         to->unconsumed += bytes.size();
     }
     mark_changed(*to);
@@ -304,8 +305,12 @@ void http2_connection::take_frame(const nghttp2_frame& frame)
         break;
     case NGHTTP2_SETTINGS:
         on_settings();
-        [[fallthrough]];
+        count_frame(control_frames_, "pings or settings");
+        break;
     case NGHTTP2_PING:
+        if ((frame.hd.flags & NGHTTP2_FLAG_ACK) != 0) {
+            on_ping_answered(frame.ping.opaque_data);
+        }
         count_frame(control_frames_, "pings or settings");
         break;
     case NGHTTP2_RST_STREAM:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "grpc/block_cache.hpp"
 #include "grpc/frame_allowance.hpp"
 #include "grpc/framing.hpp"
 #include "grpc/headers.hpp"
@@ -10,6 +11,7 @@
 #include <nghttp2/nghttp2.h>
 
 #include <memory>
+#include <new>
 #include <optional>
 
 namespace act::grpc::detail {
@@ -23,6 +25,14 @@ struct stream : act::detail::list_node<changed_tag>, act::detail::list_node<owne
     static constexpr std::size_t max_unsent = 64 << 10;
     /// The peer gets no more window while this much waits for the reader.
     static constexpr std::size_t max_unread = 256 << 10;
+
+    static void* operator new(std::size_t size)
+    {
+        void* const block = take_block(size);
+        return block != nullptr ? block : throw std::bad_alloc{};
+    }
+
+    static void operator delete(void* block) noexcept { give_block(block); }
 
     /// Zero until it has been submitted.
     std::int32_t id = 0;
@@ -80,6 +90,8 @@ public:
     /// Has `advance` called for it in this turn.
     void mark_changed(stream& changed) noexcept { changed_.push_back(changed); }
 
+    [[nodiscard]] virtual spare_buffers& spares() noexcept = 0;
+
     [[nodiscard]] std::size_t max_message() const noexcept { return max_message_; }
 
 protected:
@@ -114,6 +126,7 @@ protected:
     virtual bool on_output_sent(stream& /*of*/) { return false; }
     virtual void on_goaway(std::uint32_t /*http2_code*/) {}
     virtual void on_settings() {}
+    virtual void on_ping_answered(std::span<const std::uint8_t, 8> /*payload*/) {}
 
     // These run outside it.
 

@@ -132,8 +132,8 @@ void requester::call(any_ticket&& caller, const rpc::detail::outgoing_request& r
             made->sent_metadata = *request.metadata;
         }
         const outgoing_messages::rules rules{limits_.max_message, own_.gzip, own_.gzip};
-        const bool has_message =
-            made->output.add(request.arguments, true, rules) != outgoing_messages::added::nothing;
+        const bool has_message = made->output.add(request.arguments, true, rules, spares_) !=
+                                 outgoing_messages::added::nothing;
         if (has_message == (request.items != nullptr)) [[unlikely]] {
             throw act::explain(errc::unsupported,
                                "a gRPC call takes either one protobuf message or a stream of them");
@@ -184,7 +184,7 @@ void requester::advance(client_call& call)
     }
     if (!call.caller) {
         if (call.connection == nullptr) {
-            const std::unique_ptr<client_call> freed{&call};
+            release(call);
         }
         return;
     }
@@ -255,7 +255,7 @@ bool requester::emit_items(client_call& call)
             return false;
         }
     }
-    call.input.trim();
+    call.input.trim(spares_);
     return true;
 }
 
@@ -312,14 +312,28 @@ void requester::abandon(client_call& call)
     --calls_;
     queued_ -= call.queued;
     if (call.connection == nullptr) {
-        const std::unique_ptr<client_call> freed{&call};
+        release(call);
         on_listening();
         return;
     }
     call.ignores_input = true;
-    call.input.clear();
+    call.input.clear(spares_);
     if (!call.closed_with) {
         call.connection->reset(call, call.has_input_ended ? NGHTTP2_NO_ERROR : NGHTTP2_CANCEL);
+    }
+}
+
+void requester::release(client_call& call) noexcept
+{
+    const std::unique_ptr<client_call> freed{&call};
+    call.input.clear(spares_);
+    call.output.clear(spares_);
+}
+
+void requester::free_spares_if_idle() noexcept
+{
+    if (calls_ == 0 && spares_.bytes() != 0) {
+        spares_.clear();
     }
 }
 
@@ -364,6 +378,7 @@ void requester::on_disconnected(const client_connection& ended, const act::error
         retiring_.remove_if([&](const dialled& each) { return &each.line->codec() == &ended; });
         return;
     }
+    spares_.clear();
     close_reason_ = reason;
     is_closed_ = is_closed_ || current_.line->is_closed();
     if (!is_closed_ && (was_healthy || limits_.wait_for_connection)) {
@@ -398,6 +413,7 @@ void requester::close(const act::error& reason)
     while (!finishing_.empty()) {
         fail(static_cast<client_call&>(finishing_.front()), errc::disconnected);
     }
+    spares_.clear();
     responder_.release_methods();
 }
 

@@ -49,6 +49,9 @@ public:
     [[nodiscard]] bool has_waiting() const noexcept { return !waiting_.empty(); }
     [[nodiscard]] client_call& first_waiting() noexcept;
     [[nodiscard]] bool listens() const noexcept { return has_waiting() || responder_.listens(); }
+    [[nodiscard]] spare_buffers& spares() noexcept { return spares_; }
+    /// For the end of a turn, by when a handler has made the call that follows its own.
+    void free_spares_if_idle() noexcept;
     void stop_pinging() noexcept { own_.keepalive = false; }
 
     /// Acts on what has happened to `call`, which may free it.
@@ -79,6 +82,7 @@ private:
     void fail(client_call& call, const act::error& error);
     /// For a call whose ticket has gone. It is freed now, or once nghttp2 lets go of it.
     void abandon(client_call& call);
+    void release(client_call& call) noexcept;
 
     channel_options limits_;
     settings own_;
@@ -96,6 +100,7 @@ private:
     bool is_closed_ = false;
     act::error close_reason_;
     byte_buffer inflated_;
+    spare_buffers spares_;
     rpc::detail::responder responder_;
     alarm shutdown_;
 };

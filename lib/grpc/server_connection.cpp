@@ -16,6 +16,10 @@ using rpc::detail::payload;
 /// Of a call here and in nghttp2, apart from its headers and messages.
 constexpr std::size_t call_overhead = 768;
 constexpr std::chrono::milliseconds progress_period{500};
+/// A client closes once it has read a GOAWAY and its last responses. If the server closed first, a
+/// write of the client's could fail before that, and gRPC would then fail every call.
+constexpr std::chrono::seconds time_to_hang_up{1};
+constexpr std::array<std::uint8_t, 8> drain_ping{'d', 'r', 'a', 'i', 'n'};
 
 constexpr std::string_view answer_to_http_1 =
     "HTTP/1.1 505 HTTP Version Not Supported\r\nContent-Type: text/plain\r\nConnection: "
@@ -69,7 +73,10 @@ server_connection::server_connection(const initiator& loop, const endpoint& remo
       methods_{methods},
       input_bytes_{methods->budget},
       output_bytes_{methods->budget},
+      spare_bytes_{methods->budget},
       progress_check_{loop, [this] { check_progress(); }},
+      last_stream_due_{loop, [this] { name_last_stream(); }},
+      close_due_{loop, [this] { close(errc::shut_down); }},
       responder_{*this, std::move(methods), chosen}
 {
 }
@@ -212,7 +219,7 @@ void server_connection::advance(stream& changed)
     if (session() == nullptr) { // A method has closed the connection.
         return;
     }
-    call.output.trim();
+    call.output.trim(spares_);
     recount(call);
     if (call.paused &&
         call.output.unsent().size() <= (output_bytes_.has_room() ? stream::max_unsent / 2 : 0)) {
@@ -254,7 +261,7 @@ void server_connection::take_request(served& call)
         throw act::explain(errc::malformed, "the call ended in the middle of a message");
     } else {
         start(call, call.input.take(true, call.is_gzip, max_message(), inflated_));
-        call.input.clear();
+        call.input.clear(spares_);
     }
 }
 
@@ -329,7 +336,7 @@ void server_connection::feed_reader(served& call)
         if (call.has_input_ended) {
             call.reader->end({});
         }
-        call.input.trim();
+        call.input.trim(spares_);
         consume(call);
         return;
     }
@@ -341,7 +348,7 @@ void server_connection::reject(served& call, const act::error& error)
         loop().count_shed();
     }
     answer(call, error, nullptr);
-    call.input.clear();
+    call.input.clear(spares_);
     if (call.is_started) {
         responder_.cancel(static_cast<std::uint64_t>(call.id));
     }
@@ -362,8 +369,8 @@ act::error server_connection::add_message(served& call, payload content, bool is
     try {
         const added outcome = call.output.add(
             content, false,
-            {max_message(), call.has_sent_headers ? call.sends_gzip : call.accepts_gzip,
-             own_.gzip});
+            {max_message(), call.has_sent_headers ? call.sends_gzip : call.accepts_gzip, own_.gzip},
+            spares_);
         if (outcome == added::nothing &&
             !(is_last &&
               (call.has_sent_headers || (call.target != nullptr && call.target->has_stream)))) {
@@ -373,7 +380,7 @@ act::error server_connection::add_message(served& call, payload content, bool is
         const std::size_t size = call.output.unsent().size() - before;
         if (before == 0 && size > act::detail::memory_budget::always_allowed &&
             budget()->is_overrun()) [[unlikely]] {
-            call.output.clear();
+            call.output.clear(spares_);
             return errc::overloaded;
         }
         if (!call.has_sent_headers) {
@@ -536,6 +543,8 @@ void server_connection::release(served& call) noexcept
     if (call.reader) {
         call.reader->abort(errc::cancelled);
     }
+    call.input.clear(spares_);
+    call.output.clear(spares_);
     input_bytes_.remove(call.counted_input);
     output_bytes_.remove(call.counted_output);
 }
@@ -546,8 +555,14 @@ void server_connection::on_advanced()
         while (!calls_.empty()) {
             release(static_cast<served&>(calls_.front()));
         }
+        spares_.clear();
+        spare_bytes_.resize(0);
         return;
     }
+    if (spares_.bytes() != 0 && budget()->is_tight()) {
+        spares_.clear();
+    }
+    spare_bytes_.resize(spares_.bytes());
     if (std::exchange(lacked_room_, false) && has_room_for_replies()) {
         responder_.on_sent();
     }
@@ -555,11 +570,11 @@ void server_connection::on_advanced()
     if (line().queued() >= max_batch && budget()->is_overrun() && !input_bytes_.has_room()) {
         line().drop_soon(held_needed_memory());
     }
-    if (calls_.empty()) {
+    if (calls_.empty() && last_stream_ && !close_due_.is_set()) {
+        close_due_.after(time_to_hang_up);
+    }
+    if (calls_.empty() && spares_.bytes() == 0) {
         progress_check_.cancel();
-        if (last_stream_) {
-            close(errc::shut_down);
-        }
     } else if (!progress_check_.is_set()) {
         last_progress_ = loop().now();
         progress_check_.after(progress_period);
@@ -575,6 +590,10 @@ void server_connection::check_progress()
     const std::uint64_t moved = bytes_moved_ - std::exchange(moved_at_last_check_, bytes_moved_);
     if (moved >= least_progress) {
         last_progress_ = now;
+    } else if (spares_.bytes() != 0) {
+        spares_.clear();
+        spare_bytes_.resize(0);
+        responder_.on_sent();
     }
     const channel_options& limits = line().options();
     std::size_t stalled = 0;
@@ -599,7 +618,9 @@ void server_connection::check_progress()
     } else if (has_late_calls) {
         line().request_flush();
     }
-    progress_check_.after(progress_period);
+    if (!calls_.empty() || spares_.bytes() != 0) {
+        progress_check_.after(progress_period);
+    }
 }
 
 // The connection
@@ -617,10 +638,30 @@ void server_connection::drain()
 {
     if (!line().is_open()) {
         close(errc::shut_down);
-    } else if (!last_stream_) {
+    } else if (!std::exchange(is_draining_, true)) {
         if (session() == nullptr) { // Calls may be on their way behind the preface.
             begin(own_.max_streams);
         }
+        // Not every client can send a call again, so those that are on their way are still served.
+        // nghttp2 would send a ping ahead of the notice.
+        nghttp2_submit_shutdown_notice(session());
+        write_output(std::numeric_limits<std::size_t>::max());
+        nghttp2_submit_ping(session(), NGHTTP2_FLAG_NONE, drain_ping.data());
+        line().request_flush();
+        last_stream_due_.after(time_to_hang_up);
+    }
+}
+
+void server_connection::on_ping_answered(std::span<const std::uint8_t, 8> payload)
+{
+    if (is_draining_ && std::ranges::equal(payload, drain_ping)) {
+        last_stream_due_.at({}); // After the calls that came with it have started.
+    }
+}
+
+void server_connection::name_last_stream()
+{
+    if (session() != nullptr && !last_stream_) {
         last_stream_ = nghttp2_session_get_last_proc_stream_id(session());
         nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE, *last_stream_, NGHTTP2_NO_ERROR,
                               nullptr, 0);
@@ -646,6 +687,8 @@ void server_connection::on_close(const act::error& reason)
 {
     end();
     progress_check_.cancel();
+    last_stream_due_.cancel();
+    close_due_.cancel();
     responder_.on_close(reason);
     responder_.release_methods();
     methods_.reset();

@@ -64,6 +64,7 @@ public:
 private:
     struct served;
 
+    [[nodiscard]] spare_buffers& spares() noexcept final { return spares_; }
     void on_request(std::int32_t id) final;
     bool on_header(stream& of, std::string_view name, std::string_view value) final;
     void on_data(stream& of, std::size_t size) final;
@@ -89,6 +90,8 @@ private:
     void recount(served& call) noexcept;
     void release(served& call) noexcept;
     void check_progress();
+    void on_ping_answered(std::span<const std::uint8_t, 8> payload) final;
+    void name_last_stream();
 
     options own_;
     std::size_t max_unread_replies_;
@@ -103,10 +106,15 @@ private:
     act::detail::memory_charge input_bytes_;
     act::detail::memory_charge output_bytes_;
     bool lacked_room_ = false;
+    spare_buffers spares_;
+    act::detail::memory_charge spare_bytes_;
 
     alarm progress_check_;
     std::uint64_t moved_at_last_check_ = 0;
     time_point last_progress_;
+    bool is_draining_ = false;
+    alarm last_stream_due_;
+    alarm close_due_;
 
     rpc::detail::responder responder_;
 };

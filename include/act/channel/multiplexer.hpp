@@ -466,6 +466,7 @@ public:
                 stop_at(found, rest.size(), fault);
                 break;
             }
+            // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
             const std::string_view bytes{rest.data(), found.size};
             if (found.what == frame::kind::message) {
                 codec_.on_message(bytes);
