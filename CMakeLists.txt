@@ -6,6 +6,7 @@ project(act
 
 option(ACT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ACT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(ACT_BUILD_GRPC_SAMPLES "With the samples, build those for gRPC and their tests" ON)
 option(ACT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ACT_INSTALL "Install the libraries, headers and CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(ACT_USE_BOOST_ASIO "Build on Boost.Asio, and not on standalone Asio" OFF)

@@ -10,6 +10,10 @@ block()
     act_target_defaults(act_lint_unit)
     target_link_libraries(act_lint_unit PRIVATE act_sample_support)
 
+    foreach(messages act_greeter_messages act_interop_messages act_orders_messages)
+        target_link_libraries(act_lint_unit PRIVATE $<TARGET_NAME_IF_EXISTS:${messages}>)
+    endforeach()
+
     set(bodies "")
     get_target_property(samples samples MANUALLY_ADDED_DEPENDENCIES)
     foreach(sample IN LISTS samples)
