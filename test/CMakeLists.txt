@@ -100,6 +100,12 @@ if(TARGET test_samples)
     endif()
 endif()
 
+if(TARGET grpc_interop_server)
+    add_subdirectory(interop)
+elseif(TARGET grpc_greeter)
+    add_test(NAME grpc_interop_needs_grpc_proto COMMAND ${CMAKE_COMMAND} -E false)
+endif()
+
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(compile)
 add_subdirectory(docs)
