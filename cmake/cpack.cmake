@@ -12,12 +12,15 @@ set(CPACK_VERBATIM_VARIABLES ON)
 find_program(ACT_DPKG_QUERY dpkg-query)
 mark_as_advanced(ACT_DPKG_QUERY)
 
-block(PROPAGATE act_package_generators CPACK_DEBIAN_PACKAGE_DEPENDS)
+block(PROPAGATE act_package_generators CPACK_DEBIAN_PACKAGE_DEPENDS CPACK_DEBIAN_PACKAGE_RECOMMENDS)
     set(packaged OFF)
     if(ACT_DPKG_QUERY AND NOT ACT_USE_BOOST_ASIO)
-        execute_process(
-            COMMAND ${ACT_DPKG_QUERY} --search ${Asio_INCLUDE_DIR}/asio.hpp
-                ${MsgpackCxx_INCLUDE_DIR}/msgpack.hpp ${OPENSSL_INCLUDE_DIR}/openssl/ssl.h
+        set(headers ${Asio_INCLUDE_DIR}/asio.hpp ${MsgpackCxx_INCLUDE_DIR}/msgpack.hpp
+            ${OPENSSL_INCLUDE_DIR}/openssl/ssl.h)
+        if(TARGET act-grpc)
+            list(APPEND headers ${Protobuf_INCLUDE_DIR}/google/protobuf/message.h)
+        endif()
+        execute_process(COMMAND ${ACT_DPKG_QUERY} --search ${headers}
             RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
         string(COMPARE EQUAL ${status} 0 packaged)
     endif()
@@ -36,6 +39,14 @@ block(PROPAGATE act_package_generators CPACK_DEBIAN_PACKAGE_DEPENDS)
         list(APPEND depends liburing-dev pkgconf)
     endif()
     list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+
+    # Only a user of act::grpc needs these. The compiler brings the plugin's libprotoc.
+    if(TARGET act-grpc)
+        set(for_grpc
+            "libprotobuf-dev (>= ${act_protobuf_release})" "libprotobuf-dev (<< ${act_next_protobuf})"
+            protobuf-compiler "libnghttp2-dev (>= 1.52)" zlib1g-dev pkgconf)
+        list(JOIN for_grpc ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+    endif()
 endblock()
 
 set(CPACK_DEBIAN_PACKAGE_NAME libact-dev)

@@ -46,4 +46,12 @@ block()
         act_install_pc(act-nats DESCRIPTION "Calls, topics and reduce over NATS for act"
             REQUIRES "act-rpc = ${PROJECT_VERSION}")
     endif()
+    if(TARGET act-grpc)
+        set(outside protobuf)
+        if(act_needs_nghttp2_and_zlib)
+            list(APPEND outside libnghttp2 zlib)
+        endif()
+        act_install_pc(act-grpc DESCRIPTION "gRPC servers and clients for act"
+            REQUIRES "act-rpc = ${PROJECT_VERSION}" ${outside})
+    endif()
 endblock()

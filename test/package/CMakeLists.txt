@@ -15,6 +15,8 @@ function(act_add_package_test kind)
         -DGENERATOR=${CMAKE_GENERATOR}
         -DSETTINGS=${CMAKE_CURRENT_BINARY_DIR}/settings.cmake
         -DHAS_NATS=$<TARGET_EXISTS:act-nats>
+        -DHAS_GRPC=$<TARGET_EXISTS:act-grpc>
+        -DHAS_GREETER=$<TARGET_EXISTS:grpc_greeter>
         -P ${CMAKE_CURRENT_SOURCE_DIR}/${kind}.cmake)
     set_tests_properties(package_${kind} PROPERTIES TIMEOUT 900)
 endfunction()

@@ -1,7 +1,10 @@
 // An outside program: it completes a ticket with act::act, then makes a call with act::rpc. If
-// it is linked with act::sim or act::nats, it also calls into those.
+// it is linked with act::sim, act::nats or act::grpc, it also calls into those.
 #include <act/act.hpp>
 #include <act/rpc.hpp>
+#ifdef USE_GRPC
+#include <act/grpc.hpp>
+#endif
 #ifdef USE_NATS
 #include <act/nats.hpp>
 #endif
@@ -61,6 +64,9 @@ int main()
     if (world.elapsed() != 1h) {
         return 1;
     }
+#endif
+#ifdef USE_GRPC
+    const act::rpc::server speaks_grpc{loop, act::grpc::speaking()};
 #endif
 #ifdef USE_NATS
     try {
