@@ -15,6 +15,10 @@ if(NOT TARGET act::nats)
     list(FILTER sources EXCLUDE REGEX "/nats\\.cpp$")
     list(FILTER programs EXCLUDE REGEX "^nats/")
 endif()
+if(NOT TARGET act_greeter_messages)
+    list(FILTER sources EXCLUDE REGEX "/grpc\\.cpp$")
+    list(FILTER programs EXCLUDE REGEX "^grpc/")
+endif()
 
 # The manual leaves things unused, and is not for clang-tidy.
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
@@ -23,6 +27,7 @@ link_libraries(act::sim $<TARGET_NAME_IF_EXISTS:act::nats>)
 add_library(docs_fragments OBJECT ${sources})
 act_target_defaults(docs_fragments)
 target_include_directories(docs_fragments PRIVATE ${extracted})
+target_link_libraries(docs_fragments PRIVATE $<TARGET_NAME_IF_EXISTS:act_greeter_messages>)
 target_compile_options(docs_fragments PRIVATE -Wno-unused -Wno-unused-parameter)
 
 foreach(program IN LISTS programs)
@@ -30,6 +35,9 @@ foreach(program IN LISTS programs)
     add_executable(${target} ${extracted}/${program}.cpp)
     # As a reader would build it, so that a missing include shows.
     act_target_defaults(${target} NO_PCH)
+    if(program MATCHES "^grpc/")
+        target_link_libraries(${target} PRIVATE act_greeter_messages)
+    endif()
     if(ACT_USE_BOOST_ASIO)
         # It brings the namespace alias that the manual tells Boost's users to write.
         target_compile_options(${target} PRIVATE "SHELL:-include asio/io_context.hpp")
