@@ -2,10 +2,12 @@
 
 import queue
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
-from grpc import StatusCode
+from grpc import Compression, StatusCode
 
 import python_peer
 import support
@@ -38,6 +40,35 @@ def wait_until(holds):
 
 
 class Drains(support.TestCase):
+    def test_a_drain_under_load_fails_no_call(self):
+        servers = [self.start(INTEROP_SERVER) for _ in range(4)]
+        channel = self.connect(",".join(each.address for each in servers),
+                               options=[("grpc.lb_policy_name", "round_robin")])
+        unary = GRPC.stub(channel, f"{SERVICE}/UnaryCall")
+        is_over = threading.Event()
+        answered = []
+
+        def call_until_over(size):
+            try:
+                while not is_over.is_set():
+                    batch = [unary.future(holding(size, response_size=size), PATIENCE) for _ in range(16)]
+                    answered.extend(len(call.result().payload.body) == size for call in batch)
+            finally:
+                is_over.set()
+
+        with ThreadPoolExecutor() as pool:
+            callers = [pool.submit(call_until_over, size) for size in (1, 100, 10000, 200000)]
+            try:
+                for server in [*servers[1:], None]:
+                    wait_until(lambda goal=len(answered) + 300: len(answered) >= goal or is_over.is_set())
+                    if server:
+                        self.assertEqual(server.drain(), "")
+            finally:
+                is_over.set()
+        for caller in callers:
+            caller.result()
+        self.assertTrue(all(answered))
+
     def test_a_stream_outlasts_the_start_of_a_drain(self):
         server = self.start(INTEROP_SERVER)
         channel = self.connect(server.address)
@@ -119,6 +150,35 @@ class Services(support.TestCase):
         self.assertIn("4000 succeeded, 0 failed, 0 errored", report)
         # gRPC's errors have HTTP's status 200 too, so count the bytes of the messages.
         self.assertIn(f"({4000 * (5 + response.ByteSize())}) data", report)
+
+
+class Limits(support.TestCase):
+    def test_what_act_refuses_fails_only_its_own_call(self):
+        unary = GRPC.stub(self.connect(self.start(INTEROP_SERVER).address), f"{SERVICE}/UnaryCall")
+        for code, request, options in [
+            (StatusCode.RESOURCE_EXHAUSTED, holding(17 << 20), {}),
+            (StatusCode.RESOURCE_EXHAUSTED, holding(17 << 20), {"compression": Compression.Gzip}),
+            (StatusCode.RESOURCE_EXHAUSTED, {}, {"metadata": [("large", "x" * 20000)]}),
+            (StatusCode.UNIMPLEMENTED, holding(1000), {"compression": Compression.Deflate}),
+        ]:
+            self.assertEqual(status_of(lambda: unary(request, PATIENCE, **options)).code(), code)
+            unary({}, PATIENCE)
+
+    def test_a_cancel_ends_the_method(self):
+        server = self.start(INTEROP_SERVER)
+        slow = {"response_parameters": [{"size": 1}, {"size": 1, "interval_us": 600_000_000}]}
+        call = GRPC.stub(self.connect(server.address), f"{SERVICE}/StreamingOutputCall")(slow)
+        next(call)
+        call.cancel()
+        began = time.monotonic()
+        server.drain()
+        self.assertLess(time.monotonic() - began, 4.5, "the sample gives up on a drain after 5 s")
+
+    def test_act_keeps_within_a_servers_limit_of_streams(self):
+        server = python_peer.Server(options=[("grpc.max_concurrent_streams", 2)])
+        self.addCleanup(server.stop)
+        for case in ("rpc_soak", "ping_pong"):
+            run(SAMPLES / "grpc_interop_client", "--server", server.address, "--test-case", case, "--callers", 16)
 
 
 class Samples(support.TestCase):
