@@ -57,6 +57,7 @@ class Drains(support.TestCase):
                 is_over.set()
 
         with ThreadPoolExecutor() as pool:
+            # gRPC cannot send a request of over 256 KiB again.
             callers = [pool.submit(call_until_over, size) for size in (1, 100, 10000, 200000)]
             try:
                 for server in [*servers[1:], None]:
