@@ -267,23 +267,28 @@ TEST_CASE_METHOD(fixture, "a write fails when its call ends, although earlier it
     CHECK(read(both).value);
 }
 
-TEST_CASE_METHOD(fixture,
-                 "a stream that is dropped, late or cut off is never taken for a whole one")
+TEST_CASE_METHOD(fixture, "a stream that is dropped or cut off is never taken for a whole one")
 {
-    const text how = GENERATE("dropped", "late", "closed");
-    auto both = open_both("manual", {.timeout = how == "late" ? timeout{100ms} : timeout{}});
+    auto both = open_both("manual");
     const auto reading = begin_read(await_served().second);
-    if (how == "dropped") {
+    if (GENERATE(false, true)) {
         both = {};
-    } else if (how == "closed") {
+    } else {
         client.close();
+        CHECK(read(both).error == errc::disconnected);
+        CHECK(write(both, "a") == errc::disconnected);
     }
     CHECK(awaited(reading).error);
     CHECK(await_stop(served.front().first));
-    if (how != "dropped") {
-        CHECK(read(both).error == (how == "late" ? errc::timed_out : errc::disconnected));
-        CHECK(write(both, "a"));
-    }
+}
+
+TEST_CASE_METHOD(fixture, "the timeout of the call that opens a stream covers all of it")
+{
+    wire_peer silent{*this};
+    const rpc::client own{loop, silent.other_end()};
+    const auto both = open<rpc::duplex<text, text>>(own, "m", array_of(), {.timeout = 10ms});
+    CHECK(write(both, "a") == errc::timed_out);
+    CHECK(read(both).error == errc::timed_out);
 }
 
 TEST_CASE_METHOD(fixture, "streams may outlive their server and their client")
