@@ -251,6 +251,17 @@ TEST_CASE_METHOD(fixture, "a peer's bad metadata is left out, and too much fails
     remote.expect_silence();
 }
 
+TEST_CASE_METHOD(fixture, "the metadata of calls in flight counts against the server's budget")
+{
+    const rpc::peer heavy = upstream.with("key", std::string(16'000, 'x'));
+    for (std::size_t calls = 1; calls <= 100; ++calls) {
+        begin_call(loop, heavy, "await");
+        run_until([&] { return held.size() == calls; });
+    }
+    CHECK(server->bytes_in_use() > held.size() * 16'000);
+    held.clear();
+}
+
 TEST_CASE_METHOD(fixture, "a plain caller may send metadata, and is sent none")
 {
     server->bind("tagged", [](const rpc::request& call) {

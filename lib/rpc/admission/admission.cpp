@@ -86,7 +86,7 @@ std::size_t admission::bytes_kept(const method& target, const request& call) noe
     constexpr std::size_t for_a_coroutine = 3072;
     const std::size_t params = call.params.bytes().size();
     // A result is copied into the output before it is freed.
-    return (call.id ? 2 * target.load.reply_size : 0) +
+    return (call.id ? 2 * target.load.reply_size : 0) + context_bytes(call) +
            (target.is_coroutine ? for_a_coroutine + (2 * params) : for_a_ticket + params);
 }
 

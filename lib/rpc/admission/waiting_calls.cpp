@@ -6,7 +6,7 @@ namespace act::rpc::detail {
 
 std::size_t waiting_calls::size_of(const request& kept) noexcept
 {
-    return kept.method.size() + kept.params.bytes().size();
+    return kept.method.size() + kept.params.bytes().size() + context_bytes(kept);
 }
 
 void waiting_calls::push(call added)
