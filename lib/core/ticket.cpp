@@ -13,6 +13,15 @@ void any_ticket::fail(const act::error& error) && noexcept
     });
 }
 
+void any_ticket::move_to_grandparent() noexcept
+{
+    detail::side_record* const links = is_attached() ? record().side_record : nullptr;
+    if (links != nullptr && links->parent != nullptr && links->parent->parent != nullptr) {
+        links->parent = links->parent->parent;
+        links->parent->children.push_back(*links);
+    }
+}
+
 void any_ticket::drop() noexcept
 {
     give_back([](detail::record& to) { to.answer = detail::answer::dropped; });

@@ -282,6 +282,45 @@ TEST_CASE_METHOD(fixture, "a stream that is dropped or cut off is never taken fo
     CHECK(await_stop(served.front().first));
 }
 
+TEST_CASE_METHOD(fixture, "a stream is cancelled by its caller, its group or its parent")
+{
+    const text how = GENERATE("caller", "group", "closed group", "destroyed group", "parent");
+    CAPTURE(how);
+    std::optional<group> members{std::in_place, loop};
+    const ticket<void> parent = loop.start<void>(recorder<void>{});
+    const auto both = open_both("manual", {.parent = parent.token(), .group = *members});
+    const auto reading = begin_read(both);
+    const auto writing = begin_write(both, "never read");
+    await_served();
+    const recorder<void> closed;
+    if (how == "caller") {
+        both.cancel();
+    } else if (how == "group") {
+        members->cancel();
+    } else if (how == "closed group") {
+        members->async_close(loop.by_index(closed));
+        CHECK_FALSE(awaited(closed).error);
+    } else if (how == "destroyed group") {
+        members.reset();
+    } else {
+        loop.cancel(parent.token());
+    }
+    CHECK(awaited(reading).error == errc::cancelled);
+    CHECK(awaited(writing).error == errc::cancelled);
+    CHECK(write(both, "late") == errc::cancelled);
+    CHECK(await_stop(served.front().first) == errc::cancelled);
+}
+
+TEST_CASE_METHOD(fixture,
+                 "a cancel drops the items that were not read, even after their call ended")
+{
+    const auto items = open<reader>(client, "repeat", array_of(3, 1));
+    CHECK(read(items).value);
+    check_serves(client);
+    items.cancel();
+    CHECK(read(items).error == errc::cancelled);
+}
+
 TEST_CASE_METHOD(fixture, "the timeout of the call that opens a stream covers all of it")
 {
     wire_peer silent{*this};

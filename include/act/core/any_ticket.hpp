@@ -160,6 +160,17 @@ public:
         }
     }
 
+    /// For the library's own layers, on the loop: the group that this operation is in, if any.
+    [[nodiscard]] group_ref group() const noexcept
+    {
+        const detail::side_record* const links = is_attached() ? record().side_record : nullptr;
+        return links != nullptr ? links->group : nullptr;
+    }
+
+    /// For the library's own layers, on the loop, right after the start: makes this operation a
+    /// child of its parent's parent, if there is one. It keeps what it has inherited.
+    void move_to_grandparent() noexcept;
+
     /// For the library's own layers, on the loop: this ticket will soon be completed, and
     /// `later` after it.
     [[gnu::always_inline]] void prefetch(const any_ticket& later) const noexcept

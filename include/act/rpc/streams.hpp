@@ -17,6 +17,7 @@ struct request;
 
 namespace detail {
 
+class streaming_call;
 struct outgoing_request;
 
 /// The two ends of a call that streams, as its caller has them.
@@ -24,14 +25,16 @@ struct stream_ends {
     std::shared_ptr<item_reader> input;
     std::shared_ptr<item_writer> output;
     /// Cancels the call when its last copy goes.
-    std::shared_ptr<void> call;
+    std::shared_ptr<streaming_call> call;
 };
 
 enum class streaming : std::uint8_t { from_server, from_client, both_ways };
 
-/// Makes the call, as a child of `opening`.
+/// Makes the call, with the deadline, the parent and the group of `opening`.
 [[nodiscard]] stream_ends open_streams(const peer& to, any_ticket& opening,
                                        outgoing_request request, streaming direction);
+/// `call` is null at a method.
+void cancel_streams(streaming_call* call) noexcept;
 /// A method's ends. They throw if the protocol cannot stream.
 [[nodiscard]] std::shared_ptr<item_reader> open_input(const request& call);
 [[nodiscard]] std::shared_ptr<item_writer> open_output(const request& call);
@@ -79,6 +82,10 @@ public:
                 });
     }
 
+    /// At a caller, cancels the call and drops the unread items. Pending and later reads and writes
+    /// end as `errc::cancelled`. In a method it does nothing.
+    void cancel() const noexcept { detail::cancel_streams(call_.get()); }
+
     /// \cond
     static constexpr detail::streaming direction = detail::streaming::from_server;
 
@@ -101,7 +108,7 @@ private:
     }
 
     std::shared_ptr<detail::item_reader> input_;
-    std::shared_ptr<void> call_;
+    std::shared_ptr<detail::streaming_call> call_;
 };
 
 /// Sends items to the other end of a call, in order. It is shared and owned as a `stream_reader`
@@ -143,6 +150,9 @@ public:
         }
     }
 
+    /// As `stream_reader::cancel`.
+    void cancel() const noexcept { detail::cancel_streams(call_.get()); }
+
     /// \cond
     explicit stream_writer(const detail::stream_ends& ends) noexcept
         : output_{ends.output}, call_{ends.call}
@@ -160,7 +170,7 @@ protected:
 
 private:
     std::shared_ptr<detail::item_writer> output_;
-    std::shared_ptr<void> call_;
+    std::shared_ptr<detail::streaming_call> call_;
 };
 
 /// A caller's end of a method `Result(stream<T>, ...)`.
@@ -216,6 +226,7 @@ template <class Written, class Read>
 class duplex : public stream_writer<Written>, public stream_reader<Read> {
 public:
     using executor_type = initiator::executor_type;
+    using stream_writer<Written>::cancel;
     using stream_writer<Written>::get_executor;
 
     duplex() noexcept = default;

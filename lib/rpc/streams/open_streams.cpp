@@ -4,41 +4,87 @@
 #include <act/rpc/streams.hpp>
 
 namespace act::rpc::detail {
+
+/// What the copies of a caller's streams share. The call is cancelled when the last one goes.
+class streaming_call {
+public:
+    streaming_call(const stream_ends& ends, token work) noexcept
+        : input_{ends.input}, output_{ends.output}, work_{work}
+    {
+    }
+
+    streaming_call(const streaming_call&) = delete;
+    streaming_call& operator=(const streaming_call&) = delete;
+    ~streaming_call() { input_->loop().cancel(work_); }
+
+    void cancel() noexcept
+    {
+        input_->loop().cancel(work_);
+        input_->abort(errc::cancelled);
+        if (output_) {
+            output_->close(errc::cancelled);
+        }
+    }
+
+private:
+    std::shared_ptr<item_reader> input_;
+    std::shared_ptr<item_writer> output_;
+    token work_;
+};
+
+void cancel_streams(streaming_call* call) noexcept
+{
+    if (call != nullptr) {
+        call->cancel();
+    }
+}
+
 namespace {
 
 /// The call is paused while this much waits to be read, which in turn holds back its credit.
 constexpr std::size_t max_unread_items = 128 << 10;
 
-struct cancel_on_release {
-    cancel_on_release(initiator of, token call) noexcept : loop{std::move(of)}, work{call} {}
-    cancel_on_release(const cancel_on_release&) = delete;
-    cancel_on_release& operator=(const cancel_on_release&) = delete;
-    ~cancel_on_release() { loop.cancel(work); }
+/// The handler of the call.
+class stream_feeder {
+public:
+    stream_feeder(const stream_ends& ends, bool ends_with_result) noexcept
+        : input_{ends.input}, output_{ends.output}, ends_with_result_{ends_with_result}
+    {
+    }
 
-    initiator loop;
-    token work;
-};
+    stream_feeder(stream_feeder&&) noexcept = default;
+    stream_feeder& operator=(stream_feeder&&) = delete;
 
-struct stream_feeder {
-    void operator()(const event<value>& next) const
+    /// It gets no final event if its group is destroyed.
+    ~stream_feeder() { end(errc::cancelled); }
+
+    void operator()(const event<value>& next)
     {
         // A method that has a ticket ends its stream with one more value.
-        if (!next.error && (next.more || ends_with_result || next.value != value{})) {
-            input->push(next.value.view());
+        if (!next.error && (next.more || ends_with_result_ || next.value != value{})) {
+            input_->push(next.value.view());
         }
         if (!next.more) {
-            input->end(next.error);
-            if (output) {
-                output->close(next.error);
-            }
-        } else if (input->held() >= max_unread_items) {
-            input->loop().pause(next.token);
+            end(next.error);
+        } else if (input_->held() >= max_unread_items) {
+            input_->loop().pause(next.token);
         }
     }
 
-    std::shared_ptr<item_reader> input;
-    std::shared_ptr<item_writer> output;
-    bool ends_with_result;
+private:
+    void end(const act::error& outcome) noexcept
+    {
+        if (const auto input = std::exchange(input_, nullptr)) {
+            input->end(outcome);
+        }
+        if (const auto output = std::exchange(output_, nullptr)) {
+            output->close(outcome);
+        }
+    }
+
+    std::shared_ptr<item_reader> input_;
+    std::shared_ptr<item_writer> output_;
+    bool ends_with_result_;
 };
 
 } // namespace
@@ -53,11 +99,11 @@ stream_ends open_streams(const peer& to, any_ticket& opening, outgoing_request r
     if (direction != streaming::from_server) {
         ends.output = std::make_shared<item_writer>(loop);
     }
-    ticket<value> work = loop.start<value>(
-        stream_feeder{ends.input, ends.output, direction == streaming::from_client},
-        {.parent = opening.token()});
+    ticket<value> work = loop.start<value>(stream_feeder{ends, direction == streaming::from_client},
+                                           {.parent = opening.token(), .group = opening.group()});
+    work.move_to_grandparent(); // `opening` ends at once, and could pass on no cancel.
     work.default_label("call ", request.method);
-    ends.call = std::make_shared<cancel_on_release>(loop, work.token());
+    ends.call = std::make_shared<streaming_call>(ends, work.token());
     ends.input->on_demand = [&input = *ends.input, call = work.token()] {
         if (input.held() <= max_unread_items / 2) {
             input.loop().resume(call);
