@@ -19,6 +19,7 @@ constexpr std::size_t first_read_size = 2048;
 constexpr std::size_t last_read_size = 32 << 10;
 /// While calls wait, the socket is emptied quickly, so that the age of each is known.
 constexpr std::size_t backlog_read_size = 1 << 20;
+constexpr std::size_t bulk_read_size = 256 << 10;
 constexpr std::size_t datagram_read_size = 64 << 10;
 /// Buffers that come to more than this are given back once the connection is quiet. A server may
 /// have many thousands of connections.
@@ -366,14 +367,19 @@ void connection::on_read(act::error error, std::size_t bytes)
         input_.resize(input_.size() + bytes);
         memory_.moved(bytes);
         note_arrival(bytes == read_room_);
-        const bool reads_ahead = mux_->waiting_input() != codec::backlog::none &&
-                                 !memory_.is_short(4 * backlog_read_size);
-        if (bytes >= read_size_ &&
-            read_size_ < (reads_ahead ? backlog_read_size : last_read_size)) {
+        if (bytes >= read_size_ && read_size_ < largest_read()) {
             read_size_ *= 2;
         }
         take_input();
     }
+}
+
+std::size_t connection::largest_read() noexcept
+{
+    const std::size_t wanted = mux_->waiting_input() != codec::backlog::none ? backlog_read_size
+                               : mux_->take_expects_bulk()                   ? bulk_read_size
+                                                                             : last_read_size;
+    return wanted == last_read_size || memory_.is_short(4 * wanted) ? last_read_size : wanted;
 }
 
 void connection::note_arrival(bool has_more)

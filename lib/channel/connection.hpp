@@ -69,6 +69,7 @@ private:
     void read_last_input();
     void read();
     void on_read(act::error error, std::size_t bytes);
+    [[nodiscard]] std::size_t largest_read() noexcept;
     void note_arrival(bool has_more);
     void take_input();
 

@@ -61,14 +61,17 @@ bool client_connection::submit(client_call& call)
 {
     const requester::settings& own = owner_->own();
     const timeout left = call.caller.time_left();
-    const std::string time = left.is_finite() ? timeout_text(left.duration()) : std::string{};
+    // The calls of one batch mostly have the same time.
+    if (std::exchange(last_time_, left.duration()) != left.duration()) {
+        last_time_text_ = left.is_finite() ? timeout_text(left.duration()) : std::string{};
+    }
     headers_.clear();
     headers_.add_literal(":method", "POST");
     headers_.add_literal(":scheme", line().options().tls ? "https" : "http");
     headers_.add_view(":path", call.path);
     headers_.add_view(":authority", own.authority);
-    if (!time.empty()) {
-        headers_.add_view("grpc-timeout", time);
+    if (!last_time_text_.empty()) {
+        headers_.add_view("grpc-timeout", last_time_text_);
     }
     headers_.add_literal("te", "trailers");
     headers_.add_literal("content-type", grpc_content_type);
@@ -102,7 +105,7 @@ bool client_connection::on_header(stream& of, std::string_view name, std::string
 {
     auto& call = static_cast<client_call&>(of);
     if (name == ":status") {
-        call.http_status = read_decimal(value).value_or(0);
+        call.http_status = value == "200" ? 200 : read_decimal(value).value_or(0);
     } else if (name == "content-type") {
         call.is_grpc = is_grpc_content_type(value);
     } else {

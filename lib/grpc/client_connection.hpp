@@ -56,6 +56,8 @@ private:
     /// It takes no new calls.
     bool is_retiring_ = false;
     alarm settings_due_;
+    clock::duration last_time_ = clock::duration::min();
+    std::string last_time_text_;
 };
 
 } // namespace act::grpc::detail

@@ -71,9 +71,7 @@ void incoming_messages::append(std::string_view bytes, spare_buffers& spares)
 {
     if (size() == 0) {
         bytes_.resize(0);
-        if (size_claimed_by(bytes) >= spare_buffers::smallest) [[unlikely]] {
-            spares.lend_to(bytes_);
-        }
+        spares.lend_to(bytes_, size_claimed_by(bytes) >= spare_buffers::smallest_large);
         static_cast<void>(bytes_.room(1 + bytes.size()));
         bytes_.resize(start_ = 1);
     } else if (bytes_.capacity() - bytes_.size() < bytes.size()) {
@@ -134,12 +132,12 @@ outgoing_messages::added outgoing_messages::add(rpc::detail::payload content, bo
                                                 const rules& limits, spare_buffers& spares)
 {
     const std::size_t start = bytes_.size();
-    if (start == 0 && spares.was_last_large) [[unlikely]] {
-        spares.lend_to(bytes_);
+    if (start == 0) {
+        spares.lend_to(bytes_, spares.was_last_large);
     }
     try {
         content.write(bytes_);
-        spares.was_last_large = bytes_.size() - start >= spare_buffers::smallest;
+        spares.was_last_large = bytes_.size() - start >= spare_buffers::smallest_large;
         return frame_last(start, is_arguments, limits);
     } catch (...) {
         bytes_.resize(start);

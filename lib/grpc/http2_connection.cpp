@@ -17,6 +17,8 @@ constexpr std::int32_t stream_window = 1 << 20;
 constexpr std::int32_t connection_window = 1 << 30;
 /// Room for the most metadata in base64, and for gRPC's own headers.
 constexpr std::uint32_t max_header_bytes = 32 << 10;
+/// Only a long message fills so much of a frame.
+constexpr std::size_t bulk_chunk = 8 << 10;
 
 std::string_view text_at(const std::uint8_t* bytes, std::size_t size) noexcept
 {
@@ -57,9 +59,10 @@ struct http2_connection::callbacks {
     {
         return guard(user_data, [frame](http2_connection& self) {
             if (frame->hd.type == NGHTTP2_HEADERS && frame->headers.cat == NGHTTP2_HCAT_REQUEST) {
-                self.on_request(frame->hd.stream_id);
+                self.reading_ = self.on_request(frame->hd.stream_id);
+            } else {
+                self.reading_ = self.find_again(frame->hd.stream_id);
             }
-            self.reading_ = self.find(frame->hd.stream_id);
         });
     }
 
@@ -109,7 +112,7 @@ struct http2_connection::callbacks {
                              void* user_data)
     {
         return guard(user_data, [&](http2_connection& self) {
-            if (stream* const closed = self.find(id)) {
+            if (stream* const closed = self.find_again(id)) {
                 closed->closed_with = code;
                 self.reading_ = self.reading_ == closed ? nullptr : self.reading_;
                 self.mark_changed(*closed);
@@ -232,6 +235,11 @@ stream* http2_connection::find(std::int32_t id) const noexcept
                     : nullptr;
 }
 
+stream* http2_connection::find_again(std::int32_t id) const noexcept
+{
+    return reading_ != nullptr && reading_->id == id ? reading_ : find(id);
+}
+
 // Coming in
 
 void http2_connection::on_message(std::string_view bytes)
@@ -277,7 +285,10 @@ void http2_connection::take_data(std::int32_t id, std::string_view bytes)
 {
     bytes_moved_ += bytes.size();
     require_memory(nghttp2_session_consume_connection(session(), bytes.size()));
-    stream* const to = find(id);
+    if (bytes.size() >= bulk_chunk) [[unlikely]] {
+        line().expect_bulk();
+    }
+    stream* const to = find_again(id);
     if (to == nullptr || to->fault || to->ignores_input) {
         return;
     }
@@ -297,7 +308,7 @@ void http2_connection::take_frame(const nghttp2_frame& frame)
         if (frame.hd.length != 0) {
             control_frames_.earn_one();
         }
-        if (stream* const of = find(frame.hd.stream_id)) {
+        if (stream* const of = find_again(frame.hd.stream_id)) {
             of->has_headers = true;
             of->has_input_ended = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
             mark_changed(*of);

@@ -116,8 +116,8 @@ protected:
 
     // These run inside nghttp2.
 
-    /// A server is to make the stream.
-    virtual void on_request(std::int32_t /*id*/) {}
+    /// A server makes the stream.
+    virtual stream* on_request(std::int32_t /*id*/) { return nullptr; }
     /// False for a header that may be metadata.
     virtual bool on_header(stream& of, std::string_view name, std::string_view value) = 0;
     /// Before `size` more bytes are kept. It may give the stream a fault.
@@ -147,6 +147,7 @@ protected:
 private:
     struct callbacks;
 
+    [[nodiscard]] stream* find_again(std::int32_t id) const noexcept;
     void take_header(stream& of, std::string_view name, std::string_view value);
     void take_data(std::int32_t id, std::string_view bytes);
     void take_frame(const nghttp2_frame& frame);
@@ -160,7 +161,7 @@ private:
     bool is_server_ = false;
     act::detail::list<stream, changed_tag> changed_;
     bool is_advancing_ = false;
-    /// The stream of the frame that is being read, which saves a search for each header.
+    /// The stream whose headers were read last, which saves most searches.
     stream* reading_ = nullptr;
     /// Where output goes, while nghttp2 makes it.
     byte_buffer* out_ = nullptr;

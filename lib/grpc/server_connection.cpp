@@ -145,13 +145,14 @@ void server_connection::on_message(std::string_view bytes)
     http2_connection::on_message(bytes);
 }
 
-void server_connection::on_request(std::int32_t id)
+stream* server_connection::on_request(std::int32_t id)
 {
     auto made = std::make_unique<served>();
     made->id = id;
     made->arrived = batch_arrived_;
     nghttp2_session_set_stream_user_data(session(), id, static_cast<stream*>(made.get()));
-    calls_.push_back(*made.release());
+    calls_.push_back(*made);
+    return made.release();
 }
 
 bool server_connection::on_header(stream& of, std::string_view name, std::string_view value)

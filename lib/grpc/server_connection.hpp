@@ -65,7 +65,7 @@ private:
     struct served;
 
     [[nodiscard]] spare_buffers& spares() noexcept final { return spares_; }
-    void on_request(std::int32_t id) final;
+    stream* on_request(std::int32_t id) final;
     bool on_header(stream& of, std::string_view name, std::string_view value) final;
     void on_data(stream& of, std::size_t size) final;
     bool on_output_sent(stream& of) final;

@@ -127,7 +127,9 @@ void add_status(header_list& trailers, const act::error& outcome)
 bool received_status::take(std::string_view name, std::string_view value)
 {
     if (name == "grpc-status") {
-        code_ = read_decimal(value).value_or(static_cast<std::uint32_t>(status::unknown));
+        code_ = value == "0"
+                    ? 0
+                    : read_decimal(value).value_or(static_cast<std::uint32_t>(status::unknown));
     } else if (name == "grpc-message") {
         message_ = percent_decode(value);
     } else if (name == "grpc-status-details-bin") {

@@ -211,6 +211,9 @@ public:
     [[nodiscard]] bool is_input_paused() const noexcept { return is_input_paused_; }
     [[nodiscard]] const read_timing& last_read() const noexcept { return last_read_; }
 
+    /// For a codec that takes a long message in pieces: reads may now be larger than usual.
+    void expect_bulk() noexcept { expects_bulk_ = true; }
+
     /// Has the connection's buffers count against `shared`. Call it before the first connection.
     void set_budget(std::shared_ptr<detail::memory_budget> shared) noexcept;
     [[nodiscard]] const std::shared_ptr<detail::memory_budget>& budget() const noexcept
@@ -297,6 +300,8 @@ public:
 
     /// How many more bytes the frame that `receive` stopped at claims to have, at least.
     [[nodiscard]] std::size_t take_missing() noexcept { return std::exchange(missing_, 0); }
+
+    [[nodiscard]] bool take_expects_bulk() noexcept { return std::exchange(expects_bulk_, false); }
 
     /// Whether there is something that can be written now.
     [[nodiscard]] bool has_output() const noexcept;
@@ -416,6 +421,7 @@ private:
     act::error drop_reason_;
 
     bool is_input_paused_ = false;
+    bool expects_bulk_ = false;
     bool is_active_ = false;
     bool greeted_ = false;
     bool open_ = false;
