@@ -470,6 +470,7 @@ TEST_CASE_METHOD(fixture, "a caller's stream on the wire, and callers that break
     CHECK_THAT(remote.next().to_string(), contains("does not fit"));
 
     remote.send(array_of(0, 4, "manual", array_of()));
+    await_served();
     remote.send(array_of(2, "act.input", array_of(4, "before any credit")));
     remote.expect_silence();
     CHECK(read(await_served().second).error == errc::malformed);
