@@ -141,7 +141,8 @@ void client_connection::on_goaway(std::uint32_t http2_code)
 
 void client_connection::on_advanced()
 {
-    if (owner_ == nullptr || (!is_retiring_ && (is_ready_ || !has_heard_))) [[likely]] {
+    if (owner_ == nullptr || line().is_dropping() || (!is_retiring_ && (is_ready_ || !has_heard_)))
+        [[likely]] {
         return;
     }
     const auto keep = owner_->share();
@@ -149,6 +150,14 @@ void client_connection::on_advanced()
     if (!is_retiring_) {
         is_ready_ = true;
         owner_->on_connected();
+        return;
+    }
+    // With no call left to finish, this dialer can go on, and its pauses keep a server that sends
+    // every client away from being asked in a hot loop.
+    if (!has_calls() && owner_->is_current(*this)) {
+        is_retiring_ = is_ready_ = false;
+        owner_->turn_away_waiting();
+        line().drop_soon(going_away());
         return;
     }
     owner_->retire(*this);

@@ -135,9 +135,21 @@ outgoing_messages::added outgoing_messages::add(rpc::detail::payload content, bo
     if (start == 0) {
         spares.lend_to(bytes_, spares.was_last_large);
     }
+    const bool had_large = capacity() >= spare_buffers::smallest_large;
     try {
         content.write(bytes_);
+        if (!had_large && capacity() >= spare_buffers::smallest_large) [[unlikely]] {
+            spares.free_one_large();
+        }
         spares.was_last_large = bytes_.size() - start >= spare_buffers::smallest_large;
+        // The guess was wrong, and a stream could keep the buffer for long.
+        if (start == 0 && !spares.was_last_large && capacity() >= spare_buffers::smallest_large)
+            [[unlikely]] {
+            byte_buffer fitting;
+            fitting.append(bytes_.view());
+            bytes_.swap(fitting);
+            spares.give(fitting);
+        }
         return frame_last(start, is_arguments, limits);
     } catch (...) {
         bytes_.resize(start);
@@ -197,7 +209,8 @@ bool outgoing_messages::rewind() noexcept
 
 void outgoing_messages::trim(spare_buffers& spares) noexcept
 {
-    if (sent_ >= kept_capacity && sent_ >= unsent().size()) {
+    if (sent_ >= unsent().size() && (sent_ >= kept_capacity || capacity() > 4 * kept_capacity) &&
+        sent_ != 0) {
         bytes_.erase_front(std::exchange(sent_, 0));
         first_.reset();
         if (bytes_.empty() && capacity() > 4 * kept_capacity) {

@@ -249,8 +249,8 @@ void http2_connection::on_message(std::string_view bytes)
     }
     const ssize_t outcome = nghttp2_session_mem_recv(
         session(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-    if (outcome < 0 && !broken_) [[unlikely]] {
-        broken_ = http2_failure(nghttp2_strerror(static_cast<int>(outcome)));
+    if (outcome < 0) [[unlikely]] {
+        broken_ = broken_.value_or(http2_failure(nghttp2_strerror(static_cast<int>(outcome))));
         nghttp2_session_terminate_session(session(), outcome == NGHTTP2_ERR_BAD_CLIENT_MAGIC
                                                          ? NGHTTP2_PROTOCOL_ERROR
                                                          : NGHTTP2_ENHANCE_YOUR_CALM);
@@ -265,6 +265,10 @@ void http2_connection::take_header(stream& of, std::string_view name, std::strin
     constexpr std::size_t field_overhead = 32;
     of.header_bytes += name.size() + value.size() + field_overhead;
     if (of.header_bytes > (is_server_ ? 1 : 2) * std::size_t{max_header_bytes}) [[unlikely]] {
+        // HPACK can repeat a long header for one byte, so decoding must stop somewhere.
+        if (of.header_bytes > std::size_t{4} * max_header_bytes) {
+            throw system_error{rpc::detail::metadata_over_limit()};
+        }
         if (!of.fault) {
             of.fault = rpc::detail::metadata_over_limit();
         }
@@ -339,9 +343,17 @@ void http2_connection::take_frame(const nghttp2_frame& frame)
 
 void http2_connection::count_frame(frame_allowance& allowed, const char* name)
 {
-    if (!broken_ && !allowed.spend_one(clock_.now())) {
-        broken_ = act::error{errc::overloaded, fmt::format("the peer sent too many {}", name)};
-        require_memory(nghttp2_session_terminate_session(session(), NGHTTP2_ENHANCE_YOUR_CALM));
+    if (!allowed.spend_one(clock_.now())) {
+        break_for_flood(name);
+    }
+}
+
+void http2_connection::break_for_flood(std::string_view what)
+{
+    if (!broken_) {
+        broken_ = act::error{errc::overloaded, fmt::format("the peer sent too many {}", what)};
+        nghttp2_session_terminate_session(session(), NGHTTP2_ENHANCE_YOUR_CALM);
+        line().request_flush();
     }
 }
 

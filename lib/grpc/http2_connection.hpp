@@ -138,6 +138,9 @@ protected:
     /// The session cannot go on. What it has queued tells the peer why.
     virtual void on_broken(const act::error& reason) = 0;
 
+    /// Ends the session for a peer that sends more than any honest one would.
+    void break_for_flood(std::string_view what);
+
     /// For the frame that is being submitted, and the message that is being read.
     header_list headers_;
     byte_buffer inflated_;

@@ -14,7 +14,7 @@ namespace act::grpc::detail {
 namespace {
 
 /// A server that hands back every call must not be asked for ever.
-constexpr int most_moves = 4;
+constexpr int most_moves = 6;
 
 std::string authority_of(const endpoint& remote, const tls& secured)
 {
@@ -30,6 +30,11 @@ bool is_valid_path(std::string_view method) noexcept
 }
 
 } // namespace
+
+act::error going_away()
+{
+    return {errc::disconnected, "the server is going away"};
+}
 
 requester::requester(const initiator& loop, const endpoint& remote,
                      std::shared_ptr<rpc::detail::method_table> hooks, const rpc::options& chosen,
@@ -289,15 +294,20 @@ void requester::finish(client_call& call)
 
 bool requester::move_if_unread(client_call& call)
 {
-    if (!call.rewind()) {
-        return false;
+    const bool is_unread = call.rewind();
+    if (is_unread) {
+        move_on(call);
     }
+    return is_unread;
+}
+
+void requester::move_on(client_call& call)
+{
     if (++call.moves > most_moves || is_closed_) {
         fail(call, rpc::detail::draining_refusal());
     } else {
         waiting_.push_back(call);
     }
-    return true;
 }
 
 void requester::fail(client_call& call, const act::error& error)
@@ -350,17 +360,22 @@ void requester::on_lost(client_call& call)
     advance(call);
 }
 
+void requester::turn_away_waiting()
+{
+    act::detail::list<stream, owner_tag> turned_away;
+    turned_away.append(waiting_);
+    while (!turned_away.empty()) {
+        move_on(static_cast<client_call&>(turned_away.pop_front()));
+    }
+}
+
 void requester::retire(const client_connection& leaving)
 {
-    if (current_.line && &current_.line->codec() == &leaving) {
+    if (is_current(leaving)) {
         retiring_.push_back(std::exchange(current_, {}));
-        close_reason_ = act::explain(errc::disconnected, "the server is going away");
+        close_reason_ = going_away();
         is_closed_ = is_closed_ || !limits_.reconnect;
-        // Those that have yet to be sent were turned away too.
-        waiting_.for_each([](stream& each) {
-            int& moves = static_cast<client_call&>(each).moves;
-            moves = std::max(moves, 1);
-        });
+        turn_away_waiting();
         responder_.on_close(close_reason_);
     }
     while (is_closed_ && has_waiting()) {
@@ -374,7 +389,7 @@ void requester::retire(const client_connection& leaving)
 void requester::on_disconnected(const client_connection& ended, const act::error& reason,
                                 bool was_healthy)
 {
-    if (!current_.line || &current_.line->codec() != &ended) {
+    if (!is_current(ended)) {
         retiring_.remove_if([&](const dialled& each) { return &each.line->codec() == &ended; });
         return;
     }

@@ -10,6 +10,8 @@
 
 namespace act::grpc::detail {
 
+[[nodiscard]] act::error going_away();
+
 /// The protocol of a gRPC client. A call waits here until a connection can take it, so it can be
 /// withdrawn for free, and comes back here if the server hands it back unread.
 class requester final : public rpc::detail::protocol,
@@ -60,6 +62,12 @@ public:
     void on_lost(client_call& call);
 
     void on_connected() { responder_.on_open(); }
+    [[nodiscard]] bool is_current(const client_connection& one) const noexcept
+    {
+        return current_.line && &current_.line->codec() == &one;
+    }
+    /// The server goes away before it has been sent the calls that wait.
+    void turn_away_waiting();
     /// Has new calls go on another connection.
     void retire(const client_connection& leaving);
     void on_disconnected(const client_connection& ended, const act::error& reason,
@@ -79,6 +87,8 @@ private:
     [[nodiscard]] bool emit_items(client_call& call);
     void finish(client_call& call);
     [[nodiscard]] bool move_if_unread(client_call& call);
+    /// Has `call` wait for a connection again, unless that has happened too often.
+    void move_on(client_call& call);
     void fail(client_call& call, const act::error& error);
     /// For a call whose ticket has gone. It is freed now, or once nghttp2 lets go of it.
     void abandon(client_call& call);

@@ -37,6 +37,7 @@ struct server_connection::served : stream {
     std::string path;
     timeout time;
     time_point arrived;
+    time_point last_input;
     bool is_post = false;
     bool is_grpc = false;
     bool accepts_gzip = false;
@@ -46,6 +47,7 @@ struct server_connection::served : stream {
     bool is_started = false;
     bool has_sent_headers = false;
     bool sends_gzip = false;
+    bool has_sent_items = false;
     std::shared_ptr<rpc::detail::item_reader> reader;
     /// Its operation, while that waits for room.
     token paused;
@@ -56,6 +58,7 @@ struct server_connection::served : stream {
 
     std::size_t counted_input = 0;
     std::size_t counted_output = 0;
+    std::size_t counted_reply = 0;
 
     [[nodiscard]] std::string_view method() const noexcept
     {
@@ -149,7 +152,8 @@ stream* server_connection::on_request(std::int32_t id)
 {
     auto made = std::make_unique<served>();
     made->id = id;
-    made->arrived = batch_arrived_;
+    made->arrived = made->last_input = batch_arrived_;
+    ++call_count_;
     nghttp2_session_set_stream_user_data(session(), id, static_cast<stream*>(made.get()));
     calls_.push_back(*made);
     return made.release();
@@ -180,6 +184,7 @@ bool server_connection::on_header(stream& of, std::string_view name, std::string
 void server_connection::on_data(stream& of, std::size_t size)
 {
     auto& call = static_cast<served&>(of);
+    call.last_input = batch_arrived_;
     if (call.input.size() + size <= act::detail::memory_budget::always_allowed &&
         !budget()->is_exceeded()) [[likely]] {
         return;
@@ -204,9 +209,9 @@ void server_connection::advance(stream& changed)
         }
         return;
     }
-    if (!call.has_output_ended) {
+    if (call.has_headers && !call.has_output_ended) {
         try {
-            if (call.fault && call.has_headers) {
+            if (call.fault) {
                 reject(call, *call.fault);
             } else if (!call.is_started) {
                 take_request(call);
@@ -423,6 +428,7 @@ act::error server_connection::send_item(std::uint64_t id, token work, payload it
         return errc::cancelled;
     }
     const std::size_t before = call->output.unsent().size();
+    call->has_sent_items = true;
     act::error error = add_message(*call, item, false);
     if (!error) [[likely]] {
         resume(*call);
@@ -495,7 +501,7 @@ void server_connection::answer(served& call, const act::error& outcome, const rp
         headers_.add_literal(":status", "200");
         headers_.add_literal("content-type", grpc_content_type);
         headers_.add_literal("grpc-accept-encoding", "identity,gzip");
-        add_status(headers_, outcome);
+        add_status(headers_, outcome, room_for_details(beside));
         headers_.add(beside);
         submit_alone(call);
         // nghttp2 holds them for as long as the peer does not read.
@@ -504,11 +510,21 @@ void server_connection::answer(served& call, const act::error& outcome, const rp
     }
 }
 
+// A client fails a call whose trailers are over its limit, and the real error is then lost.
+std::size_t server_connection::room_for_details(const rpc::metadata* beside) const noexcept
+{
+    constexpr std::size_t other_trailers = 512;
+    const std::size_t limit =
+        nghttp2_session_get_remote_settings(session(), NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE);
+    return limit - std::min(limit, other_trailers + (beside != nullptr ? 2 * beside->bytes() : 0));
+}
+
 bool server_connection::on_output_sent(stream& of)
 {
     const auto& call = static_cast<served&>(of);
     headers_.clear();
-    add_status(headers_, call.outcome ? *call.outcome : act::error{loop().success()});
+    add_status(headers_, call.outcome ? *call.outcome : act::error{loop().success()},
+               call.outcome ? room_for_details(&call.beside) : 0);
     headers_.add(&call.beside);
     if (nghttp2_submit_trailer(session(), call.id, headers_.data(), headers_.size()) != 0) {
         throw std::bad_alloc{};
@@ -520,7 +536,7 @@ bool server_connection::on_output_sent(stream& of)
 
 bool server_connection::has_room_for_replies()
 {
-    const bool has_room = !line().is_congested() && output_bytes_.size() <= max_unread_replies_ &&
+    const bool has_room = !line().is_congested() && unread_replies_ <= max_unread_replies_ &&
                           output_bytes_.has_room();
     lacked_room_ = lacked_room_ || !has_room;
     return has_room;
@@ -536,6 +552,8 @@ void server_connection::recount(served& call) noexcept
     // The differences may be negative, and wrap to the right sums.
     input_bytes_.add(input + idle - std::exchange(call.counted_input, input + idle));
     output_bytes_.add(output - std::exchange(call.counted_output, output));
+    const std::size_t reply = call.has_sent_items ? 0 : output;
+    unread_replies_ += reply - std::exchange(call.counted_reply, reply);
 }
 
 void server_connection::release(served& call) noexcept
@@ -548,6 +566,8 @@ void server_connection::release(served& call) noexcept
     call.output.clear(spares_);
     input_bytes_.remove(call.counted_input);
     output_bytes_.remove(call.counted_output);
+    unread_replies_ -= call.counted_reply;
+    --call_count_;
 }
 
 void server_connection::on_advanced()
@@ -570,6 +590,12 @@ void server_connection::on_advanced()
     // Even a refusal is held for as long as its peer does not read.
     if (line().queued() >= max_batch && budget()->is_overrun() && !input_bytes_.has_room()) {
         line().drop_soon(held_needed_memory());
+    }
+    // nghttp2 resets a bad stream by itself, and queues that without a limit.
+    if (constexpr std::size_t spare_frames = 1000;
+        line().queued() >= max_batch &&
+        nghttp2_session_get_outbound_queue_size(session()) > (3 * call_count_) + spare_frames) {
+        break_for_flood("frames without reading the answers");
     }
     if (calls_.empty() && last_stream_ && !close_due_.is_set()) {
         close_due_.after(time_to_hang_up);
@@ -599,6 +625,7 @@ void server_connection::check_progress()
     const channel_options& limits = line().options();
     std::size_t stalled = 0;
     bool has_late_calls = false;
+    bool has_late_headers = false;
     calls_.for_each([&](stream& each) {
         auto& call = static_cast<served&>(each);
         const bool is_half_sent = !call.is_started && !call.has_output_ended;
@@ -606,16 +633,20 @@ void server_connection::check_progress()
         stalled +=
             call.counted_output + (is_half_sent || call.has_output_ended ? call.counted_input : 0);
         if (is_half_sent &&
-            now >= limits.stall_timeout.after(std::max(call.arrived, last_progress_))) {
+            now >= limits.stall_timeout.after(std::max(call.last_input, last_progress_))) {
             call.fault =
                 act::error{errc::timed_out, "the caller stalled in the middle of a request"};
             mark_changed(call);
             has_late_calls = true;
+            has_late_headers = has_late_headers || !call.has_headers;
         }
     });
     if (stalled > 3 * act::detail::memory_budget::always_allowed && budget()->is_tight() &&
         now - last_progress_ >= 2 * progress_period) {
         line().drop_soon(held_needed_memory());
+    } else if (has_late_headers) { // No other frame may come before their end.
+        line().drop_soon(
+            act::explain(errc::timed_out, "the peer stalled in the middle of headers"));
     } else if (has_late_calls) {
         line().request_flush();
     }

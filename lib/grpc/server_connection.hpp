@@ -84,6 +84,7 @@ private:
 
     [[nodiscard]] act::error add_message(served& call, rpc::detail::payload content, bool is_last);
     void submit_headers(served& call, bool is_gzip, const rpc::metadata* initial);
+    [[nodiscard]] std::size_t room_for_details(const rpc::metadata* beside) const noexcept;
     void submit_alone(served& call);
     void answer(served& call, const act::error& outcome, const rpc::metadata* beside);
 
@@ -98,13 +99,16 @@ private:
     std::shared_ptr<rpc::detail::method_table> methods_;
 
     act::detail::list<stream, owner_tag> calls_;
-    /// Set by a drain: the last stream that will be served.
+    std::size_t call_count_ = 0;
+    /// Set once a drain has fixed it: the last stream that will be served.
     std::optional<std::int32_t> last_stream_;
     time_point batch_arrived_;
 
     /// The calls with their input; and their output, which waits for the peer's window.
     act::detail::memory_charge input_bytes_;
     act::detail::memory_charge output_bytes_;
+    /// The part of that output which is not of streams. Each of those is bounded by itself.
+    std::size_t unread_replies_ = 0;
     bool lacked_room_ = false;
     spare_buffers spares_;
     act::detail::memory_charge spare_bytes_;

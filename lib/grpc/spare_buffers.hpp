@@ -44,6 +44,13 @@ public:
         }
     }
 
+    /// For a large buffer that was made although one was here, so that they do not pile up.
+    void free_one_large() noexcept
+    {
+        byte_buffer freed;
+        lend_to(freed, true);
+    }
+
     void clear() noexcept { *this = {}; }
 
     /// Says that the next message to be sent is likely to be large too.

@@ -95,7 +95,7 @@ system_error explain(status code, std::string_view message)
 
 namespace detail {
 
-void add_status(header_list& trailers, const act::error& outcome)
+void add_status(header_list& trailers, const act::error& outcome, std::size_t room)
 {
     if (!outcome) [[likely]] {
         trailers.add_literal("grpc-status", "0");
@@ -103,24 +103,36 @@ void add_status(header_list& trailers, const act::error& outcome)
     }
     const auto code = static_cast<std::size_t>(status_of(outcome));
     trailers.add("grpc-status", fmt::to_string(code));
-    trailers.add("grpc-message", percent_encode(rpc::detail::text_of(outcome, longest_message)));
+    std::string text = percent_encode(rpc::detail::text_of(outcome, longest_message));
+    auto add_if_it_fits = [&, left = room - std::min(room, text.size())](
+                              std::string_view name, std::string_view bytes) mutable {
+        if (std::string digits = to_base64(bytes); digits.size() <= left) {
+            left -= digits.size();
+            trailers.add(name, std::move(digits));
+        }
+    };
+    trailers.add("grpc-message", std::move(text));
 
+    // gRPC for Go takes details that are not a `google.rpc.Status` of this code for an internal
+    // error.
     const rpc::value details = rpc::details_of(outcome);
     rpc::detail::reader in{details.bytes()};
     const std::optional<message_bytes> message = read_value(in);
-    if (message) {
-        trailers.add("grpc-status-details-bin", to_base64(message->bytes));
+    const bool is_status =
+        message && message->bytes.starts_with(std::string{'\x08', static_cast<char>(code)});
+    if (is_status) {
+        add_if_it_fits("grpc-status-details-bin", message->bytes);
     }
 
     // The rest is for an act client, which knows more kinds than gRPC does.
     const errc kind = kind_of(outcome);
     const bool has_own_code = outcome != kind && outcome.code() != internal_code();
-    const bool needs_annex = has_own_code || (!message && details != rpc::value{});
+    const bool needs_annex = has_own_code || (!is_status && details != rpc::value{});
     if (needs_annex || kind != kind_of_status.at(code)) {
         trailers.add("act-error-kind", fmt::to_string(rpc::detail::number_of(kind)));
     }
     if (needs_annex) {
-        trailers.add("act-error-annex-bin", to_base64(rpc::detail::annex_of(outcome)));
+        add_if_it_fits("act-error-annex-bin", rpc::detail::annex_of(outcome));
     }
 }
 
@@ -151,6 +163,9 @@ act::error received_status::to_error() const
         number < kind_of_status.size() ? static_cast<status>(number) : status::unknown;
     act::error error = kind_ ? rpc::detail::error_from_peer(*kind_, message_, annex_)
                              : act::error{explain(code, message_)};
+    if (kind_ && code == status::internal && error == errc::failed) { // It came with details.
+        error = act::error{explain(code, message_)}.with_annex(annex_);
+    }
     if (!annex_.empty() || details_.empty() || details_.size() + prefix_size > rpc::max_details) {
         return error;
     }

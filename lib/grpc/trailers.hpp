@@ -10,7 +10,8 @@
 
 namespace act::grpc::detail {
 
-void add_status(header_list& trailers, const act::error& outcome);
+/// The error's details are left out if they and its message would take more than `room`.
+void add_status(header_list& trailers, const act::error& outcome, std::size_t room);
 
 /// Collects the headers that tell how a call ended.
 class received_status {

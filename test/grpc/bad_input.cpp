@@ -118,6 +118,13 @@ TEST_CASE_METHOD(grpc_fixture,
         flood = http2_frame(NGHTTP2_HEADERS, 0, 1, header_block(request_for("x"))) +
                 repeated(http2_frame(NGHTTP2_CONTINUATION, 0, 1), 100);
     }
+    SECTION("one long header, repeated from HPACK's table")
+    {
+        std::string indexed = header_block({{"long", std::string(4000, 'x')}});
+        indexed[0] = '\x40';
+        flood = http2_frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, 1,
+                            header_block(request_for("x")) + indexed + std::string(10'000, '\xbe'));
+    }
     SECTION("data on no stream")
     {
         flood = data_frame(0, "x");
@@ -151,6 +158,10 @@ TEST_CASE("grpc: a request that stalls is failed, though its connection lives")
     CHECK(peer.await_end(1).headers.at("grpc-status") == "4");
     peer.last_stream = 2;
     peer.check_serves();
+
+    peer.send(http2_frame(NGHTTP2_HEADERS, 0, 5, header_block(request_for(Notes::Sum.name()))));
+    peer.run_until([&] { return peer.is_closed; });
+    CHECK(test.closes.at(0) == errc::timed_out);
 }
 
 TEST_CASE("grpc: peers that never open their windows, or never finish, stay within the budget")
@@ -249,6 +260,46 @@ TEST_CASE_METHOD(grpc_fixture, "grpc: a client makes an error of every bad respo
 
     CHECK(outcome_of([] { return data_frame(0, "x"); }) == errc::disconnected);
     CHECK_THAT(own.close_reason().message(), contains("HTTP/2"));
+}
+
+TEST_CASE_METHOD(
+    grpc_fixture,
+    "grpc: a call that a server hands back moves to a new connection, but not for ever")
+{
+    std::deque<raw_peer> servers;
+    const connector dial = [&](const auto&...) { return servers.emplace_back(*this).other_end(); };
+    const rpc::client own{loop, "test:1",
+                          grpc::speaking({.channel = {.first_backoff = 4ms, .connector = dial}})};
+    const std::string settings = http2_frame(NGHTTP2_SETTINGS, 0, 0);
+    const std::string goaway = http2_frame(NGHTTP2_GOAWAY, 0, 0, big_endian(0) + big_endian(0));
+    const recorder<Note> seen = begin(own, Notes::delete_.name(), note(5));
+    for (const std::size_t index : {0U, 1U}) {
+        run_until([&] { return servers.size() > index; });
+        servers[index].send(settings);
+        CHECK(servers[index].await_end(1).data == prefixed(note(5).SerializeAsString()));
+        servers[index].send(goaway);
+    }
+    for (std::size_t index = 2; seen.size() == 0 && index < 20; ++index) {
+        run_until([&] { return servers.size() > index || seen.size() != 0; });
+        if (servers.size() > index) {
+            servers[index].send(settings + goaway);
+        }
+    }
+    CHECK(rpc::did_not_run(seen.only().error));
+    CHECK(servers.size() <= 7);
+}
+
+TEST_CASE_METHOD(grpc_fixture, "grpc: a peer that makes bad streams and reads nothing is dropped")
+{
+    raw_peer peer{*this, *server};
+    peer.is_reading = false;
+    std::string flood;
+    for (std::size_t id = 1; id < 400'000; id += 2) {
+        flood += http2_frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, id, "\x82");
+    }
+    peer.send(flood);
+    run_until([&] { return !closes.empty(); });
+    CHECK_THAT(closes[0].message(), contains("without reading"));
 }
 
 TEST_CASE("grpc: the text of headers reads back, and a timeout is never early nor 1% late")

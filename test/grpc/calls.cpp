@@ -116,6 +116,12 @@ TEST_CASE_METHOD(grpc_fixture, "grpc: every code and kind of error arrives with 
     CHECK(rpc::details_of(failed_with(rpc::with_details(errc::aborted, rpc::value::of(4))))
               .as<int>() == 4);
 
+    const act::error internal =
+        failed_with(rpc::with_details(grpc::explain(grpc::status::internal, "x"),
+                                      rpc::value::of(note(0, std::string(15'000, 'x')))));
+    CHECK(grpc::status_of(internal) == grpc::status::internal);
+    CHECK(rpc::details_of(internal).as<Note>().text().size() == 15'000);
+
     CHECK(call(client, "notes.v1.Notes/Absent").error == errc::unknown_method);
     CHECK(call(client, "no\r\nsuch").error == errc::unknown_method);
 }
@@ -287,23 +293,23 @@ TEST_CASE_METHOD(grpc_fixture,
     next.bind_to(successor);
     successor.listen(address);
 
-    // The client has yet to hear of the drain, so this goes to the old server first.
+    // The client has yet to hear of the drain, so the old server still takes the first.
+    check_serves(client);
+    CHECK(echoed == 1);
     check_serves(client);
     CHECK(next.echoed == 1);
-    CHECK(echoed == 0);
     CHECK(drained.size() == 0);
     std::move(work).complete(note(0, std::string(5 << 20, 'x')));
     CHECK(outcome(begun).value.text().size() == 5 << 20);
     CHECK_FALSE(outcome(drained).error);
 }
 
-TEST_CASE_METHOD(grpc_fixture, "grpc: a call that a drain hands back is known not to have run")
+TEST_CASE_METHOD(grpc_fixture, "grpc: a drain that times out ends the calls that are left")
 {
     const recorder<Note> begun = begin(client, Notes::Hold.name());
     const ticket<Note> work = take_held();
     const recorder<void> drained;
     server->async_drain(loop.by_index(drained, {.timeout = 300ms}));
-    CHECK(rpc::did_not_run(call(client, Notes::Echo.name()).error));
     CHECK(outcome(drained).error == errc::timed_out);
     CHECK(outcome(begun).error == errc::disconnected);
 }

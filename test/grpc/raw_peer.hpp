@@ -140,7 +140,9 @@ public:
     void run_until(Condition done)
     {
         test_.run_until([&] {
-            read();
+            if (is_reading) {
+                read();
+            }
             return done();
         });
     }
@@ -167,6 +169,7 @@ public:
     std::size_t last_stream = 0;
     std::optional<std::size_t> goaway_with;
     bool is_closed = false;
+    bool is_reading = true;
     /// What is not yet a whole frame.
     std::string input;
 

@@ -64,6 +64,38 @@ TEST_CASE_METHOD(grpc_fixture,
     run_until([&] { return loop.stats().pending == 0; });
 }
 
+TEST_CASE_METHOD(grpc_fixture, "grpc: many unread streams of large items hold up no other call")
+{
+    const recorder<rpc::stream_reader<Note>> opened;
+    const Note endless = note(1'000'000, std::string(1 << 20, 'x'));
+    for (int count = 0; count < 12; ++count) {
+        client.async_call(Notes::Count, endless, loop.by_index(opened));
+    }
+    run_until([&] { return counted >= 24; });
+    for (int before = -1; std::exchange(before, counted) != counted;) {
+        let_pass(30ms);
+    }
+    CHECK(server->bytes_in_use() > 8 << 20);
+    CHECK_FALSE(call(client, Notes::Echo.name(), {}, {.timeout = 10s}).error);
+}
+
+TEST_CASE_METHOD(grpc_fixture, "grpc: a quiet stream does not keep the buffer of a large reply")
+{
+    server->bind("watch", [&](ticket<Note> stream, const Note& first) {
+        CHECK(stream.emit(first) == emitted::accepted);
+        held.push_back(std::move(stream));
+    });
+    const recorder<rpc::stream_reader<Note>> opened;
+    for (std::size_t count = 1; count <= 12; ++count) {
+        CHECK_FALSE(call(client, Notes::Echo.name(), note(0, std::string(2 << 20, 'x'))).error);
+        client.async_call<rpc::stream_reader<Note>>("watch", std::tuple{note(1)},
+                                                    loop.by_index(opened));
+        run_until([&] { return held.size() == count; });
+    }
+    check_serves(client);
+    CHECK(server->bytes_in_use() < 12 << 20);
+}
+
 TEST_CASE_METHOD(grpc_fixture, "grpc: a method that stops reading holds up the writer")
 {
     server->bind("stuck", [&](ticket<Note> reply, const rpc::stream_reader<Note>&) {

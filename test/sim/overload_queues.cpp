@@ -2,6 +2,8 @@
 
 #include "overload_fixture.hpp"
 
+#include <deque>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -99,6 +101,42 @@ TEST_CASE("a method that was quick, and is now slow but parallel, is soon let go
     CHECK(offer(500, least * 1ms, most * 1ms) < 80ms);
     CHECK(offer(500, least * 1ms, most * 1ms) < 10ms);
     CHECK(test.count(success) == 1001);
+}
+
+TEST_CASE("long polls whose events become rare do not hold up their connection")
+{
+    overload_fixture test;
+    std::deque<ticket<int>> takers;
+    test.server.bind("take",
+                     [&](ticket<int> done, int /*number*/) { takers.push_back(std::move(done)); });
+    const rpc::client client = test.connect();
+    group consumers{test.loop};
+    const std::function<void()> take = [&] {
+        client.async_call<int>(
+            "take", std::tuple{0},
+            test.loop.by_index([&](const event<int>&) { take(); }, {.group = consumers}));
+    };
+    for (int count = 0; count < 20; ++count) {
+        take();
+    }
+    clock::duration longest{};
+    for (int job = 0; job < 450; ++job) {
+        const bool is_rare = job >= 300;
+        test.world.run_for(is_rare ? 100ms : 1ms);
+        if (!takers.empty()) {
+            std::move(takers.front()).complete(0);
+            takers.pop_front();
+        }
+        if (job >= 400) {
+            const recorder<int> cheap;
+            const time_point start = test.world.now();
+            test.world.run_for(1ms);
+            client.async_call<int>("cheap", std::tuple{0}, test.loop.by_index(cheap));
+            REQUIRE(test.world.run_until([&] { return cheap.size() != 0; }));
+            longest = std::max(longest, test.world.now() - start);
+        }
+    }
+    CHECK(longest < 5ms);
 }
 
 TEST_CASE("calls that wait for a later call are let in, though their method was a queue")

@@ -133,6 +133,11 @@ void queue_limiter::end_round(std::size_t in_flight) noexcept
 void queue_limiter::fit_to_queue(average now) noexcept
 {
     const clock::duration share = round_.latencies / static_cast<clock::rep>(round_.places);
+    // No call is quick any more, as with long polls whose events have become rare.
+    if (share > longest_base) {
+        set_base(now.latency, 0);
+        return;
+    }
     interval_ = interval_ == clock::duration{} || 2 * share < interval_
                     ? share
                     : ((3 * interval_) + share) / 4;
