@@ -343,35 +343,20 @@ step unimplemented_service(session& with)
                            call_empty(with.client, UnimplementedService::UnimplementedCall));
 }
 
-/// Runs `body(cancel)`. Once that has called `cancel`, what it awaits fails, and its streams cancel
-/// their calls as they are destroyed.
-template <class Body>
-step expect_cancelled(act::proactor& loop, Body body)
-{
-    const act::ticket<void> parent = loop.initiate<void>(loop.by_index([](act::event<void>) {}));
-    const auto cancel = [&] { loop.cancel(parent.token()); };
-    const act::options as_child{.parent = parent.token()};
-    co_await expect_status(status::cancelled,
-                           act::spawn(loop, as_child, body(cancel), asio::use_awaitable));
-}
-
 step cancel_after_begin(session& with)
 {
-    return expect_cancelled(with.loop, [&with](auto cancel) -> step {
-        const auto out = co_await with.client.async_call(input_call);
-        cancel();
-        co_await out.async_finish();
-    });
+    const auto out = co_await with.client.async_call(input_call);
+    out.cancel();
+    const auto finish = [&]() -> step { co_await out.async_finish(); };
+    co_await expect_status(status::cancelled, finish());
 }
 
 step cancel_after_first_response(session& with)
 {
-    return expect_cancelled(with.loop, [&with](auto cancel) -> step {
-        const conversation both = co_await with.client.async_call(TestService::FullDuplexCall);
-        co_await take_turn(both, duplex_request(request_sizes[0], response_sizes[0]));
-        cancel();
-        co_await expect_end(both);
-    });
+    const conversation both = co_await with.client.async_call(TestService::FullDuplexCall);
+    co_await take_turn(both, duplex_request(request_sizes[0], response_sizes[0]));
+    both.cancel();
+    co_await expect_status(status::cancelled, expect_end(both));
 }
 
 step timeout_on_sleeping_server(session& with)
