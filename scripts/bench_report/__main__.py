@@ -26,26 +26,30 @@ def write(name, text):
 
 
 def earlier_page():
-    """The two parts of results.md: that of the other suites, and then that of overload."""
+    """The three parts of results.md: that of the other suites, that of gRPC and that of overload."""
     if not chosen.pages or not (chosen.pages / "results.md").exists():
-        return HEADING, ""
+        return HEADING, "", ""
     page = (chosen.pages / "results.md").read_text(encoding="utf-8")
-    first, mark, second = page.partition(f"\n{overload.FIRST_HEADING}")
-    return first, mark + second
+    rest, overload_mark, third = page.partition(f"\n{overload.FIRST_HEADING}")
+    first, grpc_mark, second = rest.partition("\n## grpc/")
+    return first, grpc_mark + second, overload_mark + third
 
 
 try:
     cases = results.load(chosen.files)
-    races_part, overload_part = earlier_page()  # A part that did not run keeps its figures.
-    if races := [case for case in cases if case.suite != "overload"]:
+    races_part, grpc_part, overload_part = earlier_page()  # A part that did not run keeps its figures.
+    if races := [case for case in cases if case.suite not in ("grpc", "overload")]:
         missed = tables.missed_targets(races)
         print(f"{tables.ranking(races)}\n{missed}")
         races_part = f"{HEADING}\n{missed}\n{tables.figures(races)}"
         write("chart.svg", chart.svg(races))
+    if calls := [case for case in cases if case.suite == "grpc"]:
+        grpc_part = f"\n{tables.figures(calls)}\n{tables.missed_targets(calls, 'Missed targets of gRPC')}"
+        print(grpc_part)
     if loads := [case for case in cases if case.suite == "overload"]:
         overload_part = f"\n{overload.figures(loads)}"
         print(overload_part)
         write("overload.svg", overload.svg(loads))
-    write("results.md", races_part + overload_part)
+    write("results.md", races_part + grpc_part + overload_part)
 except (OSError, ValueError) as error:
     parser.exit(1, f"error: {error}\n")

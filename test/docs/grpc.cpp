@@ -9,6 +9,11 @@ constexpr act::rpc::method<act::rpc::stream<hello::Reply>(act::rpc::stream<hello
 extern hello::Request request;
 extern hello::Reply reply;
 
+void show_readme()
+{
+#include "readme/act_3.inc"
+}
+
 coroutine show_streams()
 {
 #include "grpc/streams.inc"
