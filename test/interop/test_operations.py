@@ -57,8 +57,8 @@ class Drains(support.TestCase):
                 is_over.set()
 
         with ThreadPoolExecutor() as pool:
-            # gRPC cannot send a request of over 256 KiB again.
-            callers = [pool.submit(call_until_over, size) for size in (1, 100, 10000, 200000)]
+            # gRPC cannot send a request of over 256 KiB again, so the server must serve it.
+            callers = [pool.submit(call_until_over, size) for size in (1, 100, 10000, 300000)]
             try:
                 for server in [*servers[1:], None]:
                     wait_until(lambda goal=len(answered) + 300: len(answered) >= goal or is_over.is_set())
