@@ -128,6 +128,9 @@ detail::call_table::entry* multiplexer::admit(any_ticket& caller)
         return nullptr;
     }
     caller.default_timeout(options_.call_timeout);
+    if (detail::call_table::entry* const added = calls_.add_next(use::awaited)) [[likely]] {
+        return added;
+    }
     const bool sends_token = calls_.carries_tokens() && loop_.has_index_token(caller.token());
     return &calls_.add(use::awaited, sends_token ? caller.token().bits() : 0);
 }

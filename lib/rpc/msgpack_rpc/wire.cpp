@@ -28,7 +28,10 @@ void write_error(byte_buffer& out, std::uint64_t id, act::error error, bool with
     }
     const std::size_t framing = 24 + annex.size();
     packer rest{out};
-    begin(rest, 4, message_type::reply).pack(id).pack_array(with_kind ? 3 : 2);
+    rest.pack_array(4)
+        .pack(static_cast<std::uint8_t>(message_type::reply))
+        .pack(id)
+        .pack_array(with_kind ? 3 : 2);
     // As binary data, its nesting does not count against the message's.
     annex.empty()
         ? rest.pack(0)

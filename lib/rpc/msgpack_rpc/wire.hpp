@@ -40,63 +40,108 @@ inline constexpr std::int64_t item_overhead = 256;
 /// The most credit that a caller's stream has.
 inline constexpr std::int64_t input_window = 256 << 10;
 
-/// Appends, by `pack(packer)`, what is known to take no more than `most` bytes. With one check for
-/// room, the position can stay in a register.
-template <class Pack>
-[[gnu::flatten]] void pack_at_most(byte_buffer& out, std::size_t most, Pack pack)
-{
-    struct cursor {
-        char* at;
-        void write(const char* bytes, std::size_t count) noexcept
-        {
-            if (count != 0) {
-                std::memcpy(at, bytes, count);
-                at += count;
-            }
-        }
-    } to{out.room(most).data()};
-    msgpack::packer<cursor> packing{to};
-    pack(packing);
-    out.resize(static_cast<std::size_t>(to.at - out.data()));
-}
-
 /// The most that a number or a string's head takes.
 inline constexpr std::size_t longest_head = 9;
 
-template <class Packer>
-Packer& begin(Packer& out, std::uint32_t elements, message_type type)
-{
-    return out.pack_array(elements).pack_uint8(static_cast<std::uint8_t>(type));
-}
+/// Writes an envelope of up to `most` bytes after one check for room. Each call has one, and
+/// msgpack-cxx's packer would keep its position in memory.
+class envelope_writer {
+public:
+    [[gnu::always_inline]] envelope_writer(byte_buffer& out, std::size_t most)
+        : out_{out}, at_{out.room(most).data()}
+    {
+    }
+
+    envelope_writer(const envelope_writer&) = delete;
+    envelope_writer& operator=(const envelope_writer&) = delete;
+
+    [[gnu::always_inline]] ~envelope_writer()
+    {
+        out_.resize(static_cast<std::size_t>(at_ - out_.data()));
+    }
+
+    [[gnu::always_inline]] void begin(unsigned elements, message_type type) noexcept
+    {
+        put(0x90 | elements);
+        put(static_cast<unsigned>(type));
+    }
+
+    [[gnu::always_inline]] void nil() noexcept { put(0xc0); }
+
+    [[gnu::always_inline]] void number(std::uint64_t value) noexcept
+    {
+        if (value > 0xffff) {
+            value <= 0xffff'ffff ? put(0xce, htobe32(static_cast<std::uint32_t>(value)))
+                                 : put(0xcf, htobe64(value));
+        } else if (value > 0xff) {
+            put(0xcd, htobe16(static_cast<std::uint16_t>(value)));
+        } else {
+            value > 0x7f ? put(0xcc, static_cast<std::uint8_t>(value))
+                         : put(static_cast<unsigned>(value));
+        }
+    }
+
+    [[gnu::always_inline]] void text(std::string_view name) noexcept
+    {
+        const auto size = static_cast<std::uint32_t>(name.size());
+        if (size < 32) [[likely]] {
+            put(0xa0 | size);
+        } else if (size <= 0xff) {
+            put(0xd9, static_cast<std::uint8_t>(size));
+        } else {
+            size <= 0xffff ? put(0xda, htobe16(static_cast<std::uint16_t>(size)))
+                           : put(0xdb, htobe32(size));
+        }
+        at_ += name.copy(at_, name.size());
+    }
+
+private:
+    [[gnu::always_inline]] void put(unsigned byte) noexcept { *at_++ = static_cast<char>(byte); }
+
+    template <class Bits>
+    [[gnu::always_inline]] void put(unsigned marker, Bits big_endian) noexcept
+    {
+        put(marker);
+        std::memcpy(at_, &big_endian, sizeof big_endian);
+        at_ += sizeof big_endian;
+    }
+
+    byte_buffer& out_;
+    char* at_;
+};
 
 /// `[0, id, method, ` and then the caller packs the params, and the time if it said so.
-inline void begin_request(byte_buffer& out, std::uint64_t id, std::string_view method,
-                          bool with_time = false)
+[[gnu::always_inline]] inline void begin_request(byte_buffer& out, std::uint64_t id,
+                                                 std::string_view method, bool with_time = false)
 {
-    pack_at_most(out, (4 * longest_head) + method.size(), [=](auto& to) {
-        begin(to, with_time ? 5 : 4, message_type::request).pack(id).pack(method);
-    });
+    envelope_writer to{out, (4 * longest_head) + method.size()};
+    to.begin(with_time ? 5 : 4, message_type::request);
+    to.number(id);
+    to.text(method);
 }
 
 /// `[1, id, nil, ` and then the caller packs the result.
-inline void begin_result(byte_buffer& out, std::uint64_t id)
+[[gnu::always_inline]] inline void begin_result(byte_buffer& out, std::uint64_t id)
 {
-    pack_at_most(out, 4 * longest_head,
-                 [=](auto& to) { begin(to, 4, message_type::reply).pack(id).pack_nil(); });
+    envelope_writer to{out, 4 * longest_head};
+    to.begin(4, message_type::reply);
+    to.number(id);
+    to.nil();
 }
 
 /// The fifth element of a request between act peers.
-inline void write_time_left(byte_buffer& out, timeout left)
+[[gnu::always_inline]] inline void write_time_left(byte_buffer& out, timeout left)
 {
     const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(left.duration());
-    pack_at_most(out, longest_head, [=](auto& to) { to.pack_int64(microseconds.count()); });
+    envelope_writer{out, longest_head}.number(static_cast<std::uint64_t>(microseconds.count()));
 }
 
 /// `[2, method, ` and then the caller packs the params.
 inline void begin_notification(byte_buffer& out, std::string_view method)
 {
-    pack_at_most(out, (3 * longest_head) + method.size(),
-                 [=](auto& to) { begin(to, 3, message_type::notification).pack(method); });
+    envelope_writer to{out, (3 * longest_head) + method.size()};
+    to.begin(3, message_type::notification);
+    to.text(method);
 }
 
 /// `[2, name, [id, ` and then the caller packs the item.

@@ -57,6 +57,22 @@ public:
     /// The table must not be full. Other entries may move. `token_bits` are the id if not zero.
     [[nodiscard]] entry& add(use state, std::uint64_t token_bits);
 
+    /// The usual case of `add`, inline: a counted id whose entry is free. Null leaves it to `add`.
+    [[nodiscard, gnu::always_inline]] entry* add_next(use state) noexcept
+    {
+        const std::uint64_t id = next_serial_ & id_mask_;
+        entry& place = at(next_serial_);
+        if (from_ != id_policy::source::counter || 2 * size_ >= entries_.size() ||
+            !recently_freed_.empty() || id == 0 || place.in_use()) [[unlikely]] {
+            return nullptr;
+        }
+        place.serial = next_serial_++;
+        place.id = id;
+        place.state = state;
+        ++size_;
+        return &place;
+    }
+
     void remove(entry& gone) noexcept
     {
         if (removes_slowly_) [[unlikely]] {

@@ -7,6 +7,7 @@
 #include <act/rpc/errors.hpp>
 #include <act/rpc/request.hpp>
 
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -67,7 +68,8 @@ public:
     [[nodiscard]] method* find(std::string_view name)
     {
         // Calls come in runs, and a comparison is cheaper than a hash.
-        return last_ != nullptr && last_->first == name ? last_->second.get() : look_up(name);
+        return last_ != nullptr && is_same(last_->first, name) ? last_->second.get()
+                                                               : look_up(name);
     }
 
     /// Empty unless `load` is that of a method with a name. It searches them all.
@@ -108,6 +110,20 @@ private:
     };
     using map =
         std::unordered_map<std::string, std::shared_ptr<method>, name_hash, std::equal_to<>>;
+
+    /// Most names are too short to be worth a call to memcmp.
+    [[nodiscard]] static bool is_same(std::string_view one, std::string_view other) noexcept
+    {
+        const std::size_t size = one.size();
+        const auto ends_match = [&](auto width) {
+            return std::memcmp(&one.front(), &other.front(), width) == 0 &&
+                   std::memcmp(&one[size - width], &other[size - width], width) == 0;
+        };
+        return size != other.size()    ? false
+               : size < 4 || size > 16 ? one == other
+               : size <= 8             ? ends_match(std::integral_constant<std::size_t, 4>{})
+                                       : ends_match(std::integral_constant<std::size_t, 8>{});
+    }
 
     [[nodiscard]] method* look_up(std::string_view name);
     void announce_binding(std::optional<std::string_view> name) const;
