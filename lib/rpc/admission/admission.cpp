@@ -148,13 +148,17 @@ bool admission::is_on_pace(method& target) const noexcept
            pacer.begin_window(scheduler_.now(), scheduler_.times());
 }
 
-// A broker's callers are all one peer, so to hold their calls back would give no other a turn.
 bool admission::is_within_limit(method& target) noexcept
 {
     method_load& load = target.load;
-    if (load.is_below_limit()) [[likely]] {
-        return load.is_far_below_limit() || !scheduler_.is_behind_others(*this, load);
+    // A peer's only call passes, or it would wait for a flood to drain whenever the limit fell.
+    if (load.is_far_below_limit() || running_.work().calls == 0) [[likely]] {
+        return true;
     }
+    if (load.is_below_limit()) {
+        return !scheduler_.is_behind_others(*this, load);
+    }
+    // A broker's callers are all one peer, so to hold their calls back would give no other a turn.
     if (protocol_.state().is_brokered) {
         return true;
     }

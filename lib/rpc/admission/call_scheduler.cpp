@@ -176,7 +176,7 @@ void call_scheduler::run_paced()
     }
     // Any turn can come here, so the posted slice, and the reads before it, must not be kept
     // waiting.
-    if (!is_posted_ || now - posted_at_ < 8 * slice) {
+    if (!is_posted_ || now - posted_at_ < 2 * slice) {
         run_slice();
     }
 }

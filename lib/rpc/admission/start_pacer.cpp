@@ -36,9 +36,12 @@ bool start_pacer::begin_window(time_point now, loop_times times) noexcept
         interval_ = ((3 * interval_) + (lag / calls)) / 4;
     }
     if (was_late) {
-        slow_down(lag, calls);
-    } else if (is_holding_back_) {
-        speed_up();
+        slow_down(lag_of_ended_calls(lag), calls);
+    } else {
+        late_spell_ = {};
+        if (is_holding_back_) {
+            speed_up();
+        }
     }
     window_end_ = now + (was_late ? short_window : window);
     is_holding_back_ = false;
@@ -46,6 +49,19 @@ bool start_pacer::begin_window(time_point now, loop_times times) noexcept
     times_ = times;
     started_ = ended_ = 0;
     return true;
+}
+
+// A coroutine ends a handler later than it computes, so a window can see the ends of calls whose
+// work made the one before it late. By its own lag alone, they would seem cheap.
+clock::duration start_pacer::lag_of_ended_calls(clock::duration lag) noexcept
+{
+    constexpr double kept = 0.75;
+    const auto ended = static_cast<double>(ended_);
+    late_spell_ = {(kept * late_spell_.lag) + lag, (kept * late_spell_.ended) + ended};
+    if (ended_ == 0) {
+        return lag;
+    }
+    return std::max(lag, round<clock::duration>(late_spell_.lag * ended / late_spell_.ended));
 }
 
 void start_pacer::slow_down(clock::duration lag, clock::rep calls) noexcept

@@ -217,6 +217,13 @@ public:
 private:
     static constexpr int fastest_rise = 64;
 
+    /// Sums over the latest windows that were late in a row, in which the older ones fade.
+    struct late_spell {
+        std::chrono::duration<double> lag{};
+        double ended = 0;
+    };
+
+    [[nodiscard]] clock::duration lag_of_ended_calls(clock::duration lag) noexcept;
     void slow_down(clock::duration lag, clock::rep calls) noexcept;
     void speed_up() noexcept;
 
@@ -230,6 +237,7 @@ private:
     time_point window_start_;
     time_point window_end_;
     loop_times times_;
+    late_spell late_spell_;
     clock::duration unavoidable_lag_{};
     clock::duration interval_{};
 };
