@@ -149,20 +149,6 @@ std::string percent_encode(std::string_view text)
     return encoded;
 }
 
-std::string percent_decode(std::string_view text)
-{
-    std::string decoded;
-    while (!text.empty()) {
-        unsigned char byte = 0;
-        const bool is_escape =
-            text.size() >= 3 && text[0] == '%' &&
-            std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr == &text[1] + 2;
-        decoded += is_escape ? static_cast<char>(byte) : text[0];
-        text.remove_prefix(is_escape ? 3 : 1);
-    }
-    return decoded;
-}
-
 std::string to_base64(std::string_view bytes)
 {
     std::string text;

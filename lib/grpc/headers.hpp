@@ -46,8 +46,6 @@ void read_metadata(std::string_view name, std::string_view value, rpc::metadata:
 [[nodiscard]] std::optional<timeout> read_timeout(std::string_view text) noexcept;
 
 [[nodiscard]] std::string percent_encode(std::string_view text);
-/// What is not a valid escape stays as it is.
-[[nodiscard]] std::string percent_decode(std::string_view text);
 
 /// With no padding.
 [[nodiscard]] std::string to_base64(std::string_view bytes);

@@ -1,5 +1,6 @@
 #include "grpc/trailers.hpp"
 
+#include "channel/percent_decode.hpp"
 #include "grpc/framing.hpp"
 #include "rpc/wire_error.hpp"
 
@@ -143,7 +144,7 @@ bool received_status::take(std::string_view name, std::string_view value)
                     ? 0
                     : read_decimal(value).value_or(static_cast<std::uint32_t>(status::unknown));
     } else if (name == "grpc-message") {
-        message_ = percent_decode(value);
+        message_ = act::detail::percent_decode(value);
     } else if (name == "grpc-status-details-bin") {
         details_ = from_base64(value).value_or("");
     } else if (name == "act-error-kind") {

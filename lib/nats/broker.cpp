@@ -1,28 +1,13 @@
+#include "channel/percent_decode.hpp"
 #include "nats/broker_state.hpp"
 #include "nats/login.hpp"
 #include "nats/subject.hpp"
 
-#include <charconv>
 #include <ranges>
 #include <stdexcept>
 
 namespace act::nats {
 namespace {
-
-/// A `%` that two hexadecimal digits do not follow stands for itself.
-std::string percent_decoded(std::string_view text)
-{
-    std::string decoded;
-    while (!text.empty()) {
-        unsigned char byte = 0;
-        const bool is_escape =
-            text.size() >= 3 && text[0] == '%' &&
-            std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr == &text[1] + 2;
-        decoded += is_escape ? static_cast<char>(byte) : text[0];
-        text.remove_prefix(is_escape ? 3 : 1);
-    }
-    return decoded;
-}
 
 /// Returns whether one asks for TLS. No error quotes a URL, which may have a password anywhere.
 bool read_urls(std::string_view urls, detail::broker_state& into)
@@ -58,10 +43,10 @@ bool read_urls(std::string_view urls, detail::broker_state& into)
     }
     credentials& given = into.options.credentials;
     if (const std::size_t colon = user_info.find(':'); colon != std::string_view::npos) {
-        given.user = percent_decoded(user_info.substr(0, colon));
-        given.password = percent_decoded(user_info.substr(colon + 1));
+        given.user = act::detail::percent_decode(user_info.substr(0, colon));
+        given.password = act::detail::percent_decode(user_info.substr(colon + 1));
     } else if (!user_info.empty()) {
-        given.token = percent_decoded(user_info);
+        given.token = act::detail::percent_decode(user_info);
     }
     return wants_tls;
 }

@@ -1,5 +1,6 @@
 // Peers that break the rules. Each fault ends its own stream or connection, with the right code.
 
+#include "channel/percent_decode.hpp"
 #include "grpc/gzip.hpp"
 #include "grpc/headers.hpp"
 #include "raw_peer.hpp"
@@ -308,7 +309,7 @@ TEST_CASE("grpc: the text of headers reads back, and a timeout is never early no
     for (int round = 0; round < 2000; ++round) {
         std::string bytes(random() % 12, '\0');
         std::ranges::generate(bytes, [&] { return static_cast<char>(random()); });
-        REQUIRE(grpc::detail::percent_decode(grpc::detail::percent_encode(bytes)) == bytes);
+        REQUIRE(act::detail::percent_decode(grpc::detail::percent_encode(bytes)) == bytes);
         const std::string digits = grpc::detail::to_base64(bytes);
         REQUIRE(grpc::detail::from_base64(digits + std::string((4 - digits.size() % 4) % 4, '=')) ==
                 bytes);
