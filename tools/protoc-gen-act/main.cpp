@@ -44,7 +44,7 @@ std::string as_identifier(const std::string& name)
 /// As protoc names the namespace of the messages.
 std::string namespace_of(const protobuf::ServiceDescriptor& service)
 {
-    const std::string full_name{service.full_name()};
+    const std::string_view full_name = service.full_name();
     std::string nested;
     for (const auto part : std::views::split(full_name, '.')) {
         nested += (nested.empty() ? "" : "::") + as_identifier({part.begin(), part.end()});
